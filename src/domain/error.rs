@@ -1,0 +1,47 @@
+//! Why a call did not succeed. A message names the cause and the next step.
+
+use super::words;
+
+words! {
+    pub enum Code {
+        InvalidArgument,
+        NotFound,
+        Forbidden,
+        Conflict,
+        AlreadyClaimed,
+        ClaimLost,
+        TooLarge,
+        SecretDetected,
+        Busy,
+        /// A fault of ours. Every other code is a refusal that the caller can act on.
+        Internal,
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{code}: {message}")]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Builds an [`Error`] from a [`Code`] variant and a format string.
+macro_rules! error {
+    ($code:ident, $($message:tt)+) => {
+        $crate::domain::error::Error {
+            code: $crate::domain::error::Code::$code,
+            message: format!($($message)+),
+        }
+    };
+}
+
+/// Returns early with an [`error!`].
+macro_rules! refuse {
+    ($($error:tt)+) => {
+        return Err($crate::domain::error::error!($($error)+))
+    };
+}
+
+pub(crate) use {error, refuse};

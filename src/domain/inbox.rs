@@ -1,0 +1,81 @@
+//! Who must hear of what. Tasks and comments name their audience as they are written, and inboxes,
+//! waits and pushes all read that one answer.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{identity::ANY, words};
+
+/// A recipient: one identity, whoever is bound to a role, whoever may act as any role, or everyone.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Address(String);
+
+impl Address {
+    pub fn identity(name: &str) -> Self {
+        Self(name.into())
+    }
+
+    pub fn role(role: &str) -> Self {
+        Self(format!("#{role}"))
+    }
+
+    pub fn any_role() -> Self {
+        Self("*".into())
+    }
+
+    pub fn everyone() -> Self {
+        Self(ANY.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+words! {
+    /// Why something is in an inbox. When several reasons apply, the first here wins.
+    pub enum Reason {
+        Answered,
+        SentBack,
+        Held,
+        Proposal,
+        Result,
+        Question,
+        Failed,
+        Blocked,
+        Stalled,
+        Claimable,
+        ClaimLost,
+        Cancelled,
+        Approved,
+        Rejected,
+        Reported,
+        Completed,
+        Mention,
+        Reply,
+        Comment,
+    }
+}
+
+impl Reason {
+    /// Whether the item invites a claim.
+    pub fn is_offer(self) -> bool {
+        matches!(self, Self::Claimable | Self::Stalled)
+    }
+}
+
+pub type Audience = BTreeMap<Address, Reason>;
+
+/// The reason for which an audience includes any of these addresses.
+pub fn reason_for(audience: &Audience, addresses: &[Address]) -> Option<Reason> {
+    addresses.iter().filter_map(|address| audience.get(address)).min().copied()
+}
+
+/// An inbox lists what its reader holds, then mentions, then other tasks by priority.
+pub mod rank {
+    pub const HELD: i64 = 0;
+    pub const MENTION: i64 = 1;
+    pub const URGENT_TASK: i64 = 2;
+}

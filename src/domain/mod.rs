@@ -1,0 +1,36 @@
+//! Types and rules. Nothing here does I/O.
+
+pub mod checkpoint;
+pub mod error;
+pub mod event;
+pub mod identity;
+pub mod inbox;
+pub mod policy;
+pub mod search;
+pub mod secrets;
+pub mod spelling;
+pub mod task;
+pub mod text;
+pub mod time;
+pub mod token;
+pub mod topic;
+
+/// Declares an enum whose variants are stored, sent and typed as `snake_case` words.
+macro_rules! words {
+    ($(#[$meta:meta])* pub enum $name:ident { $($body:tt)* }) => {
+        #[derive(
+            Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+            strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantNames, strum::VariantArray,
+        )]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        $(#[$meta])*
+        pub enum $name { $($body)* }
+    };
+}
+pub(crate) use words;
+
+/// Compact JSON of one of our own types, all of which have text keys and so cannot fail.
+pub fn to_json(value: &(impl serde::Serialize + ?Sized)) -> String {
+    serde_json::to_string(value).expect("our types serialise")
+}

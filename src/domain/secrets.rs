@@ -1,0 +1,107 @@
+//! Recognising credentials in text.
+
+use std::{ops::Range, sync::LazyLock};
+
+use regex::Regex;
+
+use super::{identity::Directory, token::TokenHash};
+
+const ROOM_TOKEN: &str = "one of this room's tokens";
+
+const FORMS: &[(&str, &str)] = &[
+    (ROOM_TOKEN, r"abt_[0-9a-f]{64}"),
+    (
+        "a private key block",
+        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:(?:[ \t]*(?:\r?\n|\\n))+[ \t]*[A-Za-z0-9+/]{3}|\s*[A-Za-z0-9+/]{32})(?s:.*?)(?:-----END [A-Z0-9 ]+-----|\z)",
+    ),
+    ("an Anthropic API key", r"(?-u:\b)sk-ant-[A-Za-z0-9_-]{20,}"),
+    ("an OpenAI-style API key", r"(?-u:\b)sk-[A-Za-z0-9_-]{20,}"),
+    ("an xAI API key", r"(?-u:\b)xai-[A-Za-z0-9]{30,}"),
+    ("a GitHub token", r"(?-u:\b)(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{30,})"),
+    ("a GitLab token", r"(?-u:\b)glpat-[A-Za-z0-9_-]{20,}"),
+    ("an AWS access key", r"(?-u:\b)(?:AKIA|ASIA)[A-Z0-9]{16}(?-u:\b)"),
+    ("a Google API key", r"(?-u:\b)AIza[A-Za-z0-9_-]{35}"),
+    ("a Slack token", r"(?-u:\b)xox[abeprs]-[0-9]{6,}-[A-Za-z0-9-]{10,}"),
+    ("a Stripe key", r"(?-u:\b)[sr]k_live_[A-Za-z0-9]{20,}"),
+    ("a Hugging Face token", r"(?-u:\b)hf_[A-Za-z0-9]{34,}"),
+    ("an npm token", r"(?-u:\b)npm_[A-Za-z0-9]{36,}"),
+    ("a webhook secret", r"(?-u:\b)whsec_[A-Za-z0-9+/]{32,}=*"),
+];
+
+/// One pattern for all forms. Group `n` is form `n - 1`.
+static ANY_FORM: LazyLock<Regex> = LazyLock::new(|| {
+    let groups: Vec<_> = FORMS.iter().map(|(_, pattern)| format!("({pattern})")).collect();
+    Regex::new(&groups.join("|")).expect("the patterns are valid")
+});
+
+/// The kind of the first secret in `text`.
+pub fn find(text: &str, directory: &Directory) -> Option<&'static str> {
+    let by_form = well_known(text).next().map(|(kind, _)| kind);
+    by_form.or_else(|| holds_adopted_token(text, directory).then_some(ROOM_TOKEN))
+}
+
+fn well_known(text: &str) -> impl Iterator<Item = (&'static str, Range<usize>)> {
+    ANY_FORM.captures_iter(text).filter_map(|groups| {
+        let (kind, found) = FORMS.iter().enumerate().find_map(|(n, (kind, _))| Some((*kind, groups.get(n + 1)?)))?;
+        let candidate = found.as_str();
+        (candidate.starts_with("-----") || looks_real(candidate)).then(|| (kind, found.range()))
+    })
+}
+
+/// False for placeholders, and for hyphenated words that merely start like a key.
+fn looks_real(candidate: &str) -> bool {
+    let lower = candidate.to_ascii_lowercase();
+    let marks =
+        ["xxxxxx", "0000000000000000", "example", "placeholder", "redacted", "your_", "your-", "yourkey", "yourapi"];
+    if marks.iter().any(|mark| lower.contains(mark)) {
+        return false;
+    }
+    candidate.split(['-', '_']).any(|part| {
+        let has = |class: fn(&u8) -> bool| part.as_bytes().iter().any(class);
+        let mixed = has(u8::is_ascii_digit) && has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+        part.len() > 20
+            || (part.len() == 20 && !part.bytes().all(|byte| byte.is_ascii_lowercase()))
+            || (part.len() >= 10 && mixed)
+    })
+}
+
+/// A token that the owner chose has no known form, so each stretch of its length is hashed.
+fn holds_adopted_token(text: &str, directory: &Directory) -> bool {
+    directory.adopted_token_lengths().into_iter().any(|length| {
+        text.split(|c: char| !c.is_ascii_graphic()).filter(|run| run.len() >= length).any(|run| {
+            let bytes = run.as_bytes();
+            let is_edge = |at: usize| {
+                at == 0
+                    || at == bytes.len()
+                    || !bytes[at - 1].is_ascii_alphanumeric()
+                    || !bytes[at].is_ascii_alphanumeric()
+            };
+            (0..=run.len() - length)
+                .filter(|&start| is_edge(start) || is_edge(start + length))
+                .any(|start| directory.knows(&TokenHash::of(&run[start..start + length])))
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_found_and_placeholders_pass() {
+        let body = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8";
+        let kind = |text: &str| find(text, &Directory::default());
+        assert_eq!(kind(&format!("key=sk-proj-{body}")), Some("an OpenAI-style API key"));
+        assert_eq!(kind(&format!("キーはghp_{body}です")), Some("a GitHub token"));
+        assert_eq!(kind(&format!("-----BEGIN RSA PRIVATE KEY-----\n{body}")), Some("a private key block"));
+        for harmless in [
+            "sk-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx",
+            "sk-your-api-key-goes-right-here",
+            "a task-management-and-risk-assessment-overview",
+            "sk-learn-based-internationalization-pipeline-2026",
+            "The file starts with -----BEGIN PRIVATE KEY----- as usual",
+        ] {
+            assert_eq!(kind(harmless), None, "{harmless}");
+        }
+    }
+}
