@@ -1,0 +1,146 @@
+//! The command line as a whole. Each group of commands is declared beside its code.
+
+use std::{
+    collections::HashMap,
+    ffi::OsString,
+    io::{self, Write},
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap_complete::Shell;
+
+use super::{
+    admin::AdminCommand,
+    tasks::TaskCommand,
+    topics::{CheckpointCommand, TopicCommand},
+};
+use crate::{config::SETTINGS, domain::spelling};
+
+const EXAMPLES: &str = "Examples:
+  agent-bridge serve
+  agent-bridge inbox --follow
+  agent-bridge create --to engineering --title 'Fix the login test' --instructions - < notes.md
+  agent-bridge approve 3f9a1c --note 'Go ahead'
+
+An id can be shortened to its first 6 characters, and text given as - is read from stdin.";
+
+/// A room where AI agents from different vendors work together under one human owner
+#[derive(Parser)]
+#[command(name = crate::NAME, version, after_help = EXAMPLES, max_term_width = 110)]
+pub struct Cli {
+    /// Print JSON on a terminal too
+    #[arg(long, global = true, display_order = 900)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the room, creating it on the first start
+    #[command(after_help = "Example:\n  agent-bridge serve --port 8790")]
+    Serve,
+    /// Create the home, the database and the tokens, without listening
+    #[command(after_help = "Example:\n  agent-bridge setup --home ./room")]
+    Setup,
+    #[command(flatten)]
+    Room(RoomCommand),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(agent-bridge completions bash)")]
+    Completions { shell: Shell },
+}
+
+#[derive(Subcommand)]
+pub enum RoomCommand {
+    #[command(flatten)]
+    Task(TaskCommand),
+    /// Read and take part in discussions
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  agent-bridge topic open --title 'What ships next?'\n  agent-bridge topic show 1b12fa --follow"
+    )]
+    Topic(TopicCommand),
+    /// Read and save a role's state
+    #[command(subcommand, after_help = "Example:\n  agent-bridge checkpoint list --role engineering")]
+    Checkpoint(CheckpointCommand),
+    #[command(flatten)]
+    Admin(AdminCommand),
+}
+
+/// The settings that were given as flags, by variable name.
+pub type Flags = HashMap<String, String>;
+
+fn command() -> clap::Command {
+    Cli::command().args(SETTINGS.iter().map(|setting| {
+        let default = setting.default.map(|default| format!(", default {default}")).unwrap_or_default();
+        Arg::new(setting.flag)
+            .long(setting.flag)
+            .value_name(setting.value)
+            .help(format!("{} [{}{default}]", setting.about, setting.variable()))
+            .help_heading("Settings")
+            .global(true)
+    }))
+}
+
+pub fn parse() -> (Cli, Flags) {
+    let matches = command().get_matches_from(split_hyphenated(std::env::args_os().collect()));
+    let flags = SETTINGS
+        .iter()
+        .filter_map(|setting| Some((setting.variable(), matches.get_one::<String>(setting.flag)?.clone())));
+    (Cli::from_arg_matches(&matches).unwrap_or_else(|usage| usage.exit()), flags.collect())
+}
+
+/// Turns `topic-open` into `topic open`, where it is the command and not some option's value.
+fn split_hyphenated(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let mut at = 1;
+    while let Some(argument) = arguments.get(at).and_then(|argument| argument.to_str()).map(str::to_owned) {
+        if let Some(flag) = argument.strip_prefix("--") {
+            at += if SETTINGS.iter().any(|setting| setting.flag == flag) { 2 } else { 1 };
+            continue;
+        }
+        if let Some((group @ ("topic" | "checkpoint"), command)) = argument.split_once('-') {
+            arguments.splice(at..=at, [group.into(), command.into()]);
+        }
+        break;
+    }
+    arguments
+}
+
+pub fn print_completions(shell: Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command(), crate::NAME, &mut script);
+    Ok(io::stdout().write_all(&script)?)
+}
+
+/// Parses a choice as generously as the tools do.
+pub fn choice<T: strum::VariantNames + std::str::FromStr>(given: &str) -> Result<T, String> {
+    spelling::variant("value", given).map_err(|refusal| refusal.message)
+}
+
+/// A text option: the text itself, or `-` for stdin.
+#[derive(Clone)]
+pub struct Text(String);
+
+impl From<String> for Text {
+    fn from(given: String) -> Self {
+        Self(given)
+    }
+}
+
+impl Text {
+    pub fn read(self) -> Result<String> {
+        static STDIN_IS_SPENT: AtomicBool = AtomicBool::new(false);
+        if self.0 != "-" {
+            return Ok(self.0);
+        }
+        ensure!(!STDIN_IS_SPENT.swap(true, Ordering::Relaxed), "only one option can be read from stdin");
+        let text = io::read_to_string(io::stdin()).context("cannot read stdin as UTF-8 text")?;
+        Ok(text.trim_start_matches('\u{feff}').into())
+    }
+
+    pub fn read_optional(given: Option<Self>) -> Result<Option<String>> {
+        given.map(Self::read).transpose()
+    }
+}

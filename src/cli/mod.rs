@@ -1,0 +1,116 @@
+//! The owner's commands. They open the database directly, so they work whether or not the server runs.
+
+mod admin;
+mod args;
+mod output;
+mod render;
+mod serve;
+mod tasks;
+mod topics;
+
+use std::{io, process::ExitCode, sync::Arc};
+
+use anyhow::{Result, ensure};
+use tracing_subscriber::{
+    filter::{LevelFilter, Targets},
+    prelude::*,
+};
+
+use self::{
+    args::{Command, RoomCommand},
+    output::Output,
+};
+use crate::{
+    config::{self, Config},
+    domain::{identity::Caller, text},
+    room::Room,
+    store::Location,
+};
+
+/// What a command that works on an existing room has at hand.
+struct Session {
+    room: Arc<Room>,
+    owner: Caller,
+    config: Config,
+    out: Output,
+}
+
+pub fn main() -> ExitCode {
+    let (cli, flags) = args::parse();
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(run(cli.command, flags, Output::new(cli.json)));
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader of our output, such as `head`, has had enough.
+        Err(cause)
+            if cause.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(cause) => {
+            output::warn(&text::reveal(&format!("error: {cause:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(command: Command, flags: args::Flags, out: Output) -> Result<()> {
+    if let Command::Completions { shell } = command {
+        return args::print_completions(shell);
+    }
+    let config = Config::load(flags)?;
+    start_logging(&config)?;
+    match command {
+        Command::Serve => serve::serve(config).await,
+        Command::Setup => serve::setup(config, out).await,
+        Command::Completions { .. } => Ok(()),
+        Command::Room(command) => {
+            let session = Session { room: open_existing(&config).await?, owner: Caller::owner(), config, out };
+            let outcome = session.run(command).await;
+            session.room.close().await;
+            outcome
+        }
+    }
+}
+
+/// A mistyped home must not look like an empty room.
+async fn open_existing(config: &Config) -> Result<Arc<Room>> {
+    let location = config.location()?;
+    let no_room = format!(
+        "there is no room in {location} yet. Run `agent-bridge setup` or `agent-bridge serve`, or check BRIDGE_HOME"
+    );
+    ensure!(!matches!(&location, Location::Sqlite(path) if !path.exists()), no_room);
+    let room = Room::open(location, config.limits()?).await?;
+    ensure!(room.is_founded(), no_room);
+    Ok(room)
+}
+
+/// Only our own events are logged: a library's could hold a request, token and all.
+fn start_logging(config: &Config) -> Result<()> {
+    let filter = Targets::new().with_target(env!("CARGO_CRATE_NAME"), config.parsed::<LevelFilter>(&config::LOG)?);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_target(false)
+        .with_ansi(false)
+        .log_internal_errors(false);
+    let lines = match config.parsed::<String>(&config::LOG_FORMAT)?.to_lowercase().as_str() {
+        "text" => lines.boxed(),
+        "json" => lines.json().flatten_event(true).boxed(),
+        _ => anyhow::bail!("BRIDGE_LOG_FORMAT must be text or json"),
+    };
+    Ok(tracing_subscriber::registry().with(lines).with(filter).try_init()?)
+}
+
+impl Session {
+    async fn run(&self, command: RoomCommand) -> Result<()> {
+        match command {
+            RoomCommand::Task(command) => self.task(command).await,
+            RoomCommand::Topic(command) => self.topic(command).await,
+            RoomCommand::Checkpoint(command) => self.checkpoint(command).await,
+            RoomCommand::Admin(command) => self.admin(command).await,
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Creating the room, and running it.
+
+use std::{io, num::NonZeroU32, sync::Arc};
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::json;
+use tokio::net::TcpListener;
+
+use super::output::{self, Output};
+use crate::{
+    config::{
+        self, Config, env_file,
+        serving::{Addresses, Notice},
+    },
+    domain::{error::error, identity::OWNER, token},
+    platform,
+    room::{Issued, Room},
+    server::{self, App},
+};
+
+/// Opens the database, creating the home and the tables if need be. The room may have no identities yet.
+pub async fn open(config: &Config) -> Result<Arc<Room>> {
+    let (location, limits) = (config.location()?, config.limits()?);
+    let writable = platform::create_private_folder(&config.home).and_then(|()| tempfile::tempfile_in(&config.home));
+    writable.with_context(|| {
+        format!("cannot write to the home {}. Set BRIDGE_HOME to a folder of your own", config.home.display())
+    })?;
+    Ok(Room::open(location, limits).await?)
+}
+
+/// Saves tokens in `.env`, all but the owner's.
+pub fn keep_tokens(config: &Config) -> impl FnOnce(&[Issued]) -> crate::domain::error::Result<()> + Send + use<> {
+    let path = config.env_path();
+    move |issued| {
+        let lines: Vec<_> = issued
+            .iter()
+            .filter(|each| each.name != OWNER)
+            .map(|each| (token::variable(&each.name), Some(each.token.expose())))
+            .collect();
+        env_file::update(&path, &lines).map_err(|cause| error!(Busy, "{cause:#}"))
+    }
+}
+
+/// Also says whether the room is new.
+async fn open_or_found(config: &Config) -> Result<(Arc<Room>, bool)> {
+    let (room, settings) = (open(config).await?, config.clone());
+    let is_new = room.found(move |variable| settings.variable(variable), keep_tokens(config)).await?;
+    Ok((room, is_new))
+}
+
+pub async fn setup(config: Config, out: Output) -> Result<()> {
+    let (room, is_new) = open_or_found(&config).await?;
+    room.close().await;
+    let (database, env_path) = (room.location().to_string(), config.env_path().display().to_string());
+    out.show(&json!({ "created": is_new, "home": config.home.display().to_string(), "database": database, "env_file": env_path }), |_| {
+        let news = if is_new { "Created a room." } else { "The room exists already, so nothing was changed." };
+        format!("{news}\n  Database  {database}\n  Tokens    {env_path}\n\nNext: agent-bridge serve")
+    })
+}
+
+pub async fn serve(config: Config) -> Result<()> {
+    let (host, port): (String, u16) = (config.parsed(&config::HOST)?, config.parsed(&config::PORT)?);
+    let (public, allowed_origins) = (config.public_url()?, config.allowed_origins()?);
+    let rate_limit = NonZeroU32::new(config.parsed(&config::RATE_LIMIT)?);
+    let stop_requested = platform::stop_requested()?;
+    // Each waiter holds a socket, and the usual soft limit is 1,024 or less.
+    if let Err(cause) = rlimit::increase_nofile_limit(65_536) {
+        tracing::debug!(%cause, "the limit on open files stays as it is");
+    }
+    let listener = listen(&host, port).await?;
+    let addresses = Addresses { local: config::local_url(&host, listener.local_addr()?.port()), public };
+    let (room, is_new) = open_or_found(&config).await?;
+    let notice = Notice::new(&config.home)?;
+    if let Err(cause) = notice.post(&addresses) {
+        tracing::warn!(%cause, "other commands will not learn this server's address");
+    }
+    let app = App::new(room.clone(), server::Settings { addresses, allowed_origins, rate_limit });
+    room.start_upkeep();
+    // A closed stdout is no reason not to serve.
+    let _ = output::say(&banner(&app, &config, is_new));
+
+    let closing = room.closing().clone();
+    tokio::spawn(async move {
+        stop_requested.await;
+        tracing::info!("stopping, once the requests in flight are finished");
+        closing.cancel();
+    });
+    server::serve(listener, app.router(), room.closing()).await;
+    room.close().await;
+    Ok(())
+}
+
+async fn listen(host: &str, port: u16) -> Result<TcpListener> {
+    TcpListener::bind((host.trim_matches(['[', ']']), port)).await.map_err(|cause| match cause.kind() {
+        io::ErrorKind::AddrInUse => anyhow!("port {port} on {host} is already in use. Is a room running? If not, choose another with --port or BRIDGE_PORT"),
+        _ => anyhow!("cannot listen on {host}, port {port}: {cause}. Check BRIDGE_HOST and BRIDGE_PORT"),
+    })
+}
+
+fn banner(app: &App, config: &Config, is_new: bool) -> String {
+    let Addresses { local, public } = app.addresses();
+    let mut banner = format!("Agent Bridge is listening on {local}/mcp\n");
+    banner.extend(public.map(|url| format!("  Public    {url}/mcp\n")));
+    banner += &format!(
+        "  Database  {}{}\n  Tokens    {}\n",
+        app.room.location(),
+        if is_new { " (new)" } else { "" },
+        config.env_path().display()
+    );
+    banner += "\nNext, give an agent the address and its token. Then, in another terminal:\n";
+    banner += "  agent-bridge status           who has connected\n";
+    banner += "  agent-bridge inbox --follow   what needs you\n";
+    banner
+}

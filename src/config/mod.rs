@@ -1,0 +1,173 @@
+//! Settings. Each is a flag, a variable, or a line of `.env` in the home, in that order of precedence.
+
+pub mod env_file;
+pub mod serving;
+
+use std::{
+    collections::HashMap,
+    fmt::Display,
+    path::{Path, PathBuf},
+    str::FromStr,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use url::Url;
+
+use self::serving::Addresses;
+use crate::{platform, room::Limits, store::Location};
+
+pub struct Setting {
+    /// `db-path` is the flag `--db-path` and the variable `BRIDGE_DB_PATH`.
+    pub flag: &'static str,
+    pub value: &'static str,
+    pub default: Option<&'static str>,
+    pub about: &'static str,
+}
+
+impl Setting {
+    pub fn variable(&self) -> String {
+        format!("BRIDGE_{}", self.flag.to_uppercase().replace('-', "_"))
+    }
+}
+
+macro_rules! settings {
+    ($($name:ident: $flag:literal $value:literal, $default:expr, $about:literal;)+) => {
+        $(pub const $name: Setting = Setting { flag: $flag, value: $value, default: $default, about: $about };)+
+        pub const SETTINGS: &[Setting] = &[$($name),+];
+    };
+}
+
+settings! {
+    HOME: "home" "FOLDER", None, "The folder that holds .env and the database";
+    HOST: "host" "HOST", Some("127.0.0.1"), "The address that `serve` listens on";
+    PORT: "port" "PORT", Some("8787"), "The port that `serve` listens on";
+    DB_PATH: "db-path" "FILE", None, "The SQLite file, if not bridge.sqlite in the home";
+    DATABASE_URL: "database-url" "URL", None, "A postgres:// URL, used in place of SQLite";
+    PUBLIC_URL: "public-url" "URL", None, "The HTTPS address of the tunnel or proxy";
+    ALLOWED_ORIGINS: "allowed-origins" "ORIGINS", None, "Browser origins allowed besides loopback and the public URL";
+    RATE_LIMIT: "rate-limit" "N", Some("100"), "Requests per second per identity, with a burst of ten times that; 0 is off";
+    MAX_WAITERS: "max-waiters" "N", Some("4000"), "Calls that may wait at once; one identity gets at most half";
+    LEASE: "lease" "DURATION", Some("2h"), "How long a claim holds without news from its holder";
+    LOG: "log" "LEVEL", Some("info"), "How much to log: off, error, warn, info or debug";
+    LOG_FORMAT: "log-format" "FORMAT", Some("text"), "text or json";
+}
+
+#[derive(Clone)]
+pub struct Config {
+    pub home: PathBuf,
+    flags: HashMap<String, String>,
+    file: HashMap<String, String>,
+}
+
+fn present(value: Option<String>) -> Option<String> {
+    value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+impl Config {
+    /// `flags` are keyed by variable name.
+    pub fn load(flags: HashMap<String, String>) -> Result<Self> {
+        let mut config = Self { home: PathBuf::new(), flags, file: HashMap::new() };
+        let home = config.get(&HOME).map(PathBuf::from).or_else(|| Some(platform::data_folder()?.join(crate::NAME)));
+        config.home = std::path::absolute(home.context("this account has no data folder. Set BRIDGE_HOME")?)?;
+        config.file = env_file::read(&config.env_path())?;
+        Ok(config)
+    }
+
+    pub fn env_path(&self) -> PathBuf {
+        self.home.join(".env")
+    }
+
+    /// A blank value counts as unset.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        self.outside_file(name).or_else(|| present(self.file.get(name).cloned()))
+    }
+
+    fn outside_file(&self, name: &str) -> Option<String> {
+        present(self.flags.get(name).cloned()).or_else(|| present(std::env::var(name).ok()))
+    }
+
+    pub fn get(&self, setting: &Setting) -> Option<String> {
+        self.variable(&setting.variable()).or(setting.default.map(Into::into))
+    }
+
+    /// For a setting that has a default.
+    pub fn parsed<T: FromStr<Err: Display>>(&self, setting: &Setting) -> Result<T> {
+        let value = self.get(setting).unwrap_or_default();
+        let example = setting.default.unwrap_or_default();
+        value
+            .parse()
+            .map_err(|cause| anyhow!("{} cannot be {value:?} ({cause}). Its default is {example}", setting.variable()))
+    }
+
+    pub fn limits(&self) -> Result<Limits> {
+        let lease: Duration = self.parsed::<humantime::Duration>(&LEASE)?.into();
+        ensure!(
+            !lease.is_zero() && lease <= Duration::from_hours(24 * 366),
+            "BRIDGE_LEASE must be above zero and at most a year, such as 90s, 30m or 2h"
+        );
+        Ok(Limits { lease, waiters: self.parsed(&MAX_WAITERS)? })
+    }
+
+    pub fn location(&self) -> Result<Location> {
+        if let Some(url) = self.get(&DATABASE_URL) {
+            // The value holds a password, so the message does not repeat it.
+            let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "postgres" | "postgresql"));
+            return url
+                .map(Location::Postgres)
+                .context("BRIDGE_DATABASE_URL must look like postgres://user:password@host:5432/database");
+        }
+        // A relative path starts where it was written: the working folder for a flag or variable, the home for `.env`.
+        Ok(Location::Sqlite(match self.outside_file(&DB_PATH.variable()) {
+            Some(path) => std::path::absolute(path)?,
+            None => self.home.join(self.get(&DB_PATH).as_deref().map_or(Path::new("bridge.sqlite"), Path::new)),
+        }))
+    }
+
+    /// Without a trailing slash or `/mcp`.
+    pub fn public_url(&self) -> Result<Option<String>> {
+        let Some(given) = self.get(&PUBLIC_URL) else { return Ok(None) };
+        match Url::parse(&given) {
+            Ok(url)
+                if matches!(url.scheme(), "https" | "http")
+                    && matches!(url.path().trim_end_matches('/'), "" | "/mcp") =>
+            {
+                Ok(Some(url.origin().ascii_serialization()))
+            }
+            _ => bail!("BRIDGE_PUBLIC_URL must be an address with no path, such as https://bridge.example.com"),
+        }
+    }
+
+    pub fn allowed_origins(&self) -> Result<Vec<String>> {
+        let origin = |given: &str| match Url::parse(given) {
+            Ok(url) if url.origin().is_tuple() => Ok(url.origin().ascii_serialization()),
+            Ok(url) if url.has_host() => Ok(given.trim_end_matches('/').to_owned()),
+            _ => bail!("{given:?} in BRIDGE_ALLOWED_ORIGINS is not an origin such as https://app.example.com"),
+        };
+        self.get(&ALLOWED_ORIGINS)
+            .unwrap_or_default()
+            .split([',', ' '])
+            .filter(|given| !given.is_empty())
+            .map(origin)
+            .collect()
+    }
+
+    /// Those of the running server, or else those that `serve` would have.
+    pub fn addresses(&self) -> Result<Addresses> {
+        let public = self.public_url()?;
+        Ok(match serving::running(&self.home) {
+            Some(running) => Addresses { public: running.public.or(public), ..running },
+            None => Addresses { local: local_url(&self.parsed::<String>(&HOST)?, self.parsed(&PORT)?), public },
+        })
+    }
+}
+
+/// Where this machine reaches a server that listens on `host`.
+pub fn local_url(host: &str, port: u16) -> String {
+    match host.trim_matches(['[', ']']) {
+        "0.0.0.0" => format!("http://127.0.0.1:{port}"),
+        "::" => format!("http://[::1]:{port}"),
+        host if host.contains(':') => format!("http://[{host}]:{port}"),
+        host => format!("http://{host}:{port}"),
+    }
+}

@@ -1,0 +1,46 @@
+//! How a running server tells other commands its real addresses.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{domain::to_json, platform};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Addresses {
+    /// Such as `http://127.0.0.1:8787`.
+    pub local: String,
+    pub public: Option<String>,
+}
+
+/// Counts for as long as it lives, so the note of a server that crashed misleads nobody.
+pub struct Notice {
+    path: PathBuf,
+    _alive: File,
+}
+
+fn lock_file(home: &Path) -> io::Result<File> {
+    platform::private_file().create(true).open(home.join("serving.lock"))
+}
+
+impl Notice {
+    pub fn new(home: &Path) -> io::Result<Self> {
+        let alive = lock_file(home)?;
+        alive.lock_shared()?;
+        Ok(Self { path: home.join("serving.json"), _alive: alive })
+    }
+
+    pub fn post(&self, addresses: &Addresses) -> io::Result<()> {
+        platform::replace_file(&self.path, to_json(addresses).as_bytes())
+    }
+}
+
+/// The addresses of the server that runs on this home, if one does.
+pub fn running(home: &Path) -> Option<Addresses> {
+    let addresses = serde_json::from_slice(&fs::read(home.join("serving.json")).ok()?).ok()?;
+    lock_file(home).ok()?.try_lock().is_err().then_some(addresses)
+}

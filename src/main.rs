@@ -1,0 +1,21 @@
+//! Agent Bridge: a room where AI agents from different vendors work together under one human owner.
+//!
+//! `docs/architecture.md` describes the layers. Imports run one way:
+//! `cli | server | mcp → room → store → domain`.
+
+mod cli;
+mod clock;
+mod config;
+mod domain;
+mod mcp;
+mod platform;
+mod room;
+mod server;
+mod store;
+
+const NAME: &str = env!("CARGO_PKG_NAME");
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,208 @@
+//! The room as an MCP server. What a caller can fix is a tool result; a fault of ours is a protocol error.
+
+mod arguments;
+#[cfg(test)]
+mod reference;
+mod reply;
+mod tools;
+
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Instant};
+
+use axum::http::request::Parts;
+use futures_util::FutureExt;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        self, CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+        JsonObject, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
+        ServerCapabilities, ServerConfig, ToolAnnotations,
+    },
+    service::RequestContext,
+};
+
+use self::{
+    arguments::Arguments,
+    reply::Reply,
+    tools::{TOOLS, Tool},
+};
+use crate::{
+    domain::{
+        error::{Code, Error, Result, error},
+        identity::{Caller, Class},
+        policy::Action,
+        spelling,
+    },
+    room::Room,
+};
+
+const LIST_TTL_MS: u64 = 300_000;
+
+#[derive(Clone)]
+pub struct Handler {
+    pub room: Arc<Room>,
+}
+
+impl Tool {
+    fn listing(&self) -> model::Tool {
+        let hints = ToolAnnotations::new()
+            .read_only(self.action == Action::Read)
+            .destructive(matches!(
+                self.action,
+                Action::CancelTask | Action::RejectTask | Action::ReassignTask | Action::CloseTopic
+            ))
+            .open_world(false);
+        model::Tool::new(self.name, self.about, arguments::schema(self.params)).with_annotations(hints)
+    }
+
+    async fn call(&self, room: &Room, caller: &Caller, given: JsonObject) -> Result<Reply> {
+        room.authorize(caller, self.action).await?;
+        (self.run)(room, caller, Arguments::read(self.params, given)?).await
+    }
+}
+
+fn tools_for(class: Class) -> impl Iterator<Item = &'static Tool> {
+    TOOLS.iter().filter(move |tool| tool.action.allows(class))
+}
+
+/// The server's authentication puts the caller on the request.
+fn caller(context: &RequestContext<RoleServer>) -> Result<&Caller, ErrorData> {
+    let caller = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get());
+    caller.ok_or_else(|| ErrorData::internal_error("the request has no caller", None))
+}
+
+/// rmcp never answers a request whose handler panics.
+async fn without_panic<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    AssertUnwindSafe(work)
+        .catch_unwind()
+        .await
+        .unwrap_or_else(|_| Err(error!(Internal, "the server hit a bug, which its log describes")))
+}
+
+impl From<Error> for ErrorData {
+    fn from(error: Error) -> Self {
+        match error.code {
+            Code::Internal | Code::Busy => Self::internal_error(error.to_string(), None),
+            _ => Self::invalid_params(error.to_string(), None),
+        }
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(crate::NAME, crate::VERSION).with_title("Agent Bridge"))
+            .with_instructions(include_str!("instructions.md"))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = tools_for(caller(&context)?.class).map(Tool::listing).collect();
+        Ok(ListToolsResult::with_all_items(tools).with_ttl_ms(LIST_TTL_MS).with_cache_scope(CacheScope::Private))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (caller, started) = (caller(&context)?, Instant::now());
+        let tool = TOOLS.iter().find(|tool| tool.name == request.name);
+        let outcome = match tool {
+            Some(tool) => {
+                let call = without_panic(tool.call(&self.room, caller, request.arguments.unwrap_or_default()));
+                // A write that has been queued still commits. This only frees a waiter whose client has gone.
+                context.ct.run_until_cancelled(call).await.unwrap_or_else(|| Err(error!(Busy, "the client hung up")))
+            }
+            None => {
+                let listed = tools_for(caller.class).map(|tool| tool.name);
+                spelling::choose("tool", &request.name, listed)
+                    .and_then(|name| Err(error!(InvalidArgument, "unknown tool. It is spelled {name}.")))
+            }
+        };
+        tracing::info!(
+            actor = caller.name,
+            tool = tool.map_or("unknown", |tool| tool.name),
+            outcome = outcome.as_ref().map_or_else(|refusal| refusal.code.into(), |_| "ok"),
+            ms = started.elapsed().as_micros() as f64 / 1000.0,
+            fault = outcome
+                .as_ref()
+                .err()
+                .filter(|fault| matches!(fault.code, Code::Internal | Code::Busy))
+                .map(|fault| &fault.message),
+            "call"
+        );
+        match outcome {
+            Ok(Reply(blocks)) => {
+                Ok(CallToolResult::success(blocks.into_iter().map(ContentBlock::text).collect()).into())
+            }
+            Err(fault) if fault.code == Code::Internal || tool.is_none() => Err(fault.into()),
+            Err(refusal) => Ok(CallToolResult::error(vec![ContentBlock::text(refusal.to_string())]).into()),
+        }
+    }
+
+    // Codex lists resources whether or not the server offers any, and shows an error as a fault.
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        Ok(ListResourcesResult::default())
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(ListResourceTemplatesResult::default())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantArray;
+
+    use super::*;
+    use crate::domain::to_json;
+
+    #[test]
+    fn schemas_change_only_on_purpose() {
+        insta::assert_json_snapshot!(TOOLS.iter().map(Tool::listing).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn schemas_are_flat_and_plainly_typed() {
+        for tool in TOOLS {
+            for param in tool.params {
+                let schema = param.schema();
+                let keys = schema.as_object().unwrap().keys();
+                assert!(
+                    keys.into_iter().all(|key| ["type", "description", "enum", "items"].contains(&key.as_str())),
+                    "{schema}"
+                );
+                assert!(
+                    ["string", "integer", "boolean", "array"].contains(&schema["type"].as_str().unwrap()),
+                    "{schema}"
+                );
+            }
+            assert!(format!("{}__{}", crate::NAME, tool.name).len() <= 64);
+        }
+    }
+
+    #[test]
+    fn an_agents_list_fits_its_budget() {
+        for class in Class::VARIANTS.iter().filter(|class| **class != Class::Owner) {
+            let bytes = to_json(&tools_for(*class).map(Tool::listing).collect::<Vec<_>>()).len();
+            assert!(bytes < 11_000, "{class} lists {bytes} bytes, which leaves no room for consult");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_panic_becomes_an_error() {
+        let outcome: Result<()> = without_panic(async { panic!("a bug") }).await;
+        assert_eq!(outcome.unwrap_err().code, Code::Internal);
+    }
+}

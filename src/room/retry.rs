@@ -1,0 +1,42 @@
+//! Idempotency keys: a call that arrives twice takes effect once.
+
+use serde::Serialize;
+
+use crate::{
+    domain::{
+        error::{Result, error, refuse},
+        event::Entry,
+        identity::Caller,
+        policy::Action,
+        text, to_json,
+        token::sha256,
+    },
+    store::{Db, Retry},
+};
+
+pub fn new(caller: &Caller, action: Action, key: Option<&str>, arguments: &impl Serialize) -> Result<Option<Retry>> {
+    let Some(key) = key else { return Ok(None) };
+    // Hashed, because a key is free text that nobody needs to read again.
+    let key = sha256(text::bounded("idempotency_key", key, text::TITLE)?);
+    Ok(Some(Retry { actor: caller.name.clone(), key, fingerprint: sha256(&to_json(&(action, arguments))) }))
+}
+
+/// What the first call under this key did, if this is not the first.
+pub async fn first_attempt(db: &Db, retry: Option<&Retry>) -> Result<Option<Entry>> {
+    let Some(retry) = retry else { return Ok(None) };
+    let Some((seq, fingerprint)) = db.first_attempt(retry).await? else { return Ok(None) };
+    if fingerprint.is_some_and(|first| first != retry.fingerprint) {
+        return Err(reused());
+    }
+    match db.entries_at(&[seq]).await?.pop() {
+        None => refuse!(Internal, "event {seq} is missing. Run `agent-bridge audit verify`."),
+        entry => Ok(entry),
+    }
+}
+
+pub fn reused() -> crate::domain::error::Error {
+    error!(
+        Conflict,
+        "this `idempotency_key` was used for a different call. Use a new key, or repeat the first call exactly."
+    )
+}

@@ -1,0 +1,122 @@
+//! Putting a task into the room.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Room, TaskView, retry, tasks::context};
+use crate::{
+    domain::{
+        error::{Result, refuse},
+        identity::Caller,
+        policy::Action,
+        spelling::{self, IdPrefix},
+        task::{Dependencies, MOST_DEPENDENCIES, Mode, Priority, Task},
+        text::{self, Screen},
+        to_json,
+        token::sha256,
+    },
+    store::{Db, Outcome},
+};
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Submission {
+    pub title: String,
+    pub instructions: String,
+    pub assigned_to: String,
+    pub requires_completion_approval: Option<bool>,
+    pub priority: Priority,
+    pub depends_on: Vec<String>,
+    pub topic_id: Option<String>,
+    pub mode: Mode,
+    pub continues: Option<String>,
+    pub idempotency_key: Option<String>,
+}
+
+/// The full ids of the named tasks, and how they stand.
+pub(super) async fn resolve_dependencies(
+    db: &Db,
+    caller: &Caller,
+    named: &[String],
+) -> Result<(Vec<String>, Dependencies)> {
+    if named.len() > MOST_DEPENDENCIES {
+        refuse!(TooLarge, "`depends_on` names {} tasks and the limit is {MOST_DEPENDENCIES}.", named.len());
+    }
+    let (mut ids, mut statuses) = (Vec::new(), Vec::new());
+    for id in named {
+        let task = db.task(caller, &IdPrefix::parse("task", id)?).await?;
+        if !ids.contains(&task.id) {
+            ids.push(task.id);
+            statuses.push(task.status);
+        }
+    }
+    Ok((ids, Dependencies::of(statuses)))
+}
+
+/// Equal for two submissions that differ only in white space and in how they spell names.
+fn fingerprint(task: &Task, wording: &str) -> String {
+    let Task {
+        created_by,
+        assigned_to,
+        requires_completion_approval,
+        priority,
+        mode,
+        depends_on,
+        topic_id,
+        continues,
+        ..
+    } = task;
+    sha256(&to_json(&(
+        wording,
+        created_by,
+        assigned_to,
+        requires_completion_approval,
+        priority,
+        mode,
+        depends_on,
+        topic_id,
+        continues,
+    )))
+}
+
+impl Room {
+    pub async fn submit_task(&self, caller: &Caller, new: Submission) -> Result<TaskView> {
+        let retry = retry::new(caller, Action::SubmitTask, new.idempotency_key.as_deref(), &new)?;
+        let directory = self.store.directory();
+        let title = Screen(&directory).required("title", &new.title, text::TITLE)?;
+        let instructions = Screen(&directory).required("instructions", &new.instructions, text::DOCUMENT)?;
+        let wording = sha256(&format!("{}\n{}", text::one_line(&title), text::one_line(&instructions)));
+        let lease = self.limits.lease;
+        let submitted = self.write(caller, Action::SubmitTask, move |tx, caller| async move {
+            if let Some(first) = retry::first_attempt(&tx, retry.as_ref()).await? {
+                return Ok(Outcome::unchanged((first.event.facts().ok_or_else(retry::reused)?, false)));
+            }
+            let mut task =
+                Task::new(spelling::new_id(), &caller.name, tx.directory.assignee(&new.assigned_to)?, tx.now);
+            task.requires_completion_approval = new.requires_completion_approval.unwrap_or(true);
+            (task.priority, task.mode) = (new.priority, new.mode);
+            (task.depends_on, task.dependencies) = resolve_dependencies(&tx, &caller, &new.depends_on).await?;
+            if let Some(id) = &new.topic_id {
+                task.topic_id = Some(tx.topic(&IdPrefix::parse("topic", id)?).await?.id);
+            }
+            if let Some(id) = &new.continues {
+                task.continue_from(&tx.task(&caller, &IdPrefix::parse("task", id)?).await?, &tx.directory)?;
+            }
+            let fingerprint = fingerprint(&task, &wording);
+            if retry.is_none() && !caller.is_owner() {
+                let twins = tx.tasks_submitted_as(&fingerprint).await?;
+                if let Some(twin) = twins.into_iter().find(|twin| twin.absorbs_duplicates(tx.now)) {
+                    return Ok(Outcome::unchanged((twin, true)));
+                }
+            }
+            let mut change = tx.change();
+            let submission = task.submit(task.starts_unasked(&tx.directory), context(&tx, &change, lease));
+            let task = change.submit_task(submission, &title, &instructions, Some(&fingerprint));
+            change.remember(retry);
+            Ok(change.yielding((task, false)))
+        });
+        let (task, duplicate) = submitted.await?;
+        let mut view = self.view(task).await?;
+        view.marks.duplicate = duplicate;
+        Ok(view)
+    }
+}

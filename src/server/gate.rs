@@ -1,0 +1,185 @@
+//! What a request to `/mcp` must pass before rmcp sees it: origin, token, rate and size.
+//!
+//! Behind a tunnel every peer is 127.0.0.1, so nothing here counts by address, and a bad token costs nobody else anything.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Json,
+    body::{Body, Bytes},
+    extract::{Request, State},
+    http::{HeaderName, HeaderValue, StatusCode, header, request::Parts},
+    response::{IntoResponse, Response},
+};
+use futures_util::StreamExt;
+use governor::clock::Clock;
+use serde_json::{Value, json};
+use url::{Host, Url, form_urlencoded};
+
+use super::App;
+use crate::domain::{identity::Caller, token::TokenHash};
+
+pub const LARGEST_BODY: usize = 8 << 20;
+const BODY_TIME: Duration = Duration::from_secs(30);
+
+pub struct Rejection {
+    status: StatusCode,
+    message: String,
+    header: Option<(HeaderName, String)>,
+}
+
+fn reject(status: StatusCode, message: impl Into<String>) -> Rejection {
+    Rejection { status, message: message.into(), header: None }
+}
+
+impl IntoResponse for Rejection {
+    fn into_response(self) -> Response {
+        tracing::info!(status = self.status.as_u16(), "rejected");
+        let error = self.status.canonical_reason().unwrap_or_default().to_lowercase().replace(' ', "_");
+        (
+            self.status,
+            self.header.map(|header| [header]),
+            Json(json!({ "error": error, "error_description": self.message })),
+        )
+            .into_response()
+    }
+}
+
+pub async fn mcp(State(app): State<Arc<App>>, request: Request) -> Result<Response, Rejection> {
+    let (mut parts, body) = request.into_parts();
+    if !parts.headers.get_all(header::ORIGIN).iter().all(|origin| app.allows_origin(origin)) {
+        return Err(reject(
+            StatusCode::FORBIDDEN,
+            "This Origin is not allowed. The owner can add it to BRIDGE_ALLOWED_ORIGINS.",
+        ));
+    }
+    let caller = app.authenticate(&parts).await?;
+    app.throttle(&caller)?;
+    app.room.saw(&caller);
+    let body = without_null_arguments(read_body(body).await?);
+    parts.extensions.insert(caller);
+    // Replies are always JSON, but rmcp insists on being offered a stream too.
+    parts.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+    parts.headers.remove("mcp-session-id");
+    Ok(app.mcp.handle(Request::from_parts(parts, Body::from(body))).await.into_response())
+}
+
+impl App {
+    pub(super) fn allows_origin(&self, origin: &HeaderValue) -> bool {
+        let Ok(origin) = origin.to_str() else { return false };
+        let is_loopback = Url::parse(origin).is_ok_and(|url| match url.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        });
+        is_loopback
+            || self
+                .allowed_origins
+                .iter()
+                .chain(&self.addresses().public)
+                .any(|allowed| allowed.eq_ignore_ascii_case(origin))
+    }
+
+    async fn authenticate(&self, request: &Parts) -> Result<Caller, Rejection> {
+        let presented = presented_tokens(request);
+        let mut callers = self
+            .room
+            .authenticate(&presented)
+            .await
+            .map_err(|cause| reject(StatusCode::SERVICE_UNAVAILABLE, cause.message))?;
+        let Some(caller) = callers.pop() else { return Err(unauthorized(!presented.is_empty())) };
+        if callers.iter().any(|other| other.name != caller.name) {
+            return Err(reject(
+                StatusCode::BAD_REQUEST,
+                "The request carries tokens of two identities. Send only one: in the header or in the URL.",
+            ));
+        }
+        Ok(caller)
+    }
+
+    fn throttle(&self, caller: &Caller) -> Result<(), Rejection> {
+        let Some(limiter) = &self.limiter else { return Ok(()) };
+        limiter.check_key(&caller.name).map_err(|not_yet| {
+            let seconds = not_yet.wait_time_from(limiter.clock().now()).as_secs() + 1;
+            let message = format!(
+                "Too many requests from {}. Wait {seconds} s, and use wait_seconds in place of polling.",
+                caller.name
+            );
+            Rejection {
+                header: Some((header::RETRY_AFTER, seconds.to_string())),
+                ..reject(StatusCode::TOO_MANY_REQUESTS, message)
+            }
+        })
+    }
+}
+
+fn presented_tokens(request: &Parts) -> Vec<TokenHash> {
+    let in_headers = request.headers.get_all(header::AUTHORIZATION).iter().filter_map(|value| {
+        let (scheme, token) = value.to_str().ok()?.trim().split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then(|| TokenHash::of(token.trim()))
+    });
+    let query = form_urlencoded::parse(request.uri.query().unwrap_or_default().as_bytes());
+    // No token holds a space, so one here is a `+` that was pasted without escaping.
+    let in_query =
+        query.filter(|(name, _)| name == "access_token").map(|(_, token)| TokenHash::of(&token.replace(' ', "+")));
+    in_headers.chain(in_query).collect()
+}
+
+/// Clients show the body to their user. Some fail to start OAuth if `error` is present when no token was sent.
+fn unauthorized(had_token: bool) -> Rejection {
+    let (challenge, cause) = match had_token {
+        true => (
+            "Bearer error=\"invalid_token\"",
+            "The token is not valid: it is mistyped, rotated or revoked, or its variable was not set when the client started.",
+        ),
+        false => ("Bearer", "No token was sent."),
+    };
+    let message = format!(
+        "{cause} Send `Authorization: Bearer TOKEN`, or add ?access_token=TOKEN to the URL. The owner finds each token in .env in the room's home."
+    );
+    Rejection {
+        header: Some((header::WWW_AUTHENTICATE, challenge.into())),
+        ..reject(StatusCode::UNAUTHORIZED, message)
+    }
+}
+
+/// Some clients say "no arguments" with a null, which rmcp rejects.
+fn without_null_arguments(body: Bytes) -> Bytes {
+    let is_suspect = body.len() < 2_000
+        && str::from_utf8(&body)
+            .is_ok_and(|text| text.contains("\"arguments\":null") || text.contains("\"arguments\": null"));
+    let mended = || {
+        let mut message: Value = serde_json::from_slice(&body).ok()?;
+        message.get_mut("params")?.as_object_mut()?.remove("arguments").filter(Value::is_null)?;
+        Some(Bytes::from(message.to_string()))
+    };
+    is_suspect.then(mended).flatten().unwrap_or(body)
+}
+
+async fn read_body(body: Body) -> Result<Bytes, Rejection> {
+    let too_large =
+        || reject(StatusCode::PAYLOAD_TOO_LARGE, "The request is too large: the limit is 8 MiB. Send less text.");
+    let is_announced_too_large = axum::body::HttpBody::size_hint(&body).lower() > LARGEST_BODY as u64;
+    let mut chunks = body.into_data_stream();
+    let reading = async {
+        let mut bytes = Vec::new();
+        while !is_announced_too_large && bytes.len() <= LARGEST_BODY {
+            match chunks.next().await {
+                Some(chunk) => bytes.extend_from_slice(
+                    &chunk.map_err(|_| reject(StatusCode::BAD_REQUEST, "The request's body was cut off."))?,
+                ),
+                None => return Ok(bytes.into()),
+            }
+        }
+        Err(too_large())
+    };
+    let outcome = tokio::time::timeout(BODY_TIME, reading).await;
+    if matches!(&outcome, Ok(Err(rejection)) if rejection.status == StatusCode::PAYLOAD_TOO_LARGE) {
+        // Closing on a client that is still sending would reset the connection before it reads the reply.
+        tokio::spawn(tokio::time::timeout(Duration::from_secs(5), async move {
+            while let Some(Ok(_)) = chunks.next().await {}
+        }));
+    }
+    outcome.unwrap_or_else(|_| Err(reject(StatusCode::REQUEST_TIMEOUT, "The request's body took too long to arrive.")))
+}

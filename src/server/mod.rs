@@ -1,0 +1,94 @@
+//! The HTTP server: its routes, and what they share.
+
+mod gate;
+mod listen;
+
+use std::{
+    num::NonZeroU32,
+    sync::{Arc, Mutex},
+};
+
+use axum::{
+    Json, Router,
+    extract::State,
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::{any, get},
+};
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use rmcp::transport::streamable_http_server::{
+    StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+};
+use serde_json::json;
+use tower_http::{
+    catch_panic::CatchPanicLayer,
+    cors::{AllowHeaders, AllowOrigin, Any, CorsLayer},
+};
+
+pub use self::listen::serve;
+use crate::{config::serving::Addresses, mcp::Handler, room::Room, store::lock};
+
+pub struct Settings {
+    pub addresses: Addresses,
+    pub allowed_origins: Vec<String>,
+    /// Requests per second per identity.
+    pub rate_limit: Option<NonZeroU32>,
+}
+
+pub struct App {
+    pub room: Arc<Room>,
+    addresses: Mutex<Addresses>,
+    allowed_origins: Vec<String>,
+    limiter: Option<DefaultKeyedRateLimiter<String>>,
+    mcp: StreamableHttpService<Handler, NeverSessionManager>,
+}
+
+impl App {
+    pub fn new(room: Arc<Room>, settings: Settings) -> Arc<Self> {
+        // Quick tunnels have random names, so any `Host` is served and the token is the guard.
+        let config = StreamableHttpServerConfig::default()
+            .with_legacy_session_mode(false)
+            .with_json_response(true)
+            .with_max_request_body_bytes(gate::LARGEST_BODY)
+            .disable_allowed_hosts();
+        let handler = Handler { room: room.clone() };
+        let quota = |rate: NonZeroU32| {
+            Quota::per_second(rate).allow_burst(rate.saturating_mul(const { NonZeroU32::new(10).unwrap() }))
+        };
+        Arc::new(Self {
+            room,
+            addresses: Mutex::new(settings.addresses),
+            allowed_origins: settings.allowed_origins,
+            limiter: settings.rate_limit.map(|rate| RateLimiter::keyed(quota(rate))),
+            mcp: StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config),
+        })
+    }
+
+    pub fn addresses(&self) -> Addresses {
+        lock(&self.addresses).clone()
+    }
+
+    pub fn router(self: &Arc<Self>) -> Router {
+        let app = self.clone();
+        let cors = CorsLayer::new()
+            .allow_origin(AllowOrigin::predicate(move |origin, _| app.allows_origin(origin)))
+            .allow_methods(Any)
+            .allow_headers(AllowHeaders::mirror_request())
+            .expose_headers([header::WWW_AUTHENTICATE, header::RETRY_AFTER]);
+        let mcp = any(gate::mcp).layer(cors);
+        Router::new()
+            .route("/health", get(health))
+            .route("/mcp", mcp.clone())
+            .route("/mcp/", mcp)
+            .fallback(async || (StatusCode::NOT_FOUND, "Not found. Agent Bridge serves MCP at /mcp.\n"))
+            .layer(CatchPanicLayer::new())
+            .with_state(self.clone())
+    }
+}
+
+async fn health(State(app): State<Arc<App>>) -> Response {
+    let ok = app.room.is_healthy().await;
+    let status = if ok { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+    (status, Json(json!({ "ok": ok, "service": crate::NAME, "version": crate::VERSION, "database": ok })))
+        .into_response()
+}

@@ -1,0 +1,76 @@
+//! Identities, roles, and the owner's password.
+
+use std::collections::HashMap;
+
+use super::{Change, Chores, Db};
+use crate::domain::{
+    error::Result,
+    event::Draft,
+    identity::{Directory, Identity},
+    time::Time,
+    to_json,
+};
+
+impl Db {
+    pub(super) async fn read_directory(&self) -> Result<Directory> {
+        let identities = self.all(sql!("SELECT * FROM identities ORDER BY seq")).await?;
+        Ok(Directory::new(identities, self.all(sql!("SELECT name FROM roles ORDER BY seq")).await?))
+    }
+
+    pub async fn last_seen(&self) -> Result<HashMap<String, Time>> {
+        let seen = self
+            .all::<(String, Time)>(sql!("SELECT name, last_seen FROM identities WHERE last_seen IS NOT NULL"))
+            .await?;
+        Ok(seen.into_iter().collect())
+    }
+
+    /// `None` when the role has its built-in profile.
+    pub async fn custom_profile(&self, role: &str) -> Result<Option<String>> {
+        self.one(sql!("SELECT profile FROM roles WHERE name = $1", role)).await
+    }
+}
+
+impl Change {
+    pub fn save_identity(&mut self, draft: Draft, identity: &Identity) {
+        let statement = sql!(
+            "INSERT INTO identities (name, seq, provider, class, role, auto_approve, revoked, token_hash, adopted_length, created_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+             ON CONFLICT (name) DO UPDATE SET revoked = $7, token_hash = $8, adopted_length = $9",
+            &identity.name,
+            self.next_seq(),
+            &identity.provider,
+            identity.class.to_string(),
+            identity.role.as_ref(),
+            to_json(&identity.auto_approve),
+            identity.revoked,
+            identity.token_hash.as_ref().map(|hash| hash.as_str()),
+            identity.adopted_length,
+            identity.created_at,
+        );
+        self.record(draft.facts(identity), &[], [statement]);
+    }
+
+    pub fn save_role(&mut self, draft: Draft, name: &str, profile: Option<String>) {
+        let statement = sql!(
+            "INSERT INTO roles (name, seq, profile) VALUES ($1, $2, $3) ON CONFLICT (name) DO UPDATE SET profile = $3",
+            name,
+            self.next_seq(),
+            profile.as_ref(),
+        );
+        self.record(draft.details(profile), &[], [statement]);
+    }
+
+    pub fn set_password(&mut self, draft: Draft, hash: &str) {
+        let statement = sql!(
+            "INSERT INTO settings (name, value) VALUES ('password', $1) ON CONFLICT (name) DO UPDATE SET value = $1",
+            hash
+        );
+        self.record(draft, &[], [statement]);
+    }
+}
+
+impl Chores {
+    pub fn saw(&mut self, name: &str, at: Time) {
+        self.0.push(sql!("UPDATE identities SET last_seen = $2 WHERE name = $1", name, at));
+    }
+}

@@ -1,0 +1,157 @@
+//! All SQL, and no decisions. Reads are methods of [`Db`], and writes are methods of [`Change`].
+
+#[macro_use]
+mod sql;
+
+mod checkpoints;
+mod engine;
+mod events;
+mod identities;
+mod inbox;
+mod integrity;
+mod redaction;
+mod retries;
+mod row;
+mod schema;
+mod search;
+mod signals;
+mod tasks;
+mod topics;
+mod write;
+
+use std::{
+    ops::Deref,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+pub use engine::Location;
+pub use retries::Retry;
+pub use signals::{Interest, Subscription};
+pub use sql::Db;
+pub use tasks::{TaskFilter, TaskRecord};
+pub use write::{Change, Chores, Outcome, Tx};
+
+use self::{events::Tip, signals::Signals, write::Writer};
+use crate::domain::{error::Result, identity::Directory};
+
+/// An open database. It dereferences to its pool of readers.
+pub struct Store {
+    readers: Db,
+    writer: Writer,
+    shared: Arc<Shared>,
+    /// Lets one caller at a time look for other processes' writes.
+    catching_up: tokio::sync::Mutex<()>,
+}
+
+/// What the writer and the readers both know.
+struct Shared {
+    location: Location,
+    signals: Signals,
+    directory: Mutex<KnownDirectory>,
+}
+
+#[derive(Clone, Default)]
+struct KnownDirectory {
+    /// The value of `head.directory` that this was read at.
+    version: String,
+    directory: Arc<Directory>,
+}
+
+impl KnownDirectory {
+    async fn as_of(self, tip: &Tip, db: &Db) -> Result<Self> {
+        if self.version == tip.directory {
+            return Ok(self);
+        }
+        Ok(Self { version: tip.directory.clone(), directory: Arc::new(db.read_directory().await?) })
+    }
+}
+
+impl Shared {
+    fn known_directory(&self) -> KnownDirectory {
+        lock(&self.directory).clone()
+    }
+
+    fn adopt(&self, newer: KnownDirectory) {
+        let older = std::mem::replace(&mut *lock(&self.directory), newer.clone());
+        if older.version != newer.version {
+            // A waiter may have lost its credential.
+            self.signals.wake_all();
+        }
+    }
+}
+
+impl Store {
+    /// Opens the database, creating or upgrading its tables as needed.
+    pub async fn open(location: Location) -> Result<Self> {
+        schema::prepare(&location).await?;
+        let readers = location.readers()?;
+        let tip = readers.tip().await?;
+        let directory = Mutex::new(KnownDirectory::default().as_of(&tip, &readers).await?);
+        let shared = Arc::new(Shared { location, signals: Signals::at(tip.seq), directory });
+        Ok(Self { readers, writer: Writer::start(shared.clone()), shared, catching_up: tokio::sync::Mutex::default() })
+    }
+
+    /// Finishes queued writes and closes every connection, which folds SQLite's WAL into its file.
+    pub async fn close(&self) {
+        self.readers.close().await;
+        self.writer.stop().await;
+    }
+
+    pub fn location(&self) -> &Location {
+        &self.shared.location
+    }
+
+    /// As of the last local write or [`Self::catch_up`].
+    pub fn directory(&self) -> Arc<Directory> {
+        lock(&self.shared.directory).directory.clone()
+    }
+
+    /// Learns what other processes have written, and wakes whom it concerns.
+    pub async fn catch_up(&self) -> Result<()> {
+        let _turn = self.catching_up.lock().await;
+        let (known, announced) = (self.shared.known_directory(), self.shared.signals.announced());
+        let tip = self.tip().await?;
+        if known.version != tip.directory {
+            let read = known.clone().as_of(&tip, self).await?;
+            // The writer may have adopted a later one meanwhile.
+            if self.shared.known_directory().version == known.version {
+                self.shared.adopt(read);
+            }
+        }
+        match tip.seq - announced {
+            0 => {}
+            1..=1_000 => self.shared.signals.announce(announced, &self.signals_between(announced, tip.seq).await?),
+            _ => self.shared.signals.skip_to(tip.seq),
+        }
+        Ok(())
+    }
+
+    pub fn subscribe(&self, interests: &[Interest]) -> Subscription {
+        self.shared.signals.subscribe(interests)
+    }
+
+    /// Every event up to this one has woken whom it concerns.
+    pub fn announced(&self) -> i64 {
+        self.shared.signals.announced()
+    }
+
+    /// A connection on which all reads see one moment.
+    pub async fn snapshot(&self) -> Result<Db> {
+        let db = self.location().connect().await?;
+        db.script(db.engine().begin_snapshot()).await?;
+        Ok(db)
+    }
+}
+
+impl Deref for Store {
+    type Target = Db;
+
+    fn deref(&self) -> &Db {
+        &self.readers
+    }
+}
+
+/// Our mutexes guard plain values that a panic cannot leave half changed.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
