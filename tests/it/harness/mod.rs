@@ -1,0 +1,50 @@
+//! Starts real rooms and hands back ready callers, so that a test reads as a story.
+
+mod caller;
+mod database;
+mod json;
+mod room;
+
+use std::time::Duration;
+
+pub use caller::{Caller, http, rpc};
+pub use json::Json;
+pub use room::{Room, Run};
+pub use serde_json::{Value, json};
+
+/// How long anything may take before it counts as hung. Shorter than [`LONG_WAIT`], so that a
+/// wait which nothing woke fails the test.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+/// A `wait_seconds` that no test sits out.
+pub const LONG_WAIT: u64 = 50;
+/// The size that replies aim to stay under.
+pub const REPLY_BUDGET: usize = 19_000;
+/// A well-formed id that names nothing.
+pub const UNKNOWN_ID: &str = "00000000-0000-4000-8000-000000000000";
+
+/// The identities of a new room that may act as any role.
+pub const FREE_AGENTS: [&str; 3] = ["codex", "dot", "claude"];
+/// The roles of a new room, each with a bound identity of the same name.
+pub const ROLES: [&str; 6] = ["general-manager", "engineering", "qa-release", "content", "ops", "growth"];
+
+/// Awaits `work`, and fails the test if it hangs.
+pub async fn promptly<T>(what: &str, work: impl Future<Output = T>) -> T {
+    let outcome = tokio::time::timeout(PATIENCE, work).await;
+    outcome.unwrap_or_else(|_| panic!("gave up waiting for {what}"))
+}
+
+/// Polls until `condition` holds, for what gives no signal.
+pub async fn eventually(what: &str, mut condition: impl AsyncFnMut() -> bool) {
+    promptly(what, async {
+        while !condition().await {
+            tokio::time::sleep(Duration::from_millis(25)).await;
+        }
+    })
+    .await;
+}
+
+/// Asserts that `text` holds `words`, in any letter case.
+#[track_caller]
+pub fn assert_says(text: &str, words: &str) {
+    assert!(text.to_lowercase().contains(&words.to_lowercase()), "no {words:?} in: {text}");
+}
