@@ -199,7 +199,13 @@ impl Session {
                     [
                         role.name.clone(),
                         if role.built_in { "built in" } else { "yours" }.into(),
-                        text::preview(&role.profile, 70),
+                        text::preview(
+                            role.profile
+                                .lines()
+                                .find(|line| !line.is_empty() && !line.starts_with('#'))
+                                .unwrap_or_default(),
+                            70,
+                        ),
                     ]
                 };
                 render::table(["ROLE", "PROFILE", "BEGINS"], roles.iter().map(row), "")
@@ -221,7 +227,7 @@ impl Session {
                         let details = text::preview(line.details.as_deref().or(attempted).unwrap_or_default(), 40);
                         [
                             line.seq.to_string(),
-                            line.created_at.to_string(),
+                            render::moment(line.created_at),
                             line.actor.clone(),
                             line.action.to_string(),
                             about,

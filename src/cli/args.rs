@@ -80,6 +80,7 @@ fn command() -> clap::Command {
             .value_name(setting.value)
             .help(format!("{} [{}{default}]", setting.about, setting.variable()))
             .help_heading("Settings")
+            .hide_short_help(true)
             .global(true)
     }))
 }

@@ -6,6 +6,7 @@ use crate::{
     clock,
     domain::{
         checkpoint::Checkpoint,
+        identity::Class,
         inbox::Reason,
         spelling::short,
         task::{Dependencies, Priority, Status},
@@ -34,6 +35,11 @@ pub fn table<const N: usize>(
 
 pub fn age(time: Time) -> String {
     time.age(clock::now())
+}
+
+/// In the machine's time zone.
+pub fn moment(time: Time) -> String {
+    time.timestamp().to_zoned(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
 }
 
 /// Wrapped here, because a line that the terminal wraps would start without its bar.
@@ -90,7 +96,7 @@ pub fn task(task: &TaskView) -> String {
                 .as_ref()
                 .map(|holder| format!("{holder} as {}", task.claimed_role.as_ref().unwrap_or(holder))),
         ),
-        ("Lease", task.lease_expires_at.map(|end| format!("until {end}"))),
+        ("Lease", task.lease_expires_at.map(|end| format!("until {}", moment(end)))),
         (
             "After",
             (!task.depends_on.is_empty())
@@ -108,7 +114,7 @@ pub fn task(task: &TaskView) -> String {
     page += &section("Result", task.result.as_deref());
     page += "\nHistory\n";
     for line in task.events.iter().flatten() {
-        page += &format!("  {}  {} by {}\n", line.created_at, line.action, line.actor);
+        page += &format!("  {}  {} by {}\n", moment(line.created_at), line.action, line.actor);
         page.extend(line.details.as_deref().map(quote));
     }
     page
@@ -130,20 +136,17 @@ pub fn task_change(task: &TaskView) -> String {
 }
 
 pub fn item(item: &Item) -> String {
-    let (id, step) = match &item.about {
-        About::Comment { topic_id, .. } => (short(topic_id), Some(format!("topic show {}", short(topic_id)))),
+    let (id, steps) = match &item.about {
+        About::Comment { topic_id, .. } => (short(topic_id), vec!["topic show ID".into()]),
         About::Task { task_id, version, .. } => {
-            let id = short(task_id);
-            let step = match item.kind {
-                Reason::Proposal | Reason::Result => {
-                    Some(format!("show {id} | approve {id} --version {version} | reject {id} --note …"))
-                }
-                Reason::Question => Some(format!("answer {id} --note …")),
-                Reason::Blocked => Some(format!("reassign {id} --no-dependencies | cancel {id}")),
-                Reason::Stalled | Reason::Failed => Some(format!("reassign {id} | cancel {id}")),
-                _ => None,
+            let steps: &[&str] = match item.kind {
+                Reason::Proposal | Reason::Result => &["show ID", "approve ID --version N", "reject ID --note '…'"],
+                Reason::Question => &["answer ID --note '…'"],
+                Reason::Blocked => &["reassign ID --no-dependencies", "cancel ID"],
+                Reason::Stalled | Reason::Failed => &["reassign ID", "cancel ID"],
+                _ => &[],
             };
-            (id, step)
+            (short(task_id), steps.iter().map(|step| step.replace('N', &version.to_string())).collect())
         }
     };
     let waives =
@@ -152,7 +155,7 @@ pub fn item(item: &Item) -> String {
         format!("{} {id} from {}, {}\n", item.kind.to_string().to_uppercase(), item.actor, age(item.created_at));
     block += &quote(format!("{}\n{}", text::one_line(&item.title), item.text).trim_end());
     block.extend(waives.then(|| format!("  This task {WAIVER}.\n")));
-    block.extend(step.map(|step| format!("  agent-bridge {step}\n")));
+    block.extend(steps.iter().map(|step| format!("  agent-bridge {}\n", step.replace("ID", id))));
     block
 }
 
@@ -208,7 +211,9 @@ pub fn agents(agents: &[AgentView]) -> String {
         let seen = if identity.revoked { "revoked".into() } else { agent.last_seen.map_or("never".into(), age) };
         [identity.name.clone(), identity.provider.clone(), identity.acts_as().into(), seen]
     };
-    table(["NAME", "PROVIDER", "ROLE", "LAST SEEN"], agents.iter().map(row), "")
+    let agents =
+        agents.iter().filter(|agent| agent.identity.class != Class::Owner || agent.identity.token_hash.is_some());
+    table(["NAME", "PROVIDER", "ROLE", "LAST SEEN"], agents.map(row), "")
 }
 
 /// Blocks of text with a blank line between them.

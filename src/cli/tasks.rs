@@ -129,6 +129,7 @@ pub struct Create {
 
 #[derive(Args)]
 pub struct Decide {
+    /// The task's id, or its first 6 characters or more
     id: String,
     /// The agent reads it word for word
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -245,7 +246,11 @@ impl Session {
                 hit.kind,
                 hit.actor,
                 render::age(hit.created_at),
-                render::quote(&format!("{}\n{}", hit.title, hit.snippet))
+                render::quote(&if hit.snippet.starts_with(&hit.title) {
+                    hit.snippet.clone()
+                } else {
+                    format!("{}\n{}", hit.title, hit.snippet)
+                })
             )
         };
         self.out.show(&json!({ "results": hits }), |_| render::blocks(&hits, block, "Nothing matches."))
