@@ -39,7 +39,7 @@ pub fn age(time: Time) -> String {
 
 /// In the machine's time zone.
 pub fn moment(time: Time) -> String {
-    time.timestamp().to_zoned(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
+    time.timestamp().to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
 }
 
 /// Wrapped here, because a line that the terminal wraps would start without its bar.
