@@ -20,9 +20,14 @@ pub enum Type {
     Flag,
     /// An id or position.
     Number,
-    /// How many or how long. More than `most` is clamped.
+    /// How many. More than `most` is clamped.
     Amount {
         least: u64,
+        default: u64,
+        most: u64,
+    },
+    /// How long. A fraction is rounded up, and more than `most` is clamped.
+    Seconds {
         default: u64,
         most: u64,
     },
@@ -53,7 +58,7 @@ impl Param {
     /// Some clients drop `default` and `maximum` from schemas, so the description states them.
     pub fn description(&self) -> String {
         match self.kind {
-            Type::Amount { default, most, .. } => {
+            Type::Amount { default, most, .. } | Type::Seconds { default, most } => {
                 format!("{} Default {default}, at most {most}.", self.about).trim().into()
             }
             _ => self.about.into(),
@@ -66,7 +71,7 @@ impl Param {
             Type::Words => json!({ "type": "array", "items": { "type": "string" } }),
             Type::Choice(choices) => json!({ "type": "string", "enum": choices }),
             Type::Flag => json!({ "type": "boolean" }),
-            Type::Number | Type::Amount { .. } => json!({ "type": "integer" }),
+            Type::Number | Type::Amount { .. } | Type::Seconds { .. } => json!({ "type": "integer" }),
         };
         let description = self.description();
         if !description.is_empty() {
@@ -89,6 +94,11 @@ impl Param {
             return Ok(None);
         }
         let expected = |what: &str| error!(InvalidArgument, "`{name}` must be {what}.");
+        let whole = |least: u64| {
+            number(&value)
+                .filter(|number| *number >= least as f64 && number.fract() == 0.0)
+                .ok_or_else(|| expected(&format!("a whole number, {least} or more")))
+        };
         Ok(Some(match self.kind {
             Type::Text => text(value).into(),
             Type::Word => word(&value).ok_or_else(|| expected("one string"))?.into(),
@@ -101,15 +111,13 @@ impl Param {
                 "false" | "no" | "0" | "0.0" => false.into(),
                 _ => return Err(expected("true or false")),
             },
-            Type::Number => {
-                let whole = number(&value).filter(|number| *number >= 0.0 && number.fract() == 0.0);
-                (whole.ok_or_else(|| expected("a whole number, 0 or more"))? as i64).into()
-            }
-            Type::Amount { least, most, .. } => {
-                let amount = number(&value).filter(|number| *number >= least as f64);
-                (amount.ok_or_else(|| expected(&format!("a number from {least} to {most}")))?.ceil() as u64)
-                    .min(most)
-                    .into()
+            Type::Number => (whole(0)? as i64).into(),
+            Type::Amount { least, most, .. } => (whole(least)? as u64).min(most).into(),
+            Type::Seconds { most, .. } => {
+                let seconds = number(&value)
+                    .filter(|number| *number >= 0.0)
+                    .ok_or_else(|| expected(&format!("a number from 0 to {most}")))?;
+                (seconds.ceil() as u64).min(most).into()
             }
         }))
     }
@@ -188,7 +196,9 @@ impl Arguments {
         for param in params {
             match param.kind {
                 _ if arguments.contains_key(param.name) => {}
-                Type::Amount { default, .. } => drop(arguments.insert(param.name.into(), default.into())),
+                Type::Amount { default, .. } | Type::Seconds { default, .. } => {
+                    drop(arguments.insert(param.name.into(), default.into()))
+                }
                 Type::Choice(choices) if param.required => {
                     refuse!(InvalidArgument, "`{}` is required. Valid: {}.", param.name, choices.join(", "))
                 }
