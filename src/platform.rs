@@ -51,6 +51,11 @@ pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
     let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let mut file = tempfile::NamedTempFile::new_in(folder_of(path))?;
     file.write_all(content)?;
+    put_in_place(file, path)
+}
+
+/// Moves a finished file to `path`, in the same folder, and waits until both are on disk.
+pub fn put_in_place(file: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
     file.as_file().sync_all()?;
     file.persist(path)?;
     #[cfg(unix)]

@@ -10,13 +10,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use serde_json::json;
 
-use super::{
-    Session,
-    args::Text,
-    output::{self, Progress},
-    render,
-    tasks::kind_with_text,
-};
+use super::{Session, args::Text, output, render, tasks::kind_with_text};
 use crate::{
     config::env_file,
     domain::{
@@ -245,7 +239,7 @@ impl Session {
                 self.out.show(&room.audit_head(owner).await?, |head| format!("Event {}: {}", head.seq, head.hash))
             }
             AuditCommand::Verify { head } => {
-                let verified = room.verify(owner, head.as_deref(), &Progress::new("Verifying").reporter()).await?;
+                let verified = room.verify(owner, head.as_deref(), &output::progress()).await?;
                 self.out.show(&verified, |verified| {
                     format!("All {} events verify. The head is {}", verified.events, verified.head)
                 })

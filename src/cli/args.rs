@@ -4,6 +4,7 @@ use std::{
     collections::HashMap,
     ffi::OsString,
     io::{self, Write},
+    path::PathBuf,
     sync::atomic::{AtomicBool, Ordering},
 };
 
@@ -15,6 +16,7 @@ use super::{
     admin::AdminCommand,
     tasks::TaskCommand,
     topics::{CheckpointCommand, TopicCommand},
+    transfer::Destination,
 };
 use crate::{config::SETTINGS, domain::spelling};
 
@@ -47,6 +49,11 @@ pub enum Command {
     Setup,
     #[command(flatten)]
     Room(RoomCommand),
+    /// Load an export into a room that has no content yet
+    #[command(
+        after_help = "Example:\n  agent-bridge import room.jsonl --database-url postgres://bridge@localhost/bridge"
+    )]
+    Import { path: PathBuf },
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(agent-bridge completions bash)")]
     Completions { shell: Shell },
@@ -67,6 +74,12 @@ pub enum RoomCommand {
     Checkpoint(CheckpointCommand),
     #[command(flatten)]
     Admin(AdminCommand),
+    /// Copy a SQLite room, running or not, to one file
+    #[command(after_help = "Example:\n  agent-bridge backup bridge-monday.sqlite")]
+    Backup(Destination),
+    /// Write the whole room as JSON Lines, for either engine to import
+    #[command(after_help = "Example:\n  agent-bridge export room.jsonl")]
+    Export(Destination),
 }
 
 /// The settings that were given as flags, by variable name.

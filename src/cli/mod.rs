@@ -7,6 +7,7 @@ mod render;
 mod serve;
 mod tasks;
 mod topics;
+mod transfer;
 
 use std::{io, process::ExitCode, sync::Arc};
 
@@ -66,6 +67,7 @@ async fn run(command: Command, flags: args::Flags, out: Output) -> Result<()> {
     match command {
         Command::Serve => serve::serve(config).await,
         Command::Setup => serve::setup(config, out).await,
+        Command::Import { path } => transfer::import(config, out, &path).await,
         Command::Completions { .. } => Ok(()),
         Command::Room(command) => {
             let session = Session { room: open_existing(&config).await?, owner: Caller::owner(), config, out };
@@ -110,6 +112,8 @@ impl Session {
             RoomCommand::Task(command) => self.task(command).await,
             RoomCommand::Topic(command) => self.topic(command).await,
             RoomCommand::Checkpoint(command) => self.checkpoint(command).await,
+            RoomCommand::Backup(destination) => self.backup(destination).await,
+            RoomCommand::Export(destination) => self.export(destination).await,
             RoomCommand::Admin(command) => self.admin(command).await,
         }
     }

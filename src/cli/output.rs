@@ -49,21 +49,19 @@ fn escape_hidden(json: &str) -> String {
     escaped
 }
 
-/// A bar on stderr for long runs. It draws only on a terminal, and clears itself when dropped.
-pub struct Progress(ProgressBar);
-
-impl Progress {
-    pub fn new(activity: &'static str) -> Self {
-        let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}% {eta}")
-            .unwrap_or_else(|_| ProgressStyle::default_bar());
-        Self(ProgressBar::no_length().with_style(style).with_message(activity).with_finish(ProgressFinish::AndClear))
-    }
-
-    /// Takes how much is done, and out of how much.
-    pub fn reporter(self) -> impl Fn(u64, u64) + Send + Sync {
-        move |done, total| {
-            self.0.set_length(total);
-            self.0.set_position(done);
+/// Shows a long run on stderr: as a bar on a terminal, and otherwise as a line every few seconds.
+pub fn progress() -> impl Fn(&'static str, u64, u64) + Send + Sync {
+    let style =
+        ProgressStyle::with_template("{msg} {wide_bar} {percent}%").unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+    move |activity, done, total| {
+        if !bar.is_hidden() {
+            bar.set_message(activity);
+            bar.set_length(total);
+            bar.set_position(done);
+        } else if bar.elapsed().as_secs() >= 3 {
+            bar.reset_elapsed();
+            warn(&format!("{activity}: {}%", (100 * done / total.max(1)).min(100)));
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Room;
+use super::{Progress, Room};
 use crate::{
     domain::{
         error::{Error, Result, error, refuse},
@@ -54,11 +54,7 @@ fn broken(fault: &str) -> Error {
 }
 
 /// Walks the chain, then looks for records that it does not account for. `expected` is a hash noted earlier.
-pub(super) async fn verify(
-    db: &Db,
-    expected: Option<&str>,
-    progress: &(dyn Fn(u64, u64) + Send + Sync),
-) -> Result<Verified> {
+pub(super) async fn verify(db: &Db, expected: Option<&str>, progress: Progress<'_>) -> Result<Verified> {
     let end = db.head().await?;
     let (mut head, mut saw_expected) = (Head::default(), false);
     // Events whose text is gone, until the redaction that accounts for it is reached.
@@ -81,7 +77,7 @@ pub(super) async fn verify(
             head = entry.event.head();
             saw_expected |= expected == Some(&head.hash);
         }
-        progress(head.seq.unsigned_abs(), end.seq.unsigned_abs());
+        progress("Verifying", head.seq.unsigned_abs(), end.seq.unsigned_abs());
     }
     if let Some((label, seq)) = unexplained.iter().min_by_key(|(_, seq)| **seq) {
         return Err(broken(&format!("{label} (event {seq}) was altered")));
@@ -126,12 +122,7 @@ impl Room {
         self.store.head().await
     }
 
-    pub async fn verify(
-        &self,
-        caller: &Caller,
-        expected: Option<&str>,
-        progress: &(dyn Fn(u64, u64) + Send + Sync),
-    ) -> Result<Verified> {
+    pub async fn verify(&self, caller: &Caller, expected: Option<&str>, progress: Progress<'_>) -> Result<Verified> {
         self.authorize(caller, Action::Administer).await?;
         let expected = expected.map(|hash| hash.trim().to_ascii_lowercase());
         if expected.as_ref().is_some_and(|hash| hash.len() != 64) {

@@ -162,7 +162,8 @@ impl Room {
             Some(Cursor { seq, listing: None }) => self.news(caller, &addresses, seq).await?,
             Some(Cursor { seq, listing: Some(place) }) => self.needs(caller, &addresses, seq, place).await?,
             None => {
-                self.expire_leases().await?;
+                // The inbox stays readable while the database cannot be written; the upkeep will catch up.
+                self.expire_leases().await.ok();
                 self.needs(caller, &addresses, self.store.head().await?.seq, (rank::HELD, 0)).await?
             }
         };

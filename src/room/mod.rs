@@ -11,6 +11,7 @@ mod submit;
 mod task_view;
 mod tasks;
 mod topics;
+mod transfer;
 mod upkeep;
 mod waiting;
 
@@ -58,6 +59,11 @@ pub struct Room {
     waiters: waiting::Waiters,
     sightings: Mutex<status::Sightings>,
 }
+
+/// Hears what a long run is doing, how much of that is done, and out of how much.
+pub type Progress<'a> = &'a (dyn Fn(&'static str, u64, u64) + Send + Sync);
+
+pub fn unwatched(_: &'static str, _: u64, _: u64) {}
 
 /// Part of a list, and where the rest begins.
 pub struct Page<T> {

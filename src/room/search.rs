@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Room;
+use super::{Progress, Room, unwatched};
 use crate::domain::{
     error::Result,
     event::{Entry, Kind, Verb},
@@ -73,7 +73,7 @@ impl Room {
         self.authorize(caller, Action::Read).await?;
         let query = Query::parse(&request.query)?;
         let Some(terms) = query.terms() else { return Ok(Vec::new()) };
-        self.index_for_search().await?;
+        self.index_for_search(&unwatched).await?;
         let (mut scored, mut before, mut bytes) = (Vec::new(), i64::MAX, 0);
         while scored.len() < RANKED && bytes < MOST_BYTES {
             let seqs = self.store.search_candidates(caller, &terms, request.kind, before, BATCH).await?;
@@ -96,7 +96,7 @@ impl Room {
     }
 
     /// Indexes every event that was committed when this was called.
-    pub async fn index_for_search(&self) -> Result<()> {
+    pub async fn index_for_search(&self, progress: Progress<'_>) -> Result<()> {
         let (mut position, head) = self.store.search_progress().await?;
         while position < head {
             let indexed = self.store.write(|tx| async move {
@@ -110,6 +110,7 @@ impl Room {
                 Ok(tx.indexing(&terms.collect::<BTreeMap<_, _>>(), through).yielding(through))
             });
             position = indexed.await?;
+            progress("Indexing", position.unsigned_abs(), head.unsigned_abs());
         }
         Ok(())
     }

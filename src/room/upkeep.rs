@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::Room;
+use super::{Room, unwatched};
 use crate::domain::error::Result;
 
 impl Room {
@@ -14,7 +14,9 @@ impl Room {
             |room| async move { room.store.catch_up().await },
         );
         self.every("expire leases", Duration::from_millis(250), |room| async move { room.expire_leases().await });
-        self.every("index for search", Duration::from_millis(500), |room| async move { room.index_for_search().await });
+        self.every("index for search", Duration::from_millis(500), |room| async move {
+            room.index_for_search(&unwatched).await
+        });
         self.every("save last-seen times", Duration::from_secs(1), |room| async move { room.save_sightings().await });
     }
 

@@ -17,6 +17,7 @@ mod search;
 mod signals;
 mod tasks;
 mod topics;
+mod transfer;
 mod write;
 
 use std::{
@@ -26,9 +27,11 @@ use std::{
 
 pub use engine::Location;
 pub use retries::Retry;
+pub use schema::FORMAT;
 pub use signals::{Interest, Subscription};
 pub use sql::Db;
 pub use tasks::{TaskFilter, TaskRecord};
+pub use transfer::{Record, Restore};
 pub use write::{Change, Chores, Outcome, Tx};
 
 use self::{events::Tip, signals::Signals, write::Writer};

@@ -30,9 +30,9 @@ async fn try_prepare(location: &Location) -> Result<()> {
         }
         Location::Postgres(_) => location.connect().await?,
     };
-    let version = db.format_version().await;
+    let is_ready = db.is_ready().await;
     db.close().await;
-    if version? == FORMAT {
+    if is_ready? {
         return Ok(());
     }
     let db = location.connect().await?;
@@ -59,6 +59,13 @@ impl Db {
             }
         })
         .await
+    }
+
+    async fn is_ready(&self) -> Result<bool> {
+        let is_current = self.format_version().await? == FORMAT;
+        // A backup is not in WAL mode until it is first opened.
+        Ok(is_current
+            && (self.engine() == Engine::Postgres || self.one::<String>(sql!("PRAGMA journal_mode")).await? == "wal"))
     }
 
     /// Zero for an empty database.

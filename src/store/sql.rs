@@ -162,22 +162,31 @@ impl Db {
         }
     }
 
-    /// Stops after the row that takes the total past `bytes`, so long texts cannot fill memory.
-    pub(super) async fn rows_within(&self, bytes: usize, sql: Sql) -> Result<Vec<Row>> {
+    /// Streams rows to `take` for as long as it returns true.
+    pub(super) async fn each_row(&self, sql: Sql, mut take: impl FnMut(Row) -> Result<bool> + Send) -> Result<()> {
         connected!(self, connection => {
-            let (mut rows, mut total) = (Vec::new(), 0);
-            let mut stream = connection.fetch(sql.into_query());
-            while total <= bytes && let Some(row) = stream.try_next().await? {
-                let row = Row::from(row);
-                total += row.size();
-                rows.push(row);
-            }
-            Ok(rows)
+            let mut rows = connection.fetch(sql.into_query());
+            while let Some(row) = rows.try_next().await? && take(row.into())? {}
+            Ok(())
         })
     }
 
-    pub(super) async fn all<T: DeserializeOwned>(&self, sql: Sql) -> Result<Vec<T>> {
-        self.rows_within(usize::MAX, sql).await?.iter().map(Row::decode).collect()
+    /// Stops after the row that takes the total past `bytes`, so long texts cannot fill memory.
+    pub(super) async fn rows_within(&self, bytes: usize, sql: Sql) -> Result<Vec<Row>> {
+        let (mut rows, mut total) = (Vec::new(), 0);
+        let take = |row: Row| {
+            total += row.size();
+            rows.push(row);
+            Ok(total <= bytes)
+        };
+        self.each_row(sql, take).await?;
+        Ok(rows)
+    }
+
+    pub(super) async fn all<T: DeserializeOwned + Send>(&self, sql: Sql) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        self.each_row(sql, |row| row.decode().map(|value| all.push(value)).map(|()| true)).await?;
+        Ok(all)
     }
 
     pub(super) async fn optional<T: DeserializeOwned>(&self, sql: Sql) -> Result<Option<T>> {

@@ -1,0 +1,105 @@
+//! The same calls on a large room and on a hundredth of it, taking turns.
+
+use std::time::Instant;
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+
+use crate::{
+    AGENTS,
+    client::Connection,
+    comment, percentile, report,
+    server::{Room, Server},
+};
+
+const LANES: usize = 50;
+const SAMPLES: usize = 101;
+const PER_TOPIC: usize = 100;
+
+/// Fills the room through its tools, and gives the id of a topic in the middle.
+async fn fill(server: &Server<'_>, comments: usize) -> Value {
+    let lanes = (0..LANES).map(|lane| async move {
+        let (mut agent, mut owner) = (server.connect(AGENTS[lane % AGENTS.len()]).await, server.connect("owner").await);
+        let (mut codex, mut topics) = (server.connect("codex").await, Vec::new());
+        for round in 0..comments / PER_TOPIC / LANES {
+            topics.push(agent.call("open_topic", json!({ "title": format!("Topic {lane} {round}") })).await["id"].clone());
+            for n in 0..PER_TOPIC {
+                let body = match (lane, round, n) {
+                    (0, 0, 0) => "The quagga is rare.".into(),
+                    (_, _, 99) => "@qa-release please look.".into(),
+                    _ => comment((round * LANES + lane) * PER_TOPIC + n),
+                };
+                agent.call("post_comment", json!({ "topic_id": topics[round], "body": body })).await;
+            }
+            // One task per ten comments, spread over the roles. A fifth are completed, and the rest stay queued.
+            for n in 0..PER_TOPIC / 10 {
+                let task = json!({ "title": "Task", "instructions": comment(n), "assigned_to": AGENTS[2 + (lane + n) % 6], "requires_completion_approval": false });
+                let id = owner.call("submit_task", task).await["id"].clone();
+                if n % 5 == 0 {
+                    codex.call("claim_task", json!({ "task_id": id })).await;
+                    codex.call("report_result", json!({ "task_id": id, "result": "Done." })).await;
+                }
+            }
+        }
+        topics.swap_remove(topics.len() / 2)
+    });
+    let topic = join_all(lanes).await.swap_remove(0);
+    server.connect("codex").await.call("search", json!({ "query": "settled" })).await;
+    topic
+}
+
+fn compare(measure: &str, [small, large]: [Vec<f64>; 2]) {
+    let (small, large) = (percentile(small, 50), percentile(large, 50));
+    report(
+        &format!("at scale: {measure}"),
+        &format!("{:.2} times ({small:.2} ms, then {large:.2} ms)", large / small),
+        "at most 2",
+        large <= 2.0 * small,
+    );
+}
+
+async fn timed(connection: &mut Connection, tool: &str, arguments: Value, expected: &str) -> f64 {
+    let (request, start) = (connection.request(tool, arguments), Instant::now());
+    connection.send(&request).await;
+    let body = connection.receive("200").await;
+    let elapsed = start.elapsed();
+    assert!(crate::client::tool_reply(body).pointer(expected).is_some(), "{tool} gave no {expected}");
+    elapsed.as_secs_f64() * 1000.0
+}
+
+pub async fn run() {
+    eprintln!("Filling rooms of 10,000 and 1,000,000 comments, which takes some minutes.");
+    let rooms = [Room::new().await, Room::new().await];
+    let servers = rooms.each_ref().map(Room::serve);
+    let topics = [fill(&servers[0], 10_000).await, fill(&servers[1], 1_000_000).await];
+
+    type Arguments = fn(&Value) -> Value;
+    let calls: [(&str, &str, &str, Arguments, &str); 8] = [
+        ("page", "codex", "get_topic", |topic| json!({ "topic_id": topic, "limit": 50 }), "/comments/49"),
+        ("post", "codex", "post_comment", |topic| json!({ "topic_id": topic, "body": comment(1) }), "/id"),
+        ("list topics", "codex", "list_topics", |_| json!({}), "/49"),
+        ("list tasks", "engineering", "list_tasks", |_| json!({ "status": "queued" }), "/10"),
+        ("inbox", "engineering", "get_inbox", |_| json!({}), "/items/10"),
+        ("inbox of mentions", "qa-release", "get_inbox", |_| json!({}), "/items/10"),
+        ("claim-next", "dot", "claim_task", |_| json!({}), "/claim_id"),
+        ("search for a rare word", "codex", "search", |_| json!({ "query": "quagga" }), "/results/0"),
+    ];
+    for (measure, caller, tool, arguments, expected) in calls {
+        let mut connections = [servers[0].connect(caller).await, servers[1].connect(caller).await];
+        let mut times = [Vec::new(), Vec::new()];
+        for room in [0, 1].repeat(SAMPLES) {
+            times[room].push(timed(&mut connections[room], tool, arguments(&topics[room]), expected).await);
+        }
+        compare(measure, times);
+    }
+
+    drop(servers);
+    let mut times = [Vec::new(), Vec::new()];
+    for room in [0, 1].repeat(11) {
+        let start = Instant::now();
+        let server = rooms[room].serve();
+        timed(&mut server.connect("codex").await, "list_topics", json!({}), "/49").await;
+        times[room].push(start.elapsed().as_secs_f64() * 1000.0);
+    }
+    compare("start-up", times);
+}

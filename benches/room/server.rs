@@ -1,0 +1,97 @@
+//! Rooms to measure, served by the release binary with its default durability and logging.
+
+use std::{
+    fs::{self, File},
+    io::{BufRead, BufReader},
+    process::{Child, Command, Stdio},
+};
+
+use sqlx::{AssertSqlSafe, Connection as _, PgConnection};
+use tempfile::TempDir;
+
+use crate::client::Connection;
+
+pub struct Room {
+    home: TempDir,
+    database_url: String,
+}
+
+pub fn postgres() -> Option<String> {
+    std::env::var("BRIDGE_TEST_POSTGRES").ok()
+}
+
+impl Room {
+    pub async fn new() -> Self {
+        let mut database_url = String::new();
+        if let Some(server) = postgres() {
+            let name = format!("bench_{}", uuid::Uuid::new_v4().simple());
+            let mut admin = PgConnection::connect(&server).await.unwrap();
+            sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut admin).await.unwrap();
+            let mut url = url::Url::parse(&server).unwrap();
+            url.set_path(&name);
+            database_url = url.into();
+        }
+        // Under `target`, because the system's temporary folder may be in memory, where a sync is free.
+        let room = Self { home: TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap(), database_url };
+        room.run(&["setup"]);
+        let owner: serde_json::Value = serde_json::from_slice(&room.run(&["agent", "rotate", "owner"])).unwrap();
+        fs::write(room.home.path().join("owner"), owner["token"].as_str().unwrap()).unwrap();
+        room
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_agent-bridge"));
+        command.args(arguments).env("BRIDGE_HOME", self.home.path()).env("BRIDGE_DATABASE_URL", &self.database_url);
+        command
+    }
+
+    fn run(&self, arguments: &[&str]) -> Vec<u8> {
+        let output = self.command(arguments).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        output.stdout
+    }
+
+    pub fn serve(&self) -> Server<'_> {
+        let log = File::create(self.home.path().join("log")).unwrap();
+        let mut command = self.command(&["serve", "--port", "0", "--rate-limit", "0"]);
+        let mut child = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+        let mut line = String::new();
+        BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+        Server { room: self, address: line.split('/').nth(2).unwrap().into(), child }
+    }
+
+    fn token(&self, name: &str) -> String {
+        let read = |file| fs::read_to_string(self.home.path().join(file)).unwrap();
+        if name == "owner" {
+            return read("owner");
+        }
+        let variable = format!("BRIDGE_{}_TOKEN=", name.to_uppercase().replace('-', "_"));
+        read(".env").lines().find_map(|line| line.strip_prefix(&variable)).unwrap().into()
+    }
+}
+
+pub struct Server<'a> {
+    pub room: &'a Room,
+    address: String,
+    child: Child,
+}
+
+impl Server<'_> {
+    pub async fn connect(&self, name: &str) -> Connection {
+        Connection::open(&self.address, &self.room.token(name)).await
+    }
+
+    /// In MiB. Only Linux tells.
+    pub fn peak_memory(&self) -> Option<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).ok()?;
+        let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;
+        Some(kibibytes.parse::<f64>().ok()? / 1024.0)
+    }
+}
+
+impl Drop for Server<'_> {
+    fn drop(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+}

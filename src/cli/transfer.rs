@@ -1,0 +1,124 @@
+//! Backup, export and import.
+
+use std::{
+    fs::{self, File},
+    io::{BufReader, BufWriter},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use serde_json::json;
+use tempfile::NamedTempFile;
+
+use super::{
+    Session,
+    output::{self, Output},
+    serve,
+};
+use crate::{
+    config::Config,
+    domain::{
+        identity::{Caller, OWNER},
+        token::{self, TokenHash},
+    },
+    platform,
+    room::Room,
+    store::Location,
+};
+
+#[derive(Args)]
+pub struct Destination {
+    file: PathBuf,
+    /// Replace FILE if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+impl Destination {
+    /// A private file beside the destination, so that a run that fails leaves nothing half written.
+    fn begin(&self, config: &Config) -> Result<NamedTempFile> {
+        let name = self.file.display();
+        if let Ok(existing) = fs::canonicalize(&self.file) {
+            let is_existing = |path: &Path| fs::canonicalize(path).is_ok_and(|path| path == existing);
+            let is_the_database = matches!(config.location()?, Location::Sqlite(path) if is_existing(&path));
+            ensure!(
+                !is_the_database && !is_existing(&config.env_path()),
+                "{name} is the room's own file. Choose another"
+            );
+            ensure!(self.force, "{name} already exists. Choose another name, or add --force to replace it");
+        }
+        NamedTempFile::new_in(platform::folder_of(&self.file)).with_context(|| format!("cannot write {name}"))
+    }
+
+    fn finish(&self, file: NamedTempFile) -> Result<String> {
+        platform::put_in_place(file, &self.file).with_context(|| format!("cannot write {}", self.file.display()))?;
+        Ok(self.file.display().to_string())
+    }
+}
+
+impl Session {
+    pub(super) async fn backup(&self, destination: Destination) -> Result<()> {
+        let file = destination.begin(&self.config)?;
+        let size = |path: &Path| fs::metadata(path).map_or(0, |metadata| metadata.len());
+        let watch = async {
+            let progress = output::progress();
+            let total = if let Location::Sqlite(path) = self.room.location() { size(path) } else { 0 };
+            loop {
+                tokio::time::sleep(Duration::from_millis(200)).await;
+                progress("Copying", size(file.path()), total);
+            }
+        };
+        tokio::select! {
+            copied = self.room.back_up(&self.owner, file.path()) => copied?,
+            () = watch => {}
+        }
+        let (bytes, name) = (size(file.path()), destination.finish(file)?);
+        self.out.show(&json!({ "file": name, "bytes": bytes }), |_| {
+            format!("Backed up to {name}. Keep a copy of .env too: the database holds only hashes of the tokens.")
+        })
+    }
+
+    pub(super) async fn export(&self, destination: Destination) -> Result<()> {
+        let file = destination.begin(&self.config)?;
+        let exported = self.room.export(&self.owner, &mut BufWriter::new(file.as_file()), &output::progress()).await?;
+        let name = destination.finish(file)?;
+        self.out.show(&exported, |exported| format!("Exported {} events to {name}.", exported.events))
+    }
+}
+
+pub async fn import(config: Config, out: Output, path: &Path) -> Result<()> {
+    let source = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let room = serve::open(&config).await?;
+    let outcome = async {
+        let imported = room.import(&Caller::owner(), BufReader::new(source), &output::progress()).await?;
+        // The import is whole without this: a search would catch up by itself, only later.
+        if let Err(cause) = room.index_for_search(&output::progress()).await {
+            output::warn(&format!("warning: the search index is not built yet: {cause}"));
+        }
+        warn_of_missing_tokens(&room, &config).await?;
+        out.show(&imported, |imported| {
+            format!("Imported {} events into {}, and the chain verifies.", imported.events, room.location())
+        })
+    };
+    let outcome = outcome.await;
+    room.close().await;
+    outcome
+}
+
+async fn warn_of_missing_tokens(room: &Room, config: &Config) -> Result<()> {
+    let directory = room.directory().await?;
+    let agents = directory.identities.iter().filter(|identity| identity.name != OWNER && !identity.revoked);
+    let at_hand = |name: &str| config.variable(&token::variable(name)).map(|token| TokenHash::of(&token));
+    let missing: Vec<&str> =
+        agents.filter(|agent| at_hand(&agent.name) != agent.token_hash).map(|agent| &*agent.name).collect();
+    if !missing.is_empty() {
+        output::warn(&format!(
+            "note: agents keep the tokens that they had in the exported room, but {} lacks those of {}. Copy them from the old .env.",
+            config.env_path().display(),
+            missing.join(", ")
+        ));
+    }
+    Ok(())
+}
