@@ -140,7 +140,7 @@ CREATE INDEX inbox_by_subject ON inbox (subject, address);
 CREATE TABLE retries (
     actor       TEXT NOT NULL,
     retry_key   TEXT NOT NULL,
-    fingerprint TEXT,
+    fingerprint TEXT NOT NULL,
     seq         INTEGER NOT NULL,
     PRIMARY KEY (actor, retry_key)
 ) WITHOUT ROWID;

@@ -62,6 +62,7 @@ pub async fn serve(config: Config) -> Result<()> {
     let (host, port): (String, u16) = (config.parsed(&config::HOST)?, config.parsed(&config::PORT)?);
     let (public, allowed_origins) = (config.public_url()?, config.allowed_origins()?);
     let rate_limit = NonZeroU32::new(config.parsed(&config::RATE_LIMIT)?);
+    config.limits()?;
     let stop_requested = platform::stop_requested()?;
     // Each waiter holds a socket, and the usual soft limit is 1,024 or less.
     if let Err(cause) = rlimit::increase_nofile_limit(65_536) {

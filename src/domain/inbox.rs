@@ -1,7 +1,7 @@
 //! Who must hear of what. Tasks and comments name their audience as they are written, and inboxes,
 //! waits and pushes all read that one answer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -45,9 +45,7 @@ words! {
         Question,
         Failed,
         Blocked,
-        Stalled,
-        Claimable,
-        ClaimLost,
+        ClaimLost, Stalled, Claimable,
         Cancelled,
         Approved,
         Rejected,
@@ -68,9 +66,9 @@ impl Reason {
 
 pub type Audience = BTreeMap<Address, Reason>;
 
-/// The reason for which an audience includes any of these addresses.
-pub fn reason_for(audience: &Audience, addresses: &[Address]) -> Option<Reason> {
-    addresses.iter().filter_map(|address| audience.get(address)).min().copied()
+/// The reasons for which an audience includes any of these addresses, weightiest first.
+pub fn reasons_for(audience: &Audience, addresses: &[Address]) -> BTreeSet<Reason> {
+    addresses.iter().filter_map(|address| audience.get(address)).copied().collect()
 }
 
 /// An inbox lists what its reader holds, then mentions, then other tasks by priority.

@@ -38,6 +38,7 @@ fn fold(word: &str) -> String {
         .replace('ς', "σ")
         .replace('ø', "o")
         .replace('ł', "l")
+        .replace('đ', "d")
 }
 
 fn words(text: &str) -> Vec<Word> {
@@ -46,6 +47,8 @@ fn words(text: &str) -> Vec<Word> {
         let is_mark = !c.is_ascii() && (is_combining_mark(c) || matches!(c, '\u{ff9e}' | '\u{ff9f}'));
         let (end, unspaced) = (at + c.len_utf8(), is_unspaced(c));
         match spans.last_mut() {
+            // Unicode counts this apostrophe as a letter.
+            _ if c == '\u{2bc}' => {}
             Some((span, alone)) if span.end == at && (is_mark || (c.is_alphanumeric() && !unspaced && !*alone)) => {
                 span.end = end
             }
@@ -130,7 +133,8 @@ mod tests {
 
     #[test]
     fn queries_find_their_text() {
-        let text = "Don’t merge PR #42 (POL-358): the naïve Straße fix broke 日本語の検索 and ｶﾞｲﾄﾞ.";
+        let text =
+            "Don’t merge PR #42 (POL-358): the naïve Straße fix broke 日本語の検索, Đà Nẵng, it\u{2bc}s and ｶﾞｲﾄﾞ.";
         let indexed = index_terms(text);
         for query in [
             "POL-358",
@@ -138,6 +142,8 @@ mod tests {
             "PR #42",
             "\"fix merge",
             "NAIVE",
+            "da nang",
+            "it's",
             "strasse",
             "日本語",
             "検索",

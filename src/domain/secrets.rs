@@ -4,33 +4,39 @@ use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
-use super::{identity::Directory, token::TokenHash};
+use super::{identity::Directory, text, token::TokenHash};
 
+pub const MASK: &str = "<SECRET>";
 const ROOM_TOKEN: &str = "one of this room's tokens";
 
+/// A leading `<` stands for the start of a word, which an escape such as `\n` or `%3D` may precede.
 const FORMS: &[(&str, &str)] = &[
     (ROOM_TOKEN, r"abt_[0-9a-f]{64}"),
     (
         "a private key block",
-        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:(?:[ \t]*(?:\r?\n|\\n))+[ \t]*[A-Za-z0-9+/]{3}|\s*[A-Za-z0-9+/]{32})(?s:.*?)(?:-----END [A-Z0-9 ]+-----|\z)",
+        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:(?:[ \t>]*(?:\r?\n|\\[rn]))+[ \t>]*[A-Za-z0-9+/]{3}|\s*[A-Za-z0-9+/]{32})(?s:.*?)(?:-----END [A-Z0-9 ]+-----|\z)",
     ),
-    ("an Anthropic API key", r"(?-u:\b)sk-ant-[A-Za-z0-9_-]{20,}"),
-    ("an OpenAI-style API key", r"(?-u:\b)sk-[A-Za-z0-9_-]{20,}"),
-    ("an xAI API key", r"(?-u:\b)xai-[A-Za-z0-9]{30,}"),
-    ("a GitHub token", r"(?-u:\b)(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{30,})"),
-    ("a GitLab token", r"(?-u:\b)glpat-[A-Za-z0-9_-]{20,}"),
-    ("an AWS access key", r"(?-u:\b)(?:AKIA|ASIA)[A-Z0-9]{16}(?-u:\b)"),
-    ("a Google API key", r"(?-u:\b)AIza[A-Za-z0-9_-]{35}"),
-    ("a Slack token", r"(?-u:\b)xox[abeprs]-[0-9]{6,}-[A-Za-z0-9-]{10,}"),
-    ("a Stripe key", r"(?-u:\b)[sr]k_live_[A-Za-z0-9]{20,}"),
-    ("a Hugging Face token", r"(?-u:\b)hf_[A-Za-z0-9]{34,}"),
-    ("an npm token", r"(?-u:\b)npm_[A-Za-z0-9]{36,}"),
-    ("a webhook secret", r"(?-u:\b)whsec_[A-Za-z0-9+/]{32,}=*"),
+    ("an Anthropic API key", r"<sk-ant-[A-Za-z0-9_-]{20,}"),
+    ("an OpenAI-style API key", r"<sk-[A-Za-z0-9_-]{20,}"),
+    ("an xAI API key", r"<xai-[A-Za-z0-9]{30,}"),
+    ("a GitHub token", r"<(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{30,})"),
+    ("a GitLab token", r"<glpat-[A-Za-z0-9_-]{20,}"),
+    ("an AWS access key", r"<(?:AKIA|ASIA)[A-Z0-9]{16}(?-u:\b)"),
+    ("a Google API key", r"<AIza[A-Za-z0-9_-]{35}"),
+    ("a Slack token", r"<xox[abeprs]-[0-9]{6,}-[A-Za-z0-9-]{10,}"),
+    ("a Stripe key", r"<[sr]k_live_[A-Za-z0-9]{20,}"),
+    ("a Hugging Face token", r"<hf_[A-Za-z0-9]{34,}"),
+    ("an npm token", r"<npm_[A-Za-z0-9]{36,}"),
+    ("a webhook secret", r"<whsec_[A-Za-z0-9+/]{32,}=*"),
 ];
 
 /// One pattern for all forms. Group `n` is form `n - 1`.
 static ANY_FORM: LazyLock<Regex> = LazyLock::new(|| {
-    let groups: Vec<_> = FORMS.iter().map(|(_, pattern)| format!("({pattern})")).collect();
+    let group = |pattern: &str| match pattern.strip_prefix('<') {
+        Some(word) => format!(r"(?:(?-u:\b)|\\[nrt]|%[0-9A-Fa-f]{{2}})({word})"),
+        None => format!("({pattern})"),
+    };
+    let groups: Vec<_> = FORMS.iter().map(|(_, pattern)| group(pattern)).collect();
     Regex::new(&groups.join("|")).expect("the patterns are valid")
 });
 
@@ -40,29 +46,49 @@ pub fn find(text: &str, directory: &Directory) -> Option<&'static str> {
     by_form.or_else(|| holds_adopted_token(text, directory).then_some(ROOM_TOKEN))
 }
 
+/// The text with a marker in place of each secret of a well-known form.
+pub fn mask(text: &str) -> String {
+    let (mut masked, mut kept_to) = (String::new(), 0);
+    for (_, found) in well_known(text) {
+        masked.extend([&text[kept_to..found.start], MASK]);
+        kept_to = found.end;
+    }
+    masked + &text[kept_to..]
+}
+
 fn well_known(text: &str) -> impl Iterator<Item = (&'static str, Range<usize>)> {
     ANY_FORM.captures_iter(text).filter_map(|groups| {
         let (kind, found) = FORMS.iter().enumerate().find_map(|(n, (kind, _))| Some((*kind, groups.get(n + 1)?)))?;
-        let candidate = found.as_str();
-        (candidate.starts_with("-----") || looks_real(candidate)).then(|| (kind, found.range()))
+        looks_real(found.as_str()).then(|| (kind, found.range()))
     })
 }
 
 /// False for placeholders, and for hyphenated words that merely start like a key.
 fn looks_real(candidate: &str) -> bool {
-    let lower = candidate.to_ascii_lowercase();
-    let marks =
-        ["xxxxxx", "0000000000000000", "example", "placeholder", "redacted", "your_", "your-", "yourkey", "yourapi"];
+    let lower = text::head(candidate, 80).to_ascii_lowercase();
+    let marks = [
+        "xxxxxx",
+        "0000000000000000",
+        "example",
+        "placeholder",
+        "redacted",
+        "your_",
+        "your-",
+        "your ",
+        "yourkey",
+        "yourapi",
+    ];
     if marks.iter().any(|mark| lower.contains(mark)) {
         return false;
     }
-    candidate.split(['-', '_']).any(|part| {
-        let has = |class: fn(&u8) -> bool| part.as_bytes().iter().any(class);
-        let mixed = has(u8::is_ascii_digit) && has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
-        part.len() > 20
-            || (part.len() == 20 && !part.bytes().all(|byte| byte.is_ascii_lowercase()))
-            || (part.len() >= 10 && mixed)
-    })
+    candidate.starts_with("-----")
+        || candidate.split(['-', '_']).any(|part| {
+            let has = |class: fn(&u8) -> bool| part.as_bytes().iter().any(class);
+            let mixed = has(u8::is_ascii_digit) && has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+            part.len() > 20
+                || (part.len() == 20 && !part.bytes().all(|byte| byte.is_ascii_lowercase()))
+                || (part.len() >= 10 && mixed)
+        })
 }
 
 /// A token that the owner chose has no known form, so each stretch of its length is hashed.
@@ -94,7 +120,15 @@ mod tests {
         assert_eq!(kind(&format!("key=sk-proj-{body}")), Some("an OpenAI-style API key"));
         assert_eq!(kind(&format!("キーはghp_{body}です")), Some("a GitHub token"));
         assert_eq!(kind(&format!("-----BEGIN RSA PRIVATE KEY-----\n{body}")), Some("a private key block"));
+        for escaped in [format!(r"a\nghp_{body}"), format!("key%3Dghp_{body}")] {
+            assert_eq!(kind(&escaped), Some("a GitHub token"), "{escaped}");
+        }
+        for between in [r"\r\n", "\n> "] {
+            assert_eq!(kind(&format!("-----BEGIN PRIVATE KEY-----{between}MIIE")), Some("a private key block"));
+        }
+        assert_eq!(mask(&format!("a ghp_{body}, b=sk-{body}.")), "a <SECRET>, b=<SECRET>.");
         for harmless in [
+            "-----BEGIN PRIVATE KEY-----\nYOUR_KEY_HERE\n-----END PRIVATE KEY-----",
             "sk-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx",
             "sk-your-api-key-goes-right-here",
             "a task-management-and-risk-assessment-overview",

@@ -62,7 +62,9 @@ impl Topic {
         // The owner's inbox is for decisions, so only a mention puts a comment there.
         audience.extend(answered.filter(|name| *name != OWNER).map(|name| (Address::identity(name), Reason::Reply)));
         audience.extend(mentions(&comment.body, directory).map(|address| (address, Reason::Mention)));
-        audience.retain(|address, _| !comment.answers().contains(address));
+        let bound_role = directory.get(&comment.actor).and_then(|author| author.role.as_deref()).map(Address::role);
+        audience
+            .retain(|address, _| *address != Address::identity(&comment.actor) && Some(address) != bound_role.as_ref());
         self.members.insert(comment.actor.clone());
         self.updated_at = comment.created_at;
         self.seq = comment.seq;

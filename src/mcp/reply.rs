@@ -10,7 +10,7 @@ use crate::{
 
 const BUDGET: usize = 18_600;
 /// What a task's texts get however large the rest is, so that every piece makes progress.
-const SMALLEST_PIECE: usize = 2_000;
+const SMALLEST_PIECE: usize = 300;
 const HISTORY_PREVIEW: usize = 300;
 
 /// Text blocks. The first is compact JSON.

@@ -232,7 +232,7 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "search",
         action: Action::Read,
-        about: "Find comments, tasks, checkpoints and topic titles that hold all the given words, best first.",
+        about: "Find comments, tasks, checkpoints and topic titles that hold all the given words in one text, best first.",
         params: &[
             required("query", Text, "Whole words; quotes make a phrase."),
             optional("kind", Choice(Kind::WITH_TEXT), ""),

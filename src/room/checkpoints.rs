@@ -33,8 +33,9 @@ pub struct RoleContext {
     pub role: String,
     /// Whether checkpoints or tasks were left out to keep the reply small.
     pub has_more: bool,
-    pub profile: String,
+    /// Before the profile, in case a client cuts the reply.
     pub checkpoints: Vec<Checkpoint>,
+    pub profile: String,
     pub tasks: Vec<TaskView>,
 }
 

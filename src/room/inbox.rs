@@ -159,8 +159,7 @@ impl Room {
         let interests = addresses.iter().map(|address| Interest::Inbox(address.as_str().into())).collect();
         let mut wait = self.wait(caller, interests, query.wait_seconds);
         let mut inbox = match query.cursor.as_deref().map(Cursor::parse).transpose()? {
-            Some(Cursor { seq, listing: None }) => self.news(caller, &addresses, seq).await?,
-            Some(Cursor { seq, listing: Some(place) }) => self.needs(caller, &addresses, seq, place).await?,
+            Some(cursor) => self.read_on(caller, &addresses, cursor).await?,
             None => {
                 // The inbox stays readable while the database cannot be written; the upkeep will catch up.
                 self.expire_leases().await.ok();
@@ -173,9 +172,16 @@ impl Room {
                 inbox.next_cursor.seq = inbox.next_cursor.seq.max(wait.quiet_through().unwrap_or(0));
                 break;
             }
-            inbox = self.news(caller, &addresses, inbox.next_cursor.seq).await?;
+            inbox = self.read_on(caller, &addresses, inbox.next_cursor).await?;
         }
         Ok(inbox)
+    }
+
+    async fn read_on(&self, caller: &Caller, addresses: &[Address], cursor: Cursor) -> Result<Inbox> {
+        match cursor.listing {
+            Some(place) => self.needs(caller, addresses, cursor.seq, place).await,
+            None => self.news(caller, addresses, cursor.seq).await,
+        }
     }
 
     /// All that needs the caller now, however many pages it takes.
@@ -226,15 +232,15 @@ impl Room {
         let about_tasks = entries.iter().filter(|entry| entry.event.kind == Kind::Task);
         let tasks = self.visible_tasks(caller, about_tasks.map(|entry| &*entry.event.subject).collect()).await?;
         let items = entries.into_iter().rev().filter_map(|entry| {
-            let (kind, cursor) = (inbox::reason_for(&entry.event.audience, addresses)?, Cursor::after(entry.event.seq));
+            let mut reasons = inbox::reasons_for(&entry.event.audience, addresses).into_iter();
             if entry.event.kind != Kind::Task {
-                return Item::of_comment(kind, entry, cursor);
+                let cursor = Cursor::after(entry.event.seq);
+                return Item::of_comment(reasons.next()?, entry, cursor);
             }
             let record = tasks.get(&entry.event.subject)?;
             // An offer that someone else has taken is not worth an agent's tokens.
-            let is_spent =
-                kind.is_offer() && !caller.is_owner() && inbox::reason_for(&record.task.needs(), addresses).is_none();
-            (!is_spent).then(|| Item::of_task_event(kind, record, entry))
+            let is_spent = !caller.is_owner() && inbox::reasons_for(&record.task.needs(), addresses).is_empty();
+            Some(Item::of_task_event(reasons.find(|kind| !(kind.is_offer() && is_spent))?, record, entry))
         });
         let reached = seqs.last().filter(|_| has_more).map_or(head, |seq| *seq);
         Ok(Inbox { items: items.collect(), next_cursor: Cursor::after(reached), has_more })

@@ -18,14 +18,15 @@ pub fn new(caller: &Caller, action: Action, key: Option<&str>, arguments: &impl 
     let Some(key) = key else { return Ok(None) };
     // Hashed, because a key is free text that nobody needs to read again.
     let key = sha256(text::bounded("idempotency_key", key, text::TITLE)?);
-    Ok(Some(Retry { actor: caller.name.clone(), key, fingerprint: sha256(&to_json(&(action, arguments))) }))
+    let fingerprint = format!("{:.8}{}", sha256(action.into()), sha256(&to_json(arguments)));
+    Ok(Some(Retry { actor: caller.name.clone(), key, fingerprint }))
 }
 
 /// What the first call under this key did, if this is not the first.
 pub async fn first_attempt(db: &Db, retry: Option<&Retry>) -> Result<Option<Entry>> {
     let Some(retry) = retry else { return Ok(None) };
     let Some((seq, fingerprint)) = db.first_attempt(retry).await? else { return Ok(None) };
-    if fingerprint.is_some_and(|first| first != retry.fingerprint) {
+    if !retry.fingerprint.starts_with(&fingerprint) {
         return Err(reused());
     }
     match db.entries_at(&[seq]).await?.pop() {

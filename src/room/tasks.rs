@@ -88,7 +88,7 @@ async fn record(tx: &Tx, change: &mut Change, before: &Task, transition: Transit
             let standing = Dependencies::of(
                 siblings.iter().map(|each| if each.id == task.id { task.status } else { each.status }),
             );
-            if let Some(transition) = dependent.follow(standing, &task, context(tx, change, lease)) {
+            if let Some(transition) = dependent.follow(standing, context(tx, change, lease)) {
                 change.update_task(&dependent, transition);
             }
         }
@@ -238,7 +238,8 @@ impl Room {
                     let is_kept = history.iter().any(|event| {
                         event.action == Verb::LateResult
                             && event.actor == caller.name
-                            && event.details.as_ref() == Some(&result)
+                            // Keeping it again would undo a redaction.
+&& (event.salt.is_none() || event.details.as_ref() == Some(&result))
                     });
                     if !is_kept {
                         change.log(task.late_result(&caller, result, tx.now));

@@ -13,10 +13,10 @@ use axum::{
 };
 use futures_util::StreamExt;
 use governor::clock::Clock;
-use serde_json::{Value, json};
+use serde_json::json;
 use url::{Host, Url, form_urlencoded};
 
-use super::App;
+use super::{App, messages};
 use crate::domain::{identity::Caller, token::TokenHash};
 
 pub const LARGEST_BODY: usize = 8 << 20;
@@ -56,12 +56,20 @@ pub async fn mcp(State(app): State<Arc<App>>, request: Request) -> Result<Respon
     let caller = app.authenticate(&parts).await?;
     app.throttle(&caller)?;
     app.room.saw(&caller);
-    let body = without_null_arguments(read_body(body).await?);
-    parts.extensions.insert(caller);
+    let body = read_body(body).await?;
+    parts.extensions.insert(caller.clone());
     // Replies are always JSON, but rmcp insists on being offered a stream too.
     parts.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
     parts.headers.remove("mcp-session-id");
-    Ok(app.mcp.handle(Request::from_parts(parts, Body::from(body))).await.into_response())
+    let Some(batch) = messages::batch(&body) else { return Ok(app.answer(parts, body).await) };
+    if batch.len() > messages::LARGEST_BATCH {
+        return Err(reject(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("A batch holds at most {} messages.", messages::LARGEST_BATCH),
+        ));
+    }
+    batch.iter().skip(1).try_for_each(|_| app.throttle(&caller))?;
+    Ok(app.answer_all(parts, batch).await)
 }
 
 impl App {
@@ -142,19 +150,6 @@ fn unauthorized(had_token: bool) -> Rejection {
         header: Some((header::WWW_AUTHENTICATE, challenge.into())),
         ..reject(StatusCode::UNAUTHORIZED, message)
     }
-}
-
-/// Some clients say "no arguments" with a null, which rmcp rejects.
-fn without_null_arguments(body: Bytes) -> Bytes {
-    let is_suspect = body.len() < 2_000
-        && str::from_utf8(&body)
-            .is_ok_and(|text| text.contains("\"arguments\":null") || text.contains("\"arguments\": null"));
-    let mended = || {
-        let mut message: Value = serde_json::from_slice(&body).ok()?;
-        message.get_mut("params")?.as_object_mut()?.remove("arguments").filter(Value::is_null)?;
-        Some(Bytes::from(message.to_string()))
-    };
-    is_suspect.then(mended).flatten().unwrap_or(body)
 }
 
 async fn read_body(body: Body) -> Result<Bytes, Rejection> {

@@ -2,6 +2,7 @@
 
 mod gate;
 mod listen;
+mod messages;
 
 use std::{
     num::NonZeroU32,

@@ -118,6 +118,7 @@ impl Db {
     }
 
     /// The events in `(after, through]` that others than `reader` addressed to any of `addresses`.
+    /// A reader also hears that its own write left a task blocked, which it may not have known.
     pub async fn addressed_seqs(
         &self,
         reader: &str,
@@ -127,7 +128,8 @@ impl Db {
         limit: usize,
     ) -> Result<Vec<i64>> {
         let start = sql!(
-            "SELECT seq FROM events WHERE seq > $1 AND seq <= $2 AND actor <> $3 AND (1 = 0",
+            r#"SELECT seq FROM events WHERE seq > $1 AND seq <= $2
+               AND (actor <> $3 OR audience LIKE '%"' || $3 || '":"blocked"%') AND (1 = 0"#,
             after,
             through,
             reader

@@ -34,8 +34,8 @@ impl Change {
                 REDACTED
             )
             .then(seqs()),
-            // An unsalted hash would let short text be guessed.
-            sql!("UPDATE retries SET fingerprint = NULL WHERE seq IN").then(seqs()),
+            // A whole unsalted hash would let short text be guessed. One byte of it still tells most calls apart.
+            sql!("UPDATE retries SET fingerprint = substr(fingerprint, 1, 10) WHERE seq IN").then(seqs()),
             search::forget(db.engine()).then(seqs()),
             text,
         ];

@@ -7,13 +7,13 @@ use crate::domain::error::Result;
 pub struct Retry {
     pub actor: String,
     pub key: String,
-    /// A hash of the call's arguments.
+    /// Eight digits for the action, then a hash of the call's arguments.
     pub fingerprint: String,
 }
 
 impl Db {
-    /// The event and fingerprint of the first call under this key. Redaction removes the fingerprint.
-    pub async fn first_attempt(&self, retry: &Retry) -> Result<Option<(i64, Option<String>)>> {
+    /// The event and fingerprint of the first call under this key. Redaction shortens the fingerprint.
+    pub async fn first_attempt(&self, retry: &Retry) -> Result<Option<(i64, String)>> {
         self.optional(sql!(
             "SELECT seq, fingerprint FROM retries WHERE actor = $1 AND retry_key = $2",
             &retry.actor,

@@ -116,3 +116,35 @@ async fn a_flood_of_news_comes_in_pages_that_miss_nothing() {
     }
     assert_eq!(numbers, Vec::from_iter(0..120));
 }
+
+#[tokio::test]
+async fn a_displaced_holder_hears_that_even_if_it_could_claim_again() {
+    let room = Room::start().await;
+    for assignee in ["any", "codex", "engineering"] {
+        let task = room.held_by("codex", assignee, assignee).await;
+        let cursor = room.agent("codex").cursor().await;
+        room.cli(&format!("reassign {task}")).await;
+        assert_eq!(room.agent("codex").news(&cursor).await.each("kind"), ["claim_lost"]);
+    }
+}
+
+#[tokio::test]
+async fn one_provider_of_a_role_can_mention_another() {
+    let room = Room::start().await;
+    let topic = room.agent("codex").open("Handover").await;
+    room.agent("codex")
+        .call("post_comment", json!({"topic_id": topic, "role": "ops", "body": "@ops yours again"}))
+        .await;
+    assert_eq!(room.agent("ops").inbox().await.each("kind"), ["mention"]);
+}
+
+#[tokio::test]
+async fn the_owner_hears_that_a_task_just_approved_is_blocked() {
+    let room = Room::start().await;
+    let first = room.agent("dot").submit("ops", "First").await;
+    let second = room.agent("dot").submit_with("growth", "Second", json!({"depends_on": [first]})).await.id();
+    room.cli(&format!("cancel {first}")).await;
+    let cursor = room.owner().cursor().await;
+    room.cli(&format!("approve {second}")).await;
+    assert_eq!(room.owner().news(&cursor).await.each("kind"), ["blocked"]);
+}

@@ -132,3 +132,23 @@ async fn a_claims_stored_reply_does_not_keep_a_redacted_checkpoint() {
     room.cli(&format!("redact checkpoint {checkpoint}")).await;
     assert!(!room.database().holds("zqxjkvslip"));
 }
+
+#[tokio::test]
+async fn retries_after_a_redaction_bring_nothing_back() {
+    let room = Room::start().await;
+    let (ops, task) = (room.agent("ops"), room.held_by("ops", "ops", "Late").await);
+    room.cli(&format!("cancel {task}")).await;
+    let late = json!({"task_id": task, "result": "hunter2"});
+    ops.refused("claim_lost", "report_result", late.clone()).await;
+    room.cli(&format!("redact task {task}")).await;
+    ops.refused("claim_lost", "report_result", late).await;
+    assert!(!room.database().holds("hunter2"));
+
+    let topic = ops.call("open_topic", json!({"title": "hunter3", "idempotency_key": "k"})).await.id();
+    room.cli(&format!("redact topic {topic}")).await;
+    assert_eq!(
+        ops.call("open_topic", json!({"title": "hunter3", "idempotency_key": "k"})).await["title"],
+        "[redacted]"
+    );
+    ops.refused("conflict", "open_topic", json!({"title": "Another", "idempotency_key": "k"})).await;
+}

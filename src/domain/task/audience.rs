@@ -72,12 +72,13 @@ impl Task {
         let known = if is_new_to_all { Audience::new() } else { before.needs() };
         let mut audience = Audience::new();
         audience.extend(creator_hears.map(|reason| (Address::identity(&self.created_by), reason)));
-        audience.extend(before.claimed_by.as_deref().map(Address::identity).zip(holder_hears));
+
         audience.extend(
             self.needs()
                 .into_iter()
                 .filter(|(address, reason)| *reason != Reason::Held && known.get(address) != Some(reason)),
         );
+        audience.extend(before.claimed_by.as_deref().map(Address::identity).zip(holder_hears));
         audience
     }
 }

@@ -121,8 +121,16 @@ impl Task {
     }
 
     /// Follows a change in how the dependencies stand.
-    pub fn follow(&self, dependencies: Dependencies, cause: &Self, at: Context) -> Option<Transition> {
-        let details = Some(format!("Dependency {} is {}.", cause.id, cause.status));
+    pub fn follow(&self, dependencies: Dependencies, at: Context) -> Option<Transition> {
+        // It names no task, because a reader of this one may not be allowed to see that one.
+        let details = Some(
+            match dependencies {
+                Dependencies::Met => "Every dependency is completed.",
+                Dependencies::Waiting => "The dependencies can complete again.",
+                Dependencies::Broken => "A dependency has failed, or was rejected or cancelled.",
+            }
+            .into(),
+        );
         let next = Self { dependencies, ..self.clone() };
         let changed = dependencies != self.dependencies && !self.status.is_final();
         changed.then(|| self.becomes(next, ROOM, Verb::DependenciesChanged, details, at))

@@ -86,7 +86,7 @@ proptest! {
                     task.expire(at)
                 }
                 Step::Checkpoint => task.renew(caller, "engineering", at),
-                Step::Dependency(standing) => task.follow(standing, &task, at),
+                Step::Dependency(standing) => task.follow(standing, at),
             };
 
             let may_work = |chat: &usize| {
