@@ -42,7 +42,8 @@ impl Destination {
         let name = self.file.display();
         if let Ok(existing) = fs::canonicalize(&self.file) {
             let is_existing = |path: &Path| fs::canonicalize(path).is_ok_and(|path| path == existing);
-            let is_the_database = matches!(config.location()?, Location::Sqlite(path) if is_existing(&path));
+            let is_the_database = matches!(config.location()?, Location::Sqlite(path)
+                if ["", "-wal", "-shm"].iter().any(|suffix| is_existing(Path::new(&format!("{}{suffix}", path.display())))));
             ensure!(
                 !is_the_database && !is_existing(&config.env_path()),
                 "{name} is the room's own file. Choose another"

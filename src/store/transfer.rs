@@ -123,8 +123,13 @@ impl Restore {
         self.execute(sql!(format!("INSERT INTO {table} ({columns}) {source}"), to_json(records))).await
     }
 
-    /// Brings rows of an older format up to date.
+    /// Readies the loaded rows for reading, and brings those of an older format up to date.
     pub async fn upgrade(&self) -> Result<()> {
+        if self.engine() == Engine::Postgres {
+            // Autovacuum cannot see uncommitted rows, so the planner would know nothing about them.
+            let tables: Vec<&str> = TABLES.iter().map(|(table, _)| *table).collect();
+            self.execute(sql!(format!("ANALYZE {}", tables.join(", ")))).await?;
+        }
         self.migrate(self.format, FORMAT).await
     }
 

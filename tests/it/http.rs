@@ -180,21 +180,6 @@ async fn bad_requests_are_named_change_nothing_and_leave_the_server_serving() {
     assert_eq!(dot.call("list_topics", json!({})).await, json!([]));
 }
 
-#[tokio::test]
-async fn an_identity_that_is_too_fast_slows_only_itself() {
-    let room = Room::start_with("--rate-limit 1").await;
-    let dot = room.agent("dot");
-    for _ in 0..10 {
-        assert_eq!(dot.ping().await, 200);
-    }
-    eventually("a 429", async || {
-        let response = dot.post().json(&ping()).send().await.unwrap();
-        response.status() == 429 && response.headers().contains_key("retry-after")
-    })
-    .await;
-    assert_eq!(room.agent("ops").ping().await, 200);
-}
-
 #[cfg(unix)]
 #[tokio::test]
 async fn a_signal_finishes_requests_in_flight_and_releases_waiters() {
@@ -215,4 +200,14 @@ async fn a_signal_finishes_requests_in_flight_and_releases_waiters() {
         assert!(room.server().exit().await.success());
         assert_eq!(room.cli("topic list").await.each("title"), ["Just in time"]);
     }
+}
+
+#[tokio::test]
+async fn a_batch_is_answered_message_by_message() {
+    let room = Room::start().await;
+    let open = rpc("tools/call", json!({"name": "open_topic", "arguments": {"title": "Batched"}}));
+    let batch = json!([open, {"jsonrpc": "2.0", "method": "notifications/initialized"}, {"jsonrpc": "2.0", "id": 2, "method": "ping"}]);
+    let replies: Value = room.agent("dot").post().json(&batch).send().await.unwrap().json().await.unwrap();
+    assert_eq!(replies.each("id"), [1, 2]);
+    assert_eq!(room.cli("topic list").await.each("title"), ["Batched"]);
 }

@@ -8,7 +8,7 @@ const ADOPTED: &str = "a0token0from0the0service0that0came0before";
 
 #[tokio::test]
 async fn the_first_start_creates_a_private_room_and_says_what_to_do() {
-    let mut room = Room::empty();
+    let mut room = Room::sqlite();
     room.serve().await;
     let greeting = room.server().read_until(".env").await;
     for name in ROLES.into_iter().chain(FREE_AGENTS) {
@@ -81,7 +81,7 @@ async fn a_flag_beats_a_variable_which_beats_the_env_file() {
     for (flags, variable, winner) in
         [("--db-path flag.db", true, "flag.db"), ("", true, "variable.db"), ("", false, "file.db")]
     {
-        let room = Room::empty();
+        let room = Room::sqlite();
         fs::create_dir(room.home()).unwrap();
         fs::write(room.home().join(".env"), format!("BRIDGE_DB_PATH='{}'\n", room.path("file.db").display())).unwrap();
         let mut command = room.command(&format!("setup {flags}"));
@@ -95,7 +95,7 @@ async fn a_flag_beats_a_variable_which_beats_the_env_file() {
 
 #[tokio::test]
 async fn a_home_may_have_any_name() {
-    let room = Room::empty();
+    let room = Room::sqlite();
     let home = if cfg!(unix) { "my home? #1 100%25 é" } else { "my home #1 100%25 é" };
     room.run(&format!("setup --home '{home}'")).await.success();
     assert!(room.path(home).join("bridge.sqlite").exists());
@@ -159,7 +159,7 @@ async fn another_programs_database_is_left_alone() {
 
 #[tokio::test]
 async fn a_file_that_is_no_database_is_left_alone() {
-    let room = Room::empty();
+    let room = Room::sqlite();
     let diary = "Dear diary. ".repeat(100);
     fs::write(room.path("diary.txt"), &diary).unwrap();
     let mut command = room.command("serve --port 0");

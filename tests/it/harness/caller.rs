@@ -104,6 +104,14 @@ impl Caller {
         outcome.unwrap_or_else(|refusal| panic!("{tool} was refused: {refusal}")).remove(0)
     }
 
+    /// The reply, or nothing if the server or its database is down. Any other refusal fails the test.
+    pub async fn call_if_up(&self, tool: &str, arguments: Value) -> Option<Value> {
+        let request = self.post().json(&rpc("tools/call", json!({"name": tool, "arguments": arguments})));
+        let reply: Value = promptly(tool, async { request.send().await?.json().await }).await.ok()?;
+        let text = reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{tool}: {reply}"));
+        (!text.starts_with("busy: ")).then(|| serde_json::from_str(text).unwrap_or_else(|_| panic!("{tool}: {text}")))
+    }
+
     /// The refusal of a call that must be refused with `code`.
     pub async fn refused(&self, code: &str, tool: &str, arguments: Value) -> String {
         let sent = arguments.to_string();

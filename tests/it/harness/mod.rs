@@ -3,12 +3,15 @@
 mod caller;
 mod database;
 mod json;
+mod load;
 mod room;
 
 use std::time::Duration;
 
 pub use caller::{Caller, http, rpc};
+pub use database::Cluster;
 pub use json::Json;
+pub use load::Load;
 pub use room::{Room, Run};
 pub use serde_json::{Value, json};
 

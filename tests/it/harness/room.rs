@@ -13,7 +13,11 @@ use tokio::{
     process::{Child, ChildStdout, Command},
 };
 
-use super::{Caller, promptly};
+use super::{
+    Caller,
+    database::{Database, shared_cluster},
+    promptly,
+};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_agent-bridge");
 const OWNER_TOKEN: &str = "owner0token0for0the0tests0of0this0room";
@@ -22,15 +26,38 @@ const OWNER_TOKEN: &str = "owner0token0for0the0tests0of0this0room";
 pub struct Room {
     server: Option<Running>,
     address: String,
+    database: Database,
     folder: TempDir,
 }
 
 impl Room {
-    /// A place for a room, with nothing in it yet.
+    /// A place for a room, with nothing in it yet: on PostgreSQL under `scripts/with-postgres`, and otherwise on SQLite.
     pub fn empty() -> Self {
+        shared_cluster().map_or_else(Self::sqlite, |cluster| Self::in_cluster(&cluster))
+    }
+
+    /// An empty place on SQLite, whichever engine the other tests use.
+    pub fn sqlite() -> Self {
         let folder = TempDir::new().unwrap();
-        let room = Self { server: None, address: String::new(), folder };
+        let database = Database::Sqlite(folder.path().join("home/bridge.sqlite"));
+        let room = Self { server: None, address: String::new(), database, folder };
         fs::write(room.path("clock"), "0").unwrap();
+        room
+    }
+
+    /// An empty place on PostgreSQL.
+    pub fn postgres() -> Self {
+        Self::in_cluster(&shared_cluster().expect("run this test under scripts/with-postgres"))
+    }
+
+    pub fn in_cluster(url: &str) -> Self {
+        Self::on(Database::create_in(url))
+    }
+
+    /// An empty home of its own, as on another machine, for this database.
+    pub fn on(database: Database) -> Self {
+        let mut room = Self::sqlite();
+        room.database = database;
         room
     }
 
@@ -40,10 +67,27 @@ impl Room {
     }
 
     pub async fn start_with(flags: &str) -> Self {
-        let mut room = Self::empty();
-        let mut command = room.command(&format!("serve --port 0 {flags}"));
-        room.launch(command.env("BRIDGE_OWNER_TOKEN", OWNER_TOKEN)).await;
-        room
+        Self::empty().started_with(flags).await
+    }
+
+    pub async fn started(self) -> Self {
+        self.started_with("").await
+    }
+
+    async fn started_with(mut self, flags: &str) -> Self {
+        let mut command = self.command(&format!("serve --port 0 {flags}"));
+        self.launch(command.env("BRIDGE_OWNER_TOKEN", OWNER_TOKEN)).await;
+        self
+    }
+
+    pub fn database(&self) -> Database {
+        self.database.clone()
+    }
+
+    /// Copies another room's `.env`, as an owner who moves a room does.
+    pub fn copy_tokens(&self, from: &Self) {
+        fs::create_dir_all(self.home()).unwrap();
+        fs::copy(from.home().join(".env"), self.home().join(".env")).unwrap();
     }
 
     /// Starts the server on a free port. Earlier callers keep the earlier port.
@@ -132,7 +176,18 @@ impl Room {
 
     /// The program with a clean environment and the arguments of `line`, split as a shell would.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(PROGRAM);
+        self.prepare(Command::new(PROGRAM), line)
+    }
+
+    /// The same, but a write past `blocks` of 512 bytes fails in any file, as on a full disk.
+    #[cfg(unix)]
+    pub fn command_with_space(&self, blocks: &str, line: &str) -> Command {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", r#"trap '' XFSZ; ulimit -S -f "$0"; exec "$@""#, blocks, PROGRAM]);
+        self.prepare(shell, line)
+    }
+
+    fn prepare(&self, mut command: Command, line: &str) -> Command {
         command
             .args(shell_words::split(line).unwrap())
             .current_dir(self.folder.path())
@@ -143,6 +198,9 @@ impl Room {
             .env("BRIDGE_RATE_LIMIT", "0")
             .stdin(Stdio::null())
             .kill_on_drop(true);
+        if let Database::Postgres(_) = self.database {
+            command.env("BRIDGE_DATABASE_URL", self.database.url());
+        }
         command
     }
 
@@ -229,9 +287,13 @@ impl Running {
     }
 
     #[cfg(unix)]
+    pub fn id(&self) -> i32 {
+        self.child.id().unwrap().try_into().unwrap()
+    }
+
+    #[cfg(unix)]
     pub fn signal(&self, signal: nix::sys::signal::Signal) {
-        let id = self.child.id().unwrap().try_into().unwrap();
-        nix::sys::signal::kill(nix::unistd::Pid::from_raw(id), signal).unwrap();
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.id()), signal).unwrap();
     }
 
     pub async fn exit(&mut self) -> ExitStatus {
