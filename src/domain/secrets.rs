@@ -47,6 +47,7 @@ pub fn find(text: &str, directory: &Directory) -> Option<&'static str> {
 }
 
 /// The text with a marker in place of each secret of a well-known form.
+#[cfg_attr(not(test), expect(dead_code, reason = "only its test calls it yet"))]
 pub fn mask(text: &str) -> String {
     let (mut masked, mut kept_to) = (String::new(), 0);
     for (_, found) in well_known(text) {

@@ -61,9 +61,9 @@ struct KnownDirectory {
 }
 
 impl KnownDirectory {
-    async fn as_of(self, tip: &Tip, db: &Db) -> Result<Self> {
+    async fn as_of(&self, tip: &Tip, db: &Db) -> Result<Self> {
         if self.version == tip.directory {
-            return Ok(self);
+            return Ok(self.clone());
         }
         Ok(Self { version: tip.directory.clone(), directory: Arc::new(db.read_directory().await?) })
     }
@@ -115,7 +115,7 @@ impl Store {
         let (known, announced) = (self.shared.known_directory(), self.shared.signals.announced());
         let tip = self.tip().await?;
         if known.version != tip.directory {
-            let read = known.clone().as_of(&tip, self).await?;
+            let read = known.as_of(&tip, self).await?;
             // The writer may have adopted a later one meanwhile.
             if self.shared.known_directory().version == known.version {
                 self.shared.adopt(read);
