@@ -116,25 +116,40 @@ pub struct Db {
 #[derive(Clone)]
 enum Link {
     Pool(AnyPool),
-    One(Arc<Mutex<Option<AnyConnection>>>),
+    One(Arc<Mutex<Line>>),
 }
 
-/// Evaluates `$work` with `$connection` bound to a connection of `$db`.
-macro_rules! connected {
-    ($db:expr, $connection:ident => $work:expr) => {{
-        let (mut pooled, mut held);
-        let $connection: &mut AnyConnection = match &$db.link {
-            Link::Pool(pool) => {
-                pooled = pool.acquire().await?;
-                &mut pooled
-            }
-            Link::One(slot) => {
-                held = slot.lock().await;
-                held.as_mut().ok_or(sqlx::Error::PoolClosed)?
-            }
-        };
-        $work
-    }};
+struct Line {
+    /// Once the connection is gone, why.
+    connection: Result<AnyConnection>,
+    /// Writes that will run ahead of the next statement.
+    held_back: Option<Sql>,
+}
+
+impl Line {
+    fn connection(&mut self) -> Result<&mut AnyConnection> {
+        self.connection.as_mut().map_err(|cause| cause.clone())
+    }
+
+    fn take_connection(&mut self) -> Result<AnyConnection> {
+        std::mem::replace(&mut self.connection, Err(sqlx::Error::PoolClosed.into()))
+    }
+}
+
+/// The outer error is the database's, and the inner one `take`'s.
+async fn stream(
+    connection: &mut AnyConnection,
+    sql: Sql,
+    mut take: impl FnMut(Row) -> Result<bool> + Send,
+) -> Result<Result<()>> {
+    let mut rows = connection.fetch(sql.into_query());
+    while let Some(row) = rows.try_next().await? {
+        match take(row.into()) {
+            Ok(true) => {}
+            last => return Ok(last.map(drop)),
+        }
+    }
+    Ok(Ok(()))
 }
 
 impl Db {
@@ -143,7 +158,7 @@ impl Db {
     }
 
     pub(super) fn one_connection(engine: Engine, connection: AnyConnection) -> Self {
-        Self { engine, link: Link::One(Arc::new(Mutex::new(Some(connection)))) }
+        Self { engine, link: Link::One(Arc::new(Mutex::new(Line { connection: Ok(connection), held_back: None }))) }
     }
 
     pub(super) fn engine(&self) -> Engine {
@@ -153,8 +168,8 @@ impl Db {
     pub async fn close(&self) {
         match &self.link {
             Link::Pool(pool) => pool.close().await,
-            Link::One(slot) => {
-                if let Some(connection) = slot.lock().await.take() {
+            Link::One(line) => {
+                if let Ok(connection) = line.lock().await.take_connection() {
                     // An open transaction is rolled back whether or not this succeeds.
                     let _ = connection.close().await;
                 }
@@ -163,12 +178,17 @@ impl Db {
     }
 
     /// Streams rows to `take` for as long as it returns true.
-    pub(super) async fn each_row(&self, sql: Sql, mut take: impl FnMut(Row) -> Result<bool> + Send) -> Result<()> {
-        connected!(self, connection => {
-            let mut rows = connection.fetch(sql.into_query());
-            while let Some(row) = rows.try_next().await? && take(row.into())? {}
-            Ok(())
-        })
+    pub(super) async fn each_row(&self, sql: Sql, take: impl FnMut(Row) -> Result<bool> + Send) -> Result<()> {
+        let mut line = match &self.link {
+            Link::Pool(pool) => return stream(&mut *pool.acquire().await?, sql, take).await?,
+            Link::One(line) => line.lock().await,
+        };
+        let Some(writes) = line.held_back.take() else { return stream(line.connection()?, sql, take).await? };
+        // The connection comes back only if the writes succeed, so nobody can commit without them.
+        let mut connection = line.take_connection()?;
+        let outcome = stream(&mut connection, writes.then(sql!(";")).then(sql), take).await;
+        line.connection = outcome.clone().map(|_| connection);
+        outcome?
     }
 
     /// Stops after the row that takes the total past `bytes`, so long texts cannot fill memory.
@@ -190,8 +210,13 @@ impl Db {
     }
 
     pub(super) async fn optional<T: DeserializeOwned>(&self, sql: Sql) -> Result<Option<T>> {
-        let row = connected!(self, connection => connection.fetch_optional(sql.into_query()).await?);
-        row.map(|row| Row::from(row).decode()).transpose()
+        let mut first = None;
+        let take = |row| {
+            first = Some(row);
+            Ok(false)
+        };
+        self.each_row(sql, take).await?;
+        first.map(|row| row.decode()).transpose()
     }
 
     pub(super) async fn one<T: DeserializeOwned>(&self, sql: Sql) -> Result<T> {
@@ -199,15 +224,18 @@ impl Db {
     }
 
     pub(super) async fn execute(&self, sql: Sql) -> Result<()> {
-        connected!(self, connection => connection.execute(sql.into_query()).await?);
-        Ok(())
+        self.each_row(sql, |_| Ok(true)).await
     }
 
-    /// On SQLite each call is a trip to another thread, so a few statements travel together.
-    pub(super) async fn execute_all(&self, mut statements: Vec<Sql>) -> Result<()> {
-        if self.engine == Engine::Sqlite && statements.len() <= 16 {
-            statements =
-                statements.into_iter().reduce(|all, next| all.then(sql!(";")).then(next)).into_iter().collect();
+    /// Runs these writes before any later statement, which may be the one to report their failure.
+    /// On SQLite each call is a trip to another thread, so a few wait to travel with that statement.
+    pub(super) async fn execute_soon(&self, mut statements: Vec<Sql>) -> Result<()> {
+        if let (Engine::Sqlite, Link::One(line), 1..=16) = (self.engine, &self.link, statements.len()) {
+            let joined = statements.drain(..).reduce(|all, next| all.then(sql!(";")).then(next));
+            match &mut line.lock().await.held_back {
+                place @ None => *place = joined,
+                Some(_) => statements.extend(joined),
+            }
         }
         for statement in statements {
             self.execute(statement).await?;
@@ -217,7 +245,34 @@ impl Db {
 
     /// Runs any number of statements that have no parameters.
     pub(super) async fn script(&self, text: &'static str) -> Result<()> {
-        connected!(self, connection => connection.execute(sqlx::raw_sql(text)).await?);
+        match &self.link {
+            Link::Pool(pool) => pool.execute(sqlx::raw_sql(text)).await?,
+            Link::One(line) => {
+                let mut line = line.lock().await;
+                assert!(line.held_back.is_none(), "a script cannot carry writes that were held back");
+                line.connection()?.execute(sqlx::raw_sql(text)).await?
+            }
+        };
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::store::Location;
+
+    #[tokio::test]
+    async fn held_back_writes_are_read_back_and_their_failure_prevents_the_commit() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let db = Location::Sqlite(file.path().into()).connect().await.unwrap();
+        db.script("CREATE TABLE t (n INTEGER PRIMARY KEY); BEGIN").await.unwrap();
+        let insert = || vec![sql!("INSERT INTO t VALUES ($1)", 7_i64)];
+        let read = || db.one::<i64>(sql!("SELECT n + $1 FROM t", 1_i64));
+        db.execute_soon(insert()).await.unwrap();
+        assert_eq!(read().await.unwrap(), 8);
+
+        db.execute_soon(insert()).await.unwrap();
+        let cause = read().await.unwrap_err();
+        assert_eq!(db.execute(sql!("COMMIT")).await.unwrap_err().message, cause.message);
     }
 }

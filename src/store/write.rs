@@ -242,7 +242,7 @@ impl Committer {
             let (effects, reply) = job(Ok(tx)).await;
             replies.push(reply);
             wrote |= !effects.statements.is_empty();
-            db.execute_all(effects.statements).await?;
+            db.execute_soon(effects.statements).await?;
             for event in effects.events {
                 tip.advance(&event);
                 signals.push(Signal::from(event));
@@ -251,7 +251,8 @@ impl Committer {
             next = (replies.len() < MOST_JOBS_PER_COMMIT).then(|| self.queue.try_recv().ok()).flatten();
         }
         // On PostgreSQL this also fails if a job's read has aborted the transaction, which COMMIT would not.
-        db.execute_all(wrote.then(|| tip.save()).into_iter().chain([sql!("COMMIT")]).collect()).await?;
+        db.execute_soon(Vec::from_iter(wrote.then(|| tip.save()))).await?;
+        db.execute(sql!("COMMIT")).await?;
         self.shared.adopt(known);
         self.shared.signals.announce(start, &signals);
         Ok(())
