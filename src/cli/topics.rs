@@ -98,12 +98,18 @@ impl Session {
                 Ok(())
             }
             TopicCommand::Show { id, after, follow } => {
-                let thread = room
-                    .thread(
+                let page_after = |after_comment_id| {
+                    room.thread(
                         owner,
-                        ThreadQuery { topic_id: id, after_comment_id: after, limit: usize::MAX, wait_seconds: 0 },
+                        ThreadQuery { topic_id: id.clone(), after_comment_id, limit: 1_000, wait_seconds: 0 },
                     )
-                    .await?;
+                };
+                let mut thread = page_after(after).await?;
+                while thread.has_more {
+                    let mut page = page_after(thread.next_cursor).await?;
+                    thread.comments.append(&mut page.comments);
+                    thread = Thread { comments: thread.comments, ..page };
+                }
                 if follow {
                     return self.follow(thread).await;
                 }

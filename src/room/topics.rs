@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Page, Room, parse_cursor, retry};
+use super::{Page, Room, parse_cursor, retry, waiting::Wait};
 use crate::{
     domain::{
         error::{Result, refuse},
@@ -96,18 +96,21 @@ impl Room {
     pub async fn thread(&self, caller: &Caller, query: ThreadQuery) -> Result<Thread> {
         self.authorize(caller, Action::Read).await?;
         let id = IdPrefix::parse("topic", &query.topic_id)?;
-        let mut topic = self.store.topic(&id).await?;
-        let mut wait = self.wait(caller, vec![Interest::Subject(topic.id.clone())], query.wait_seconds);
+        let mut wait: Option<Wait> = None;
         loop {
-            if query.wait_seconds > 0 {
-                // Only what is read after subscribing can be trusted not to miss a closing.
-                topic = self.store.topic(&id).await?;
-            }
-            let page = Page::of(
-                self.store.comments(&topic.id, query.after_comment_id, query.limit.saturating_add(1)).await?,
-                query.limit,
-            );
-            if !page.items.is_empty() || topic.status == TopicStatus::Closed || !wait.for_news().await? {
+            let (topic, comments) =
+                self.store.topic_with_comments(&id, query.after_comment_id, query.limit.saturating_add(1)).await?;
+            let page = Page::of(comments, query.limit);
+            let reads_again = match &mut wait {
+                _ if !page.items.is_empty() || topic.status == TopicStatus::Closed || query.wait_seconds == 0 => false,
+                Some(wait) => wait.for_news().await?,
+                // Only what is read after subscribing can be trusted not to miss anything.
+                None => {
+                    wait = Some(self.wait(caller, vec![Interest::Subject(topic.id.clone())], query.wait_seconds));
+                    true
+                }
+            };
+            if !reads_again {
                 let next_cursor = page.items.last().map_or(query.after_comment_id, |comment| comment.id);
                 return Ok(Thread { topic, next_cursor, has_more: page.has_more, comments: page.items });
             }

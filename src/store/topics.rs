@@ -2,7 +2,7 @@
 
 use strum::VariantArray;
 
-use super::{Change, Db, inbox, sql::Sql};
+use super::{Change, Db, engine::Engine, inbox, sql::Sql};
 use crate::domain::{
     error::{Result, error},
     event::Draft,
@@ -48,14 +48,38 @@ impl Db {
         Ok(topics)
     }
 
-    pub async fn comments(&self, topic_id: &str, after: i64, limit: usize) -> Result<Vec<Comment>> {
-        self.all(sql!(
-            "SELECT * FROM comments WHERE topic_id = $1 AND id > $2 ORDER BY id LIMIT $3",
-            topic_id,
-            after,
-            limit
-        ))
-        .await
+    /// The topic and its comments after `after`. They come as one JSON value, because sqlx is slow per cell.
+    pub async fn topic_with_comments(&self, id: &IdPrefix, after: i64, limit: usize) -> Result<(Topic, Vec<Comment>)> {
+        let gather = match self.engine() {
+            Engine::Sqlite => "json_group_array(json_array",
+            Engine::Postgres => "json_agg(json_build_array",
+        };
+        // Given a bare parameter as its limit, SQLite compiles the statement anew each time.
+        let query = format!(
+            "SELECT *, (
+                SELECT CAST({gather}(id, seq, actor, provider, role, reply_to, created_at, body)) AS TEXT)
+                FROM (SELECT * FROM comments WHERE topic_id = topics.id AND id > $1 ORDER BY id LIMIT $2 + 0) AS c
+             ) AS page FROM topics WHERE"
+        );
+        let query = sql!(query, after, limit).then(id_range("id", id)).then(sql!("LIMIT 2"));
+        let row = id.only("topic", self.rows_within(usize::MAX, query).await?)?;
+        let topic: Topic = row.decode()?;
+        let (page,): (Vec<_>,) = row.part("page")?.unwrap_or_default();
+        let comment = |(id, seq, actor, provider, role, reply_to, created_at, body)| Comment {
+            id,
+            topic_id: topic.id.clone(),
+            seq,
+            actor,
+            provider,
+            role,
+            reply_to,
+            created_at,
+            body,
+        };
+        let mut comments: Vec<_> = page.into_iter().map(comment).collect();
+        // Neither engine promises that an aggregate keeps its input's order.
+        comments.sort_by_key(|comment| comment.id);
+        Ok((topic, comments))
     }
 
     pub async fn comment(&self, id: i64) -> Result<Option<Comment>> {
