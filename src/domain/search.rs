@@ -1,7 +1,7 @@
 //! Matching, ranking and snippets. An engine only narrows the candidates by their terms, so
 //! results are the same on both.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{borrow::Cow, ops::Range};
 
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
@@ -61,16 +61,19 @@ fn words(text: &str) -> Vec<Word> {
 }
 
 /// Each word, and each pair of unspaced characters, because one alone narrows little.
-fn terms(words: &[Word]) -> impl Iterator<Item = String> {
+fn terms(words: &[Word]) -> impl Iterator<Item = Cow<'_, str>> {
     let pairs = words.windows(2).filter(|pair| pair[0].unspaced && pair[1].unspaced);
     words
         .iter()
-        .map(|word| word.folded.clone())
-        .chain(pairs.map(|pair| format!("{}{}", pair[0].folded, pair[1].folded)))
+        .map(|word| Cow::from(&word.folded))
+        .chain(pairs.map(|pair| format!("{}{}", pair[0].folded, pair[1].folded).into()))
 }
 
-fn spaced(terms: impl Iterator<Item = String>) -> String {
-    terms.collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(" ")
+fn spaced<'a>(terms: impl Iterator<Item = Cow<'a, str>>) -> String {
+    let mut terms: Vec<_> = terms.collect();
+    terms.sort_unstable();
+    terms.dedup();
+    terms.join(" ")
 }
 
 /// The distinct terms under which a text is indexed, with spaces between them.

@@ -6,13 +6,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Progress, Room, unwatched};
-use crate::domain::{
-    error::Result,
-    event::{Entry, Kind, Verb},
-    identity::Caller,
-    policy::Action,
-    search::{self, Query},
-    time::Time,
+use crate::{
+    domain::{
+        error::Result,
+        event::{Entry, Kind, Verb},
+        identity::Caller,
+        policy::Action,
+        search::{self, Query},
+        time::Time,
+    },
+    store::Chores,
 };
 
 /// Ranking considers this many of the newest matches, so that a common word stays cheap.
@@ -43,12 +46,16 @@ pub struct Hit {
     pub snippet: String,
 }
 
-/// What of an entry can be found. The room's own remarks would only be noise.
+/// The room's own remarks would only be noise.
+fn is_searched(kind: Kind, action: Verb) -> bool {
+    Kind::WITH_TEXT.contains(&kind.into()) && !matches!(action, Verb::Claimed | Verb::DependenciesChanged)
+}
+
+/// What of an entry can be found.
 fn searchable(entry: &Entry) -> Option<String> {
     let event = &entry.event;
     let texts = match event.action {
-        _ if event.salt.is_none() || !Kind::WITH_TEXT.contains(&event.kind.into()) => return None,
-        Verb::Claimed | Verb::DependenciesChanged => return None,
+        _ if event.salt.is_none() || !is_searched(event.kind, event.action) => return None,
         Verb::Submitted => vec![entry.title.as_deref()?, entry.instructions.as_deref()?],
         _ => entry.texts(),
     };
@@ -97,19 +104,23 @@ impl Room {
 
     /// Indexes every event that was committed when this was called.
     pub async fn index_for_search(&self, progress: Progress<'_>) -> Result<()> {
-        let (mut position, head) = self.store.search_progress().await?;
-        while position < head {
-            let indexed = self.store.write(|tx| async move {
-                let (position, head) = tx.search_progress().await?;
-                let entries =
-                    tx.entries_after(position, INDEXED_PER_WRITE).await?.into_iter().collect::<Result<Vec<_>>>()?;
-                let terms = entries
-                    .iter()
-                    .filter_map(|entry| Some((entry.event.seq, search::index_terms(&searchable(entry)?))));
-                let through = entries.last().map_or(head, |entry| entry.event.seq);
-                Ok(tx.indexing(&terms.collect::<BTreeMap<_, _>>(), through).yielding(through))
+        let (mut position, mut head) = self.store.search_progress().await?;
+        let goal = head;
+        while position < goal.min(head) {
+            // Outside the write lock, so that writers do not wait for the tokenising.
+            let texts = self.store.texts_after(position, INDEXED_PER_WRITE).await?;
+            let through = texts.last().map_or(head, |(seq, ..)| *seq);
+            let terms = texts.into_iter().filter_map(|(seq, kind, action, text)| {
+                let text = text.filter(|text| !text.is_empty() && is_searched(kind, action))?;
+                Some((seq, search::index_terms(&text)))
             });
-            position = indexed.await?;
+            let indexing = self.store.indexing(&terms.collect::<BTreeMap<_, _>>(), through);
+            let indexed = self.store.write(move |tx| async move {
+                let is_stale = tx.search_progress_is_stale(position, head).await?;
+                Ok(if is_stale { Chores::default() } else { indexing }.yielding(()))
+            });
+            indexed.await?;
+            (position, head) = self.store.search_progress().await?;
             progress("Indexing", position.unsigned_abs(), head.unsigned_abs());
         }
         Ok(())

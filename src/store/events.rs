@@ -11,7 +11,7 @@ use crate::domain::{
 };
 
 /// How much text one page of entries may bring into memory.
-const PAGE_BYTES: usize = 4 << 20;
+pub(super) const PAGE_BYTES: usize = 4 << 20;
 
 const ENTRIES: &str = "SELECT e.*, COALESCE(t.title, p.title) AS title,
         CASE WHEN e.action = 'submitted' THEN t.instructions END AS instructions,

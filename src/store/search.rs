@@ -2,13 +2,38 @@
 
 use std::collections::BTreeMap;
 
-use super::{Chores, Db, engine::Engine, sql::Sql};
-use crate::domain::{error::Result, event::Kind, identity::Caller, to_json};
+use super::{Chores, Db, engine::Engine, events::PAGE_BYTES, row::Row, sql::Sql};
+use crate::domain::{
+    error::Result,
+    event::{Kind, Verb},
+    identity::Caller,
+    to_json,
+};
 
 impl Db {
     /// The last event indexed, and the last event.
     pub async fn search_progress(&self) -> Result<(i64, i64)> {
         self.one(sql!("SELECT search_position.seq, head.seq FROM search_position, head")).await
+    }
+
+    /// Whether the index has moved, or a text been redacted, since [`Self::search_progress`] gave these.
+    pub async fn search_progress_is_stale(&self, position: i64, head: i64) -> Result<bool> {
+        let query = "SELECT seq FROM search_position WHERE seq <> $1
+                     UNION ALL SELECT seq FROM events WHERE seq > $2 AND action = 'redacted'";
+        Ok(self.optional::<i64>(sql!(query, position, head)).await?.is_some())
+    }
+
+    /// Each event after `after` with the text that it brought, if not redacted. Far cheaper than whole entries.
+    pub async fn texts_after(&self, after: i64, limit: usize) -> Result<Vec<(i64, Kind, Verb, Option<String>)>> {
+        let query = "SELECT e.seq, e.kind, e.action, CASE WHEN e.salt IS NOT NULL THEN concat_ws(' ',
+                t.title, t.instructions, p.title, c.body, k.summary, k.next_action, k.blockers, k.artifacts, e.details) END
+            FROM events e
+            LEFT JOIN tasks t ON e.action = 'submitted' AND t.id = e.subject
+            LEFT JOIN topics p ON e.kind = 'topic' AND p.id = e.subject AND p.first_seq = e.seq
+            LEFT JOIN comments c ON e.kind = 'comment' AND c.id = e.record AND c.seq = e.seq
+            LEFT JOIN checkpoints k ON e.kind = 'checkpoint' AND k.id = e.record AND k.seq = e.seq
+            WHERE e.seq > $1 ORDER BY e.seq LIMIT $2";
+        self.rows_within(PAGE_BYTES, sql!(query, after, limit)).await?.iter().map(Row::decode).collect()
     }
 
     /// The events before `before` whose text has all of `terms` and that the caller may see, newest first.
