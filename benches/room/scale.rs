@@ -69,9 +69,13 @@ async fn timed(connection: &mut Connection, tool: &str, arguments: Value, expect
 
 pub async fn run() {
     eprintln!("Filling rooms of 10,000 and 1,000,000 comments, which takes some minutes.");
-    let rooms = [Room::new().await, Room::new().await];
+    // Filling SQLite and importing is faster than filling PostgreSQL.
+    let mut rooms = [Room::on_sqlite(), Room::on_sqlite()];
+    let topics = [fill(&rooms[0].serve(), 10_000).await, fill(&rooms[1].serve(), 1_000_000).await];
+    for room in &mut rooms {
+        room.move_to_engine().await;
+    }
     let servers = rooms.each_ref().map(Room::serve);
-    let topics = [fill(&servers[0], 10_000).await, fill(&servers[1], 1_000_000).await];
 
     type Arguments = fn(&Value) -> Value;
     let calls: [(&str, &str, &str, Arguments, &str); 8] = [

@@ -20,17 +20,37 @@ pub fn postgres() -> Option<String> {
     std::env::var("BRIDGE_TEST_POSTGRES").ok()
 }
 
+/// Empty for SQLite.
+async fn new_database() -> String {
+    let Some(server) = postgres() else { return String::new() };
+    let name = format!("bench_{}", uuid::Uuid::new_v4().simple());
+    let mut admin = PgConnection::connect(&server).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut admin).await.unwrap();
+    let mut url = url::Url::parse(&server).unwrap();
+    url.set_path(&name);
+    url.into()
+}
+
 impl Room {
     pub async fn new() -> Self {
-        let mut database_url = String::new();
-        if let Some(server) = postgres() {
-            let name = format!("bench_{}", uuid::Uuid::new_v4().simple());
-            let mut admin = PgConnection::connect(&server).await.unwrap();
-            sqlx::raw_sql(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut admin).await.unwrap();
-            let mut url = url::Url::parse(&server).unwrap();
-            url.set_path(&name);
-            database_url = url.into();
+        Self::at(new_database().await)
+    }
+
+    pub fn on_sqlite() -> Self {
+        Self::at(String::new())
+    }
+
+    /// Takes a SQLite room to PostgreSQL, if that is the engine being measured.
+    pub async fn move_to_engine(&mut self) {
+        if postgres().is_some() {
+            let file = self.home.path().join("export").display().to_string();
+            self.run(&["export", &file]);
+            self.database_url = new_database().await;
+            self.run(&["import", &file]);
         }
+    }
+
+    fn at(database_url: String) -> Self {
         // Under `target`, because the system's temporary folder may be in memory, where a sync is free.
         let room = Self { home: TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap(), database_url };
         room.run(&["setup"]);
