@@ -1,8 +1,14 @@
 //! Statements, and running them on a pool or on one connection.
 
-use std::{borrow::Cow, fmt::Write, sync::Arc};
+use std::{
+    borrow::Cow,
+    fmt::Write,
+    pin::pin,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use futures_util::TryStreamExt;
+use futures_util::{FutureExt, TryStreamExt};
 use serde::de::DeserializeOwned;
 use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor, any::AnyArguments, query::Query};
 use tokio::sync::Mutex;
@@ -152,6 +158,18 @@ async fn stream(
     Ok(Ok(()))
 }
 
+/// Polls for a moment before it sleeps: waking a thread takes longer than SQLite needs for a few writes.
+async fn eagerly<T>(work: impl Future<Output = T>) -> T {
+    let (mut work, start) = (pin!(work), Instant::now());
+    while start.elapsed() < Duration::from_micros(300) {
+        match work.as_mut().now_or_never() {
+            Some(outcome) => return outcome,
+            None => std::thread::yield_now(),
+        }
+    }
+    work.await
+}
+
 impl Db {
     pub(super) fn pool(engine: Engine, pool: AnyPool) -> Self {
         Self { engine, link: Link::Pool(pool) }
@@ -186,7 +204,7 @@ impl Db {
         let Some(writes) = line.held_back.take() else { return stream(line.connection()?, sql, take).await? };
         // The connection comes back only if the writes succeed, so nobody can commit without them.
         let mut connection = line.take_connection()?;
-        let outcome = stream(&mut connection, writes.then(sql!(";")).then(sql), take).await;
+        let outcome = eagerly(stream(&mut connection, writes.then(sql!(";")).then(sql), take)).await;
         line.connection = outcome.clone().map(|_| connection);
         outcome?
     }
