@@ -4,11 +4,14 @@
 //! `cli | server | mcp → room → store → domain`.
 
 mod cli;
+mod client;
 mod clock;
 mod config;
 mod domain;
+mod http;
 mod mcp;
 mod platform;
+mod process;
 mod room;
 mod server;
 mod store;
@@ -20,5 +23,12 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    let mut arguments = std::env::args_os().skip(1);
+    match (arguments.next(), arguments.next()) {
+        (Some(first), Some(mark)) if first == process::REAPER => {
+            process::reap(&mark);
+            std::process::ExitCode::SUCCESS
+        }
+        _ => cli::main(),
+    }
 }

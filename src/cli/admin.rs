@@ -167,7 +167,10 @@ impl Session {
             } else {
                 "It is saved nowhere: keep it now.".into()
             };
-            format!("The token of {name}:\n\n  {}\n\n{place}", token.expose())
+            format!(
+                "The token of {name}:\n\n  {}\n\n{place} `agent-bridge connect {name}` shows how to use it.",
+                token.expose()
+            )
         })
     }
 

@@ -14,6 +14,7 @@ use clap_complete::Shell;
 
 use super::{
     admin::AdminCommand,
+    connect::Connect,
     tasks::TaskCommand,
     topics::{CheckpointCommand, TopicCommand},
     transfer::Destination,
@@ -22,6 +23,7 @@ use crate::{config::SETTINGS, domain::spelling};
 
 const EXAMPLES: &str = "Examples:
   agent-bridge serve
+  agent-bridge connect codex
   agent-bridge inbox --follow
   agent-bridge create --to engineering --title 'Fix the login test' --instructions - < notes.md
   agent-bridge approve 3f9a1c --note 'Go ahead'
@@ -42,16 +44,24 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run the room, creating it on the first start
-    #[command(after_help = "Example:\n  agent-bridge serve --port 8790")]
-    Serve,
+    #[command(
+        after_help = "Examples:\n  agent-bridge serve --tunnel\n  agent-bridge serve --tunnel 'ngrok http {port} --log stdout'"
+    )]
+    Serve {
+        /// Also run a tunnel: cloudflared, or this command, in which {url} and {port} stand for the server's
+        #[arg(long, value_name = "COMMAND")]
+        tunnel: Option<Option<String>>,
+    },
     /// Create the home, the database and the tokens, without listening
     #[command(after_help = "Example:\n  agent-bridge setup --home ./room")]
     Setup,
+    /// Check the home, the database, the server, the tokens and the public address
+    Doctor,
     #[command(flatten)]
     Room(RoomCommand),
-    /// Load an export into a room that has no content yet
+    /// Load an export, or the folder of an Agent Handoff Bridge 0.5, into a room that has no content yet
     #[command(
-        after_help = "Example:\n  agent-bridge import room.jsonl --database-url postgres://bridge@localhost/bridge"
+        after_help = "Examples:\n  agent-bridge import ../agent-handoff-bridge\n  agent-bridge import room.jsonl --database-url postgres://bridge@localhost/bridge"
     )]
     Import { path: PathBuf },
     /// Print a completion script for a shell
@@ -61,6 +71,11 @@ pub enum Command {
 
 #[derive(Subcommand)]
 pub enum RoomCommand {
+    /// Print what an agent's client needs to join the room
+    #[command(
+        after_help = "Examples:\n  agent-bridge connect codex\n  agent-bridge connect engineering --client grok-cli"
+    )]
+    Connect(Connect),
     #[command(flatten)]
     Task(TaskCommand),
     /// Read and take part in discussions

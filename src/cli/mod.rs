@@ -2,7 +2,11 @@
 
 mod admin;
 mod args;
+mod connect;
+mod doctor;
+mod legacy;
 mod output;
+mod plugin;
 mod render;
 mod serve;
 mod tasks;
@@ -65,7 +69,9 @@ async fn run(command: Command, flags: args::Flags, out: Output) -> Result<()> {
     let config = Config::load(flags)?;
     start_logging(&config)?;
     match command {
-        Command::Serve => serve::serve(config).await,
+        Command::Serve { tunnel } => serve::serve(config, tunnel).await,
+        Command::Doctor => doctor::run(config, out).await,
+        Command::Import { path } if path.is_dir() => legacy::import(config, out, &path).await,
         Command::Setup => serve::setup(config, out).await,
         Command::Import { path } => transfer::import(config, out, &path).await,
         Command::Completions { .. } => Ok(()),
@@ -110,6 +116,7 @@ impl Session {
     async fn run(&self, command: RoomCommand) -> Result<()> {
         match command {
             RoomCommand::Task(command) => self.task(command).await,
+            RoomCommand::Connect(connect) => self.connect(connect).await,
             RoomCommand::Topic(command) => self.topic(command).await,
             RoomCommand::Checkpoint(command) => self.checkpoint(command).await,
             RoomCommand::Backup(destination) => self.backup(destination).await,

@@ -15,7 +15,7 @@ use crate::{
     domain::{error::error, identity::OWNER, token},
     platform,
     room::{Issued, Room},
-    server::{self, App},
+    server::{self, App, Tunnel},
 };
 
 /// Opens the database, creating the home and the tables if need be. The room may have no identities yet.
@@ -58,11 +58,13 @@ pub async fn setup(config: Config, out: Output) -> Result<()> {
     })
 }
 
-pub async fn serve(config: Config) -> Result<()> {
+/// `tunnel` is `Some(None)` for a quick tunnel.
+pub async fn serve(config: Config, tunnel: Option<Option<String>>) -> Result<()> {
     let (host, port): (String, u16) = (config.parsed(&config::HOST)?, config.parsed(&config::PORT)?);
     let (public, allowed_origins) = (config.public_url()?, config.allowed_origins()?);
     let rate_limit = NonZeroU32::new(config.parsed(&config::RATE_LIMIT)?);
     config.limits()?;
+    let tunnel = tunnel.map(|command| Tunnel::find(command.as_deref())).transpose()?;
     let stop_requested = platform::stop_requested()?;
     // Each waiter holds a socket, and the usual soft limit is 1,024 or less.
     if let Err(cause) = rlimit::increase_nofile_limit(65_536) {
@@ -72,10 +74,8 @@ pub async fn serve(config: Config) -> Result<()> {
     let addresses = Addresses { local: config::local_url(&host, listener.local_addr()?.port()), public };
     let (room, is_new) = open_or_found(&config).await?;
     let notice = Notice::new(&config.home)?;
-    if let Err(cause) = notice.post(&addresses) {
-        tracing::warn!(%cause, "other commands will not learn this server's address");
-    }
     let app = App::new(room.clone(), server::Settings { addresses, allowed_origins, rate_limit });
+    post(&notice, &app);
     room.start_upkeep();
     // A closed stdout is no reason not to serve.
     let _ = output::say(&banner(&app, &config, is_new));
@@ -86,9 +86,37 @@ pub async fn serve(config: Config) -> Result<()> {
         tracing::info!("stopping, once the requests in flight are finished");
         closing.cancel();
     });
-    server::serve(listener, app.router(), room.closing()).await;
+    tokio::join!(server::serve(listener, app.router(), room.closing()), run_tunnel(tunnel, &app, &notice));
     room.close().await;
     Ok(())
+}
+
+fn post(notice: &Notice, app: &App) {
+    if let Err(cause) = notice.post(&app.addresses()) {
+        tracing::warn!(%cause, "other commands will not learn this server's address");
+    }
+}
+
+async fn run_tunnel(tunnel: Option<Tunnel>, app: &App, notice: &Notice) {
+    let Some(tunnel) = tunnel else { return };
+    let Addresses { local, public } = app.addresses();
+    // What the owner has set beats a guess from an unknown program's output.
+    let is_settled = public.is_some() && !tunnel.is_quick();
+    let found = |address: &str| {
+        if is_settled {
+            return;
+        }
+        let news = match app.set_public_address(address) {
+            Some(earlier) if earlier == address => return,
+            Some(_) => "The public address has changed, so hosted agents must be connected again",
+            None => "The tunnel is up",
+        };
+        post(notice, app);
+        let _ = output::say(&format!(
+            "\n{news}: {address}/mcp\n  agent-bridge connect dot      what to paste into a hosted agent"
+        ));
+    };
+    tunnel.supervise(local, app.room.closing().clone(), found).await;
 }
 
 async fn listen(host: &str, port: u16) -> Result<TcpListener> {
@@ -108,7 +136,8 @@ fn banner(app: &App, config: &Config, is_new: bool) -> String {
         if is_new { " (new)" } else { "" },
         config.env_path().display()
     );
-    banner += "\nNext, give an agent the address and its token. Then, in another terminal:\n";
+    banner += "\nNext, in another terminal:\n";
+    banner += "  agent-bridge connect codex    how to connect an agent (also dot, claude, engineering, …)\n";
     banner += "  agent-bridge status           who has connected\n";
     banner += "  agent-bridge inbox --follow   what needs you\n";
     banner

@@ -19,10 +19,7 @@ use super::{
 };
 use crate::{
     config::Config,
-    domain::{
-        identity::{Caller, OWNER},
-        token::{self, TokenHash},
-    },
+    domain::identity::{Caller, OWNER},
     platform,
     room::Room,
     store::Location,
@@ -111,9 +108,9 @@ pub async fn import(config: Config, out: Output, path: &Path) -> Result<()> {
 async fn warn_of_missing_tokens(room: &Room, config: &Config) -> Result<()> {
     let directory = room.directory().await?;
     let agents = directory.identities.iter().filter(|identity| identity.name != OWNER && !identity.revoked);
-    let at_hand = |name: &str| config.variable(&token::variable(name)).map(|token| TokenHash::of(&token));
+
     let missing: Vec<&str> =
-        agents.filter(|agent| at_hand(&agent.name) != agent.token_hash).map(|agent| &*agent.name).collect();
+        agents.filter(|agent| config.token_of(agent).is_none()).map(|agent| &*agent.name).collect();
     if !missing.is_empty() {
         output::warn(&format!(
             "note: agents keep the tokens that they had in the exported room, but {} lacks those of {}. Copy them from the old .env.",

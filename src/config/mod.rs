@@ -15,7 +15,15 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use url::Url;
 
 use self::serving::Addresses;
-use crate::{platform, room::Limits, store::Location};
+use crate::{
+    domain::{
+        identity::Identity,
+        token::{self, TokenHash},
+    },
+    platform,
+    room::Limits,
+    store::Location,
+};
 
 pub struct Setting {
     /// `db-path` is the flag `--db-path` and the variable `BRIDGE_DB_PATH`.
@@ -81,6 +89,21 @@ impl Config {
     /// A blank value counts as unset.
     pub fn variable(&self, name: &str) -> Option<String> {
         self.outside_file(name).or_else(|| present(self.file.get(name).cloned()))
+    }
+
+    /// The identity's current token, if it is at hand. A shell may still hold the one from before a rotation.
+    pub fn token_of(&self, identity: &Identity) -> Option<String> {
+        let name = token::variable(&identity.name);
+        let known = [self.outside_file(&name), self.file.get(&name).cloned()];
+        known.into_iter().flatten().find(|token| identity.token_hash == Some(TokenHash::of(token)))
+    }
+
+    /// Each token in `.env` with its variable, in order of name.
+    pub fn tokens_in_file(&self) -> Vec<(String, String)> {
+        let mut tokens: Vec<_> = self.file.clone().into_iter().collect();
+        tokens.retain(|(name, value)| token::is_variable(name) && !value.is_empty());
+        tokens.sort();
+        tokens
     }
 
     fn outside_file(&self, name: &str) -> Option<String> {

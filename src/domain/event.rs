@@ -48,6 +48,8 @@ words! {
         Reassigned,
         Cancelled,
         DependenciesChanged,
+/// Stands in for an event that an imported task lacked.
+Imported,
         AgentAdded,
         TokenRotated,
         AgentRevoked,

@@ -73,3 +73,7 @@ pub fn sha256(text: &str) -> String {
 pub fn variable(identity: &str) -> String {
     format!("BRIDGE_{}_TOKEN", identity.to_ascii_uppercase().replace('-', "_"))
 }
+
+pub fn is_variable(name: &str) -> bool {
+    name.strip_prefix("BRIDGE_").is_some_and(|rest| rest.ends_with("_TOKEN"))
+}

@@ -1,6 +1,7 @@
 //! The room as an MCP server. What a caller can fix is a tool result; a fault of ours is a protocol error.
 
 mod arguments;
+mod prompts;
 #[cfg(test)]
 mod reference;
 mod reply;
@@ -13,9 +14,10 @@ use futures_util::FutureExt;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        self, CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        JsonObject, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
-        ServerCapabilities, ServerConfig, ToolAnnotations,
+        self, CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+        GetPromptRequestParams, GetPromptResponse, Implementation, JsonObject, ListPromptsResult,
+        ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
+        ServerConfig, ToolAnnotations,
     },
     service::RequestContext,
 };
@@ -89,7 +91,7 @@ impl From<Error> for ErrorData {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_prompts().build())
             .with_server_info(Implementation::new(crate::NAME, crate::VERSION).with_title("Agent Bridge"))
             .with_instructions(include_str!("instructions.md"))
     }
@@ -141,6 +143,25 @@ impl ServerHandler for Handler {
             Err(fault) if fault.code == Code::Internal || tool.is_none() => Err(fault.into()),
             Err(refusal) => Ok(CallToolResult::error(vec![ContentBlock::text(refusal.to_string())]).into()),
         }
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::with_all_items(prompts::list())
+            .with_ttl_ms(LIST_TTL_MS)
+            .with_cache_scope(CacheScope::Private))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let prompt = prompts::get(&self.room, caller(&context)?, &request.name, request.arguments.unwrap_or_default());
+        Ok(without_panic(prompt).await?.into())
     }
 
     // Codex lists resources whether or not the server offers any, and shows an error as a fault.

@@ -4,6 +4,7 @@ mod agents;
 mod audit;
 mod checkpoints;
 mod inbox;
+mod legacy;
 mod retry;
 mod search;
 mod status;

@@ -14,10 +14,13 @@ use axum::{
 use futures_util::StreamExt;
 use governor::clock::Clock;
 use serde_json::json;
-use url::{Host, Url, form_urlencoded};
+use url::{Url, form_urlencoded};
 
 use super::{App, messages};
-use crate::domain::{identity::Caller, token::TokenHash};
+use crate::{
+    domain::{identity::Caller, token::TokenHash},
+    http,
+};
 
 pub const LARGEST_BODY: usize = 8 << 20;
 const BODY_TIME: Duration = Duration::from_secs(30);
@@ -75,13 +78,7 @@ pub async fn mcp(State(app): State<Arc<App>>, request: Request) -> Result<Respon
 impl App {
     pub(super) fn allows_origin(&self, origin: &HeaderValue) -> bool {
         let Ok(origin) = origin.to_str() else { return false };
-        let is_loopback = Url::parse(origin).is_ok_and(|url| match url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        });
-        is_loopback
+        Url::parse(origin).is_ok_and(|url| http::is_loopback(&url))
             || self
                 .allowed_origins
                 .iter()
@@ -144,7 +141,7 @@ fn unauthorized(had_token: bool) -> Rejection {
         false => ("Bearer", "No token was sent."),
     };
     let message = format!(
-        "{cause} Send `Authorization: Bearer TOKEN`, or add ?access_token=TOKEN to the URL. The owner finds each token in .env in the room's home."
+        "{cause} Send `Authorization: Bearer TOKEN`, or add ?access_token=TOKEN to the URL. The owner gets it from `agent-bridge connect NAME`."
     );
     Rejection {
         header: Some((header::WWW_AUTHENTICATE, challenge.into())),

@@ -3,6 +3,7 @@
 mod gate;
 mod listen;
 mod messages;
+mod tunnel;
 
 use std::{
     num::NonZeroU32,
@@ -26,7 +27,7 @@ use tower_http::{
     cors::{AllowHeaders, AllowOrigin, Any, CorsLayer},
 };
 
-pub use self::listen::serve;
+pub use self::{listen::serve, tunnel::Tunnel};
 use crate::{config::serving::Addresses, mcp::Handler, room::Room, store::lock};
 
 pub struct Settings {
@@ -67,6 +68,11 @@ impl App {
 
     pub fn addresses(&self) -> Addresses {
         lock(&self.addresses).clone()
+    }
+
+    /// Returns the earlier one.
+    pub fn set_public_address(&self, address: &str) -> Option<String> {
+        lock(&self.addresses).public.replace(address.into())
     }
 
     pub fn router(self: &Arc<Self>) -> Router {

@@ -9,6 +9,7 @@ mod events;
 mod identities;
 mod inbox;
 mod integrity;
+mod legacy;
 mod redaction;
 mod retries;
 mod row;
@@ -26,6 +27,7 @@ use std::{
 };
 
 pub use engine::Location;
+pub use legacy::{Legacy, OldEvent, OldTask};
 pub use retries::Retry;
 pub use schema::FORMAT;
 pub use signals::{Interest, Subscription};

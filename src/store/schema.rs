@@ -75,6 +75,12 @@ impl Db {
         if tables.is_empty() {
             return Ok(0);
         }
+        if !has("room_format") && self.is_legacy().await {
+            refuse!(
+                Conflict,
+                "is a database of Agent Handoff Bridge, and was left alone. Unset BRIDGE_DB_PATH, then move in with `agent-bridge import FOLDER`, where FOLDER holds its .env."
+            );
+        }
         if !has("room_format") {
             refuse!(
                 Conflict,

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::domain::{
     error::Result,
+    event::{Draft, Verb},
     identity::{Assignee, Caller},
     spelling::IdPrefix,
     task::{Status, Task, Transition},
@@ -236,6 +237,13 @@ fn relations(task: &Task, dependencies_changed: bool) -> Vec<Sql> {
     statements
 }
 
+fn insert(task: &Task, title: &str, instructions: &str, fingerprint: Option<&str>) -> Vec<Sql> {
+    let texts = [fingerprint.into(), title.into(), instructions.into()];
+    let row = sql!(format!("INSERT INTO tasks ({}, fingerprint, title, instructions) VALUES", Keys::COLUMNS))
+        .then_list(Keys::of(task).params().into_iter().chain(texts));
+    [row].into_iter().chain(relations(task, !task.depends_on.is_empty())).collect()
+}
+
 impl Change {
     pub fn submit_task(
         &mut self,
@@ -244,12 +252,24 @@ impl Change {
         instructions: &str,
         fingerprint: Option<&str>,
     ) -> Task {
-        let texts = [fingerprint.into(), title.into(), instructions.into()];
-        let insert = sql!(format!("INSERT INTO tasks ({}, fingerprint, title, instructions) VALUES", Keys::COLUMNS))
-            .then_list(Keys::of(&task).params().into_iter().chain(texts));
-        let statements = [insert].into_iter().chain(relations(&task, !task.depends_on.is_empty()));
-        self.record(event, &[Some(title), Some(instructions)], statements);
+        self.record(event, &[Some(title), Some(instructions)], insert(&task, title, instructions, fingerprint));
         task
+    }
+
+    /// One event of an imported task. The last one comes with the task's state.
+    pub fn import_task_event(
+        &mut self,
+        event: Draft,
+        verb: Verb,
+        state: Option<&Task>,
+        title: &str,
+        instructions: &str,
+    ) {
+        let texts: &[_] = if verb == Verb::Submitted { &[Some(title), Some(instructions)] } else { &[] };
+        match state {
+            Some(task) => self.record(event.facts(task), texts, insert(task, title, instructions, None)),
+            None => self.record(event, texts, []),
+        }
     }
 
     pub fn update_task(&mut self, before: &Task, Transition { task, event }: Transition) -> Task {

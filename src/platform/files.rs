@@ -1,6 +1,4 @@
-//! Everything that differs between Unix and Windows.
-//!
-//! On Windows, files take the access rules of their folder, and the user's profile is private already.
+//! Private files. On Windows, files take the access rules of their folder, and the user's profile is private already.
 
 use std::{
     fs::{self, File, OpenOptions},
@@ -63,19 +61,16 @@ pub fn put_in_place(file: tempfile::NamedTempFile, path: &Path) -> io::Result<()
     Ok(())
 }
 
-/// Listens from the moment it is called, and resolves on Ctrl-C or a request to terminate.
-pub fn stop_requested() -> io::Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let (mut interrupt, mut terminate) = {
-        use tokio::signal::unix::{SignalKind, signal};
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
-    };
-    #[cfg(windows)]
-    let (mut interrupt, mut terminate) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
+/// The command that closes `path` to other accounts, if it is open to them.
+#[cfg(unix)]
+pub fn how_to_make_private(path: &Path) -> Option<String> {
+    use std::os::unix::fs::PermissionsExt;
+    let mode = if path.is_dir() { 700 } else { 600 };
+    let is_open = fs::metadata(path).ok()?.permissions().mode() & 0o077 != 0;
+    is_open.then(|| format!("chmod {mode} {}", shell_words::quote(&path.to_string_lossy())))
+}
+
+#[cfg(windows)]
+pub fn how_to_make_private(_: &Path) -> Option<String> {
+    None
 }

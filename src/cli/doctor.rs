@@ -1,0 +1,189 @@
+//! Checks a room from its files out to its public address. Each failure names its fix.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    open_existing,
+    output::{self, Output},
+};
+use crate::{
+    client::{Client, Failure},
+    config::Config,
+    domain::{
+        identity::{Caller, Class, Directory},
+        token::{self, TokenHash},
+    },
+    platform,
+    store::Location,
+};
+
+#[derive(Serialize)]
+struct Check {
+    name: String,
+    ok: bool,
+    detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix: Option<String>,
+}
+
+/// What is wrong, and what to do about it.
+type Finding = std::result::Result<String, (String, String)>;
+
+#[derive(Default)]
+struct Checks(Vec<Check>);
+
+impl Checks {
+    /// Says whether the check passed.
+    fn add(&mut self, name: &str, finding: Finding) -> bool {
+        let (ok, name) = (finding.is_ok(), name.into());
+        let (detail, fix) = finding.map_or_else(|(detail, fix)| (detail, Some(fix)), |detail| (detail, None));
+        self.0.push(Check { name, ok, detail, fix });
+        ok
+    }
+}
+
+pub async fn run(config: Config, out: Output) -> Result<()> {
+    let mut checks = Checks::default();
+    checks.add("home", check_home(&config));
+    let directory = check_database(&config, &mut checks).await;
+    let (addresses, tokens) = (config.addresses()?, config.tokens_in_file());
+    let a_good_token = tokens
+        .iter()
+        .map(|(_, token)| token)
+        .find(|token| directory.as_ref().is_some_and(|known| known.knows(&TokenHash::of(token))));
+
+    let fix = "Start it with `agent-bridge serve`, or check BRIDGE_HOST and BRIDGE_PORT.";
+    if checks.add("server", check_address(&addresses.local, a_good_token, fix).await) {
+        for (variable, token) in &tokens {
+            checks.add(variable, check_token(&addresses.local, variable, token, directory.as_deref()).await);
+        }
+    }
+    let agents = directory
+        .iter()
+        .flat_map(|known| &known.identities)
+        .filter(|identity| identity.class != Class::Owner && !identity.revoked);
+    for name in agents
+        .map(|agent| &agent.name)
+        .filter(|name| !tokens.iter().any(|(variable, _)| *variable == token::variable(name)))
+    {
+        checks.add(
+            &token::variable(name),
+            Err(("it is missing from .env".into(), format!("Put it back, or run `agent-bridge agent rotate {name}`."))),
+        );
+    }
+    let public =
+        match &addresses.public {
+            Some(url) => check_address(
+                url,
+                a_good_token,
+                &format!(
+                    "Check that the tunnel or proxy runs and forwards to {}, and that BRIDGE_PUBLIC_URL is current.",
+                    addresses.local
+                ),
+            )
+            .await,
+            None => Ok("none is set. Only hosted agents need one: `agent-bridge serve --tunnel`".into()),
+        };
+    checks.add("public address", public);
+
+    let failed = checks.0.iter().filter(|check| !check.ok).count();
+    out.show(&json!({ "ok": failed == 0, "checks": checks.0 }), |_| {
+        let line = |check: &Check| match &check.fix {
+            None => format!("ok    {}: {}\n", check.name, check.detail),
+            Some(fix) => format!("FAIL  {}: {}\n      Fix: {fix}\n", check.name, check.detail),
+        };
+        checks.0.iter().map(line).collect()
+    })?;
+    ensure!(failed == 0, "{failed} of {} checks failed", checks.0.len());
+    Ok(())
+}
+
+fn check_home(config: &Config) -> Finding {
+    let home = config.home.display();
+    if !config.home.is_dir() {
+        return Err((format!("{home} does not exist"), "Run `agent-bridge setup`, or check BRIDGE_HOME.".into()));
+    }
+    if let Err(cause) = tempfile::tempfile_in(&config.home) {
+        return Err((
+            format!("{home} cannot be written: {cause}"),
+            "Run as the account that owns it, or set BRIDGE_HOME.".into(),
+        ));
+    }
+    let database = if let Ok(Location::Sqlite(path)) = config.location() { Some(path) } else { None };
+    let paths = [Some(config.home.clone()), Some(config.env_path()), database];
+    let fixes: Vec<String> = paths.iter().flatten().map(Path::new).filter_map(platform::how_to_make_private).collect();
+    if fixes.is_empty() {
+        Ok(home.to_string())
+    } else {
+        Err(("its permissions let other accounts in".into(), fixes.join("; ")))
+    }
+}
+
+async fn check_database(config: &Config, checks: &mut Checks) -> Option<std::sync::Arc<Directory>> {
+    let room = match open_existing(config).await {
+        Ok(room) => room,
+        Err(cause) => {
+            checks.add(
+                "database",
+                Err((
+                    format!("{cause:#}"),
+                    "Check BRIDGE_DB_PATH or BRIDGE_DATABASE_URL, run `agent-bridge setup`, or restore a backup."
+                        .into(),
+                )),
+            );
+            return None;
+        }
+    };
+    checks.add("database", Ok(room.location().to_string()));
+    let verified = room.verify(&Caller::owner(), None, &output::progress()).await;
+    let fix = "Find out who changed the database, and restore the newest backup that verifies.";
+    checks.add(
+        "audit chain",
+        verified
+            .map(|verified| format!("{} events verify", verified.events))
+            .map_err(|fault| (fault.message, fix.into())),
+    );
+    let directory = room.directory().await.ok();
+    room.close().await;
+    directory
+}
+
+async fn who_am_i(client: &Client) -> std::result::Result<String, Failure> {
+    let status: Value = client.call("bridge_status", &json!({})).await?;
+    Ok(status["you"]["name"].as_str().unwrap_or_default().into())
+}
+
+/// A token goes only to an address that has first answered as a room.
+async fn check_address(url: &str, token: Option<&String>, fix: &str) -> Finding {
+    let failed = |cause: String| (format!("{url}: {cause}"), fix.to_owned());
+    let client = Client::new(url, token.map_or("", String::as_str)).map_err(|cause| failed(cause.to_string()))?;
+    client.check_health().await.map_err(|cause| failed(cause.to_string()))?;
+    match who_am_i(&client).await {
+        Ok(_) => Ok(format!("{url} answers MCP calls")),
+        Err(Failure::Unauthorized) if token.is_none() => {
+            Ok(format!("{url} answers, but there is no valid token to call it with"))
+        }
+        Err(Failure::Unauthorized) => {
+            Err(failed("a valid token is refused, so it is another room or the Authorization header is dropped".into()))
+        }
+        Err(cause) => Err(failed(cause.to_string())),
+    }
+}
+
+async fn check_token(url: &str, variable: &str, token: &str, directory: Option<&Directory>) -> Finding {
+    let identity = directory
+        .and_then(|known| known.identities.iter().find(|identity| token::variable(&identity.name) == variable));
+    let fix = identity.map_or("No identity has this name: remove the line from .env.".into(), |identity| {
+        format!("Run `agent-bridge agent rotate {0}`, then `agent-bridge connect {0}`.", identity.name)
+    });
+    let client = Client::new(url, token).map_err(|cause| (cause.to_string(), fix.clone()))?;
+    match who_am_i(&client).await {
+        Ok(name) if token::variable(&name) == variable => Ok(format!("calls as {name}")),
+        Ok(name) => Err((format!("it is the token of {name}"), fix)),
+        Err(cause) => Err((cause.to_string(), fix)),
+    }
+}
