@@ -12,7 +12,7 @@ use crate::{
     http,
 };
 
-const PROTOCOL: &str = "2026-07-28";
+pub const PROTOCOL: &str = "2026-07-28";
 const SLACK: Duration = Duration::from_secs(15);
 
 #[derive(Debug, thiserror::Error)]

@@ -58,7 +58,9 @@ pub async fn mcp(State(app): State<Arc<App>>, request: Request) -> Result<Respon
     }
     let caller = app.authenticate(&parts).await?;
     app.throttle(&caller)?;
-    app.room.saw(&caller);
+    if !is_doctor(&parts) {
+        app.room.saw(&caller);
+    }
     let body = read_body(body).await?;
     parts.extensions.insert(caller.clone());
     // Replies are always JSON, but rmcp insists on being offered a stream too.
@@ -117,6 +119,15 @@ impl App {
             }
         })
     }
+}
+
+/// `doctor` tries every token, which must not make every agent look connected. rmcp holds the body to these headers.
+fn is_doctor(request: &Parts) -> bool {
+    let header = |name| request.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    header("user-agent").starts_with(crate::NAME)
+        && header("mcp-protocol-version") == crate::client::PROTOCOL
+        && header("mcp-method") == "tools/call"
+        && header("mcp-name") == "bridge_status"
 }
 
 fn presented_tokens(request: &Parts) -> Vec<TokenHash> {
