@@ -16,7 +16,7 @@ use tokio_util::{
 };
 
 use crate::{
-    domain::text,
+    domain::{secrets, text},
     platform,
     process::{self, Supervised},
 };
@@ -93,9 +93,14 @@ impl Tunnel {
             }
         }
         running.end().await;
-        // A tunnel may repeat its headers, and with them a token.
-        Ok(text::preview(&crate::domain::secrets::mask(&last_words), 300))
+        Ok(text::preview(&without_tokens(&last_words), 300))
     }
+}
+
+/// A tunnel may repeat a header or a URL, and an adopted token has no telling form.
+fn without_tokens(line: &str) -> String {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)(bearer\s+|access_token=)\S+").expect("valid"));
+    secrets::mask(&TOKEN.replace_all(line, "${1}…"))
 }
 
 fn lines(source: impl AsyncRead + Unpin) -> impl futures_util::Stream<Item = String> + Unpin {
