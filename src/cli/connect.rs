@@ -172,7 +172,8 @@ impl Session {
         let (name, variable) = (&identity.name, token::variable(&identity.name));
         let token = self.config.token_of(identity);
         let token = token.with_context(|| {
-            format!("{variable} does not hold a valid token for {name}. `agent-bridge agent rotate {name}` issues one")
+            let unsaved = if identity.class == Class::Owner { ". It is never saved, so set that variable yourself" } else { "" };
+            format!("{variable} does not hold a valid token for {name}. `agent-bridge agent rotate {name}` issues one{unsaved}")
         })?;
         let client = client.unwrap_or(guess(identity));
         let addresses = self.config.addresses()?;
