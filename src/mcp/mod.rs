@@ -180,6 +180,15 @@ impl ServerHandler for Handler {
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
         Ok(ListResourceTemplatesResult::default())
     }
+
+    async fn read_resource(
+        &self,
+        request: model::ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<model::ReadResourceResponse, ErrorData> {
+        let uri = serde_json::json!({ "uri": request.uri });
+        Err(ErrorData::resource_not_found("the room has no resources. Use its tools.", Some(uri)))
+    }
 }
 
 #[cfg(test)]
