@@ -6,10 +6,15 @@ mod json;
 mod load;
 mod room;
 
-use std::time::Duration;
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 pub use caller::{Caller, http, rpc};
-pub use database::Cluster;
+pub use database::{Cluster, Database};
 pub use json::Json;
 pub use load::Load;
 pub use room::{Room, Run};
@@ -50,4 +55,18 @@ pub async fn eventually(what: &str, mut condition: impl AsyncFnMut() -> bool) {
 #[track_caller]
 pub fn assert_says(text: &str, words: &str) {
     assert!(text.to_lowercase().contains(&words.to_lowercase()), "no {words:?} in: {text}");
+}
+
+/// The content of every file under `folder`, by its path from there.
+pub fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        let name = PathBuf::from(entry.file_name());
+        if entry.path().is_dir() {
+            files.extend(files_in(&entry.path()).into_iter().map(|(path, bytes)| (name.join(path), bytes)));
+        } else {
+            files.insert(name, fs::read(entry.path()).unwrap());
+        }
+    }
+    files
 }

@@ -332,6 +332,13 @@ impl Run {
         serde_json::from_str(&stdout).unwrap_or_else(|_| panic!("not JSON: {stdout}"))
     }
 
+    /// The JSON of a command that prints its report and then fails.
+    #[track_caller]
+    pub fn failed_report(self) -> Value {
+        assert_eq!(self.code, Some(1), "{self:?}");
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
+    }
+
     /// Asserts an orderly failure with this exit code, and gives stderr.
     #[track_caller]
     pub fn failure(self, code: i32) -> String {
