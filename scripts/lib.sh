@@ -1,0 +1,102 @@
+#!/usr/bin/env bash
+# What the checks with outside programs share. Source it from the repository's root.
+#   $tools    the pinned programs, kept between runs
+#   $scratch  a folder that is removed on exit, once every process from `background` has ended
+set -euo pipefail
+
+tools=${CARGO_TARGET_DIR:-target}/clients
+mkdir -p "$tools"
+tools=$(cd "$tools" && pwd)
+scratch=$(mktemp -d -t bridge-check.XXXXXX)
+PATH=$tools/npm/node_modules/.bin:$tools/python/bin:$tools/node/bin:$PATH
+children=()
+offline=()
+
+clean_up() {
+    if ((${#children[@]})); then
+        kill "${children[@]}" 2>/dev/null || true
+        wait "${children[@]}" || true
+    fi
+    rm -rf "$scratch"
+}
+trap clean_up EXIT
+trap 'exit 129' HUP
+trap 'exit 130' INT
+trap 'exit 143' TERM
+
+fail() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+# need PROGRAM...: a check that lacks its program fails.
+need() {
+    local name
+    for name; do command -v "$name" >/dev/null || fail "$name is missing: install it"; done
+}
+
+# Installs what tests/clients/package-lock.json pins. The conformance suite needs Node 22.
+install_node_tools() {
+    if ! node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev/null; then
+        command -v micromamba >/dev/null || fail "install Node 22 or later, or micromamba to fetch it"
+        micromamba create --quiet --yes --prefix "$tools/node" --override-channels --channel conda-forge nodejs=22.22.3
+        hash -r
+    fi
+    mkdir -p "$tools/npm"
+    # Node looks for packages beside a program, so ours run from there.
+    cp tests/clients/{*.js,package.json,package-lock.json} "$tools/npm"
+    cmp -s "$tools"/npm/{package-lock.json,node_modules/.installed} && return
+    (cd "$tools/npm" && npm ci --no-audit --no-fund && cp package-lock.json node_modules/.installed)
+}
+
+# Installs what tests/clients/requirements.txt pins.
+install_python_tools() {
+    cmp -s tests/clients/requirements.txt "$tools/python/.installed" && return
+    rm -rf "$tools/python"
+    hash -r
+    need python3
+    python3 -m venv "$tools/python"
+    "$tools/python/bin/pip" install --quiet --no-deps --requirement tests/clients/requirements.txt
+    cp tests/clients/requirements.txt "$tools/python/.installed"
+}
+
+# isolated USER [NAME=VALUE]... COMMAND...: run in USER's scratch home, with none of our environment, for two minutes at most.
+isolated() {
+    local home=$scratch/$1
+    shift
+    mkdir -p "$home/.codex"
+    (cd "$home" && exec timeout --kill-after 5 120 env -i "PATH=$PATH" "HOME=$home" "CODEX_HOME=$home/.codex" LANG=C.UTF-8 \
+        NO_COLOR=1 DO_NOT_TRACK=1 DISABLE_AUTOUPDATER=1 CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 \
+        "${offline[@]}" "$@" </dev/null)
+}
+
+# background NAME COMMAND...: start a server, and set $url to the address that ends its first line.
+background() {
+    local out=$scratch/$1.out log=$scratch/$1.log
+    : >"$out"
+    env -i "PATH=$PATH" "HOME=$scratch" "${@:2}" >"$out" 2>"$log" &
+    children+=($!)
+    for _ in {1..300}; do
+        url=$(sed -n '1s/.*\(http:[^ ]*\)$/\1/p' "$out")
+        [[ -z $url ]] || return 0
+        kill -0 $! 2>/dev/null || break
+        sleep 0.1
+    done
+    fail "$1 did not start: $(<"$log")"
+}
+
+# start_room [FLAG]...: build the program and serve a new room on a free port. Sets $url, and $room to its home.
+start_room() {
+    need cargo jq
+    program=$(cargo build --quiet --locked --message-format json-render-diagnostics | jq -r '.executable // empty')
+    room=$(mktemp -d "$scratch/room.XXXXXX")
+    background "${room##*/}" "BRIDGE_HOME=$room" "$program" serve --port 0 "$@"
+    # The room is no proxy, so whatever a client would send to its vendor stops there.
+    offline=("HTTPS_PROXY=${url%/mcp}" "NO_PROXY=127.0.0.1,localhost")
+}
+
+# bridge ARGUMENT...: an owner's command in that room.
+bridge() { isolated owner "BRIDGE_HOME=$room" "$program" "$@"; }
+
+# token NAME: that identity's token.
+token() { bridge connect "$1" --client other | jq -r .token; }
