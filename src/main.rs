@@ -15,6 +15,7 @@ mod process;
 mod room;
 mod server;
 mod store;
+mod worker;
 
 const NAME: &str = env!("CARGO_PKG_NAME");
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -41,7 +41,8 @@ CREATE TABLE identities (
     token_hash     TEXT UNIQUE,
     adopted_length INTEGER,
     created_at     TEXT NOT NULL,
-    last_seen      TEXT
+    last_seen      TEXT,
+    readiness      TEXT
 );
 
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);

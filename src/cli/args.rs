@@ -18,6 +18,7 @@ use super::{
     tasks::TaskCommand,
     topics::{CheckpointCommand, TopicCommand},
     transfer::Destination,
+    worker::{Consult, WorkerArgs},
 };
 use crate::{config::SETTINGS, domain::spelling};
 
@@ -59,6 +60,11 @@ pub enum Command {
     Doctor,
     #[command(flatten)]
     Room(RoomCommand),
+    /// Do the tasks assigned to NAME with another model or a local agent
+    #[command(
+        after_help = "Examples:\n  agent-bridge worker chatgpt --backend codex --root ~/project\n  agent-bridge worker lint --backend command --root . -- ./answer.sh"
+    )]
+    Worker(WorkerArgs),
     /// Load an export, or the folder of an Agent Handoff Bridge 0.5, into a room that has no content yet
     #[command(
         after_help = "Examples:\n  agent-bridge import ../agent-handoff-bridge\n  agent-bridge import room.jsonl --database-url postgres://bridge@localhost/bridge"
@@ -78,6 +84,11 @@ pub enum RoomCommand {
     Connect(Connect),
     #[command(flatten)]
     Task(TaskCommand),
+    /// Ask a worker a question, and wait for the answer
+    #[command(
+        after_help = "Example:\n  agent-bridge consult 'Can this deadlock?' --kind review_code --file src/queue.rs"
+    )]
+    Consult(Consult),
     /// Read and take part in discussions
     #[command(
         subcommand,

@@ -39,6 +39,8 @@ enum Client {
     /// Any other MCP client
     #[value(aliases = ["generic", "mcp"])]
     Other,
+    /// `agent-bridge worker`
+    Worker,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -131,7 +133,11 @@ impl Guide {
             Step::paste("Paste this into the agent's standing instructions:", textwrap::fill(&self.instruction, 95));
         let mut page = format!("Connect {} (for another kind of client, add --client):\n", self.name);
         page.extend(
-            self.steps.iter().chain([&instruction]).enumerate().map(|(at, step)| step.for_people(at + 1, shell)),
+            self.steps
+                .iter()
+                .chain((self.client != Client::Worker).then_some(&instruction))
+                .enumerate()
+                .map(|(at, step)| step.for_people(at + 1, shell)),
         );
         page.extend(
             self.warnings.iter().map(|warning| format!("\n{}\n", textwrap::fill(&format!("Warning: {warning}"), 100))),
@@ -142,6 +148,7 @@ impl Guide {
 
 fn guess(identity: &Identity) -> Client {
     match identity.provider.as_str() {
+        _ if identity.class == Class::Worker => Client::Worker,
         "codex" => Client::Codex,
         "claude" | "claude-code" | "anthropic" => Client::Claude,
         "dot" | "chatgpt" | "openai" => Client::Chatgpt,
@@ -203,6 +210,20 @@ impl Session {
                         &[Line::Set(&variable, &token)],
                     ),
                     Step::run("Install the plugin, which has this room's address and roles and no secret:", &commands),
+                ]
+            }
+            Client::Worker => {
+                let start = Line::Run(vec![crate::NAME, "worker", name, "--backend", "codex", "--root", "."]);
+                let elsewhere = [
+                    Line::Set("BRIDGE_URL", addresses.public.as_ref().unwrap_or(&addresses.local)),
+                    Line::Set(&variable, &token),
+                ];
+                vec![
+                    Step::run("Only on another machine, set:", &elsewhere),
+                    Step::run(
+                        "In the project's folder, start it with codex, hermes, openai, ollama or command:",
+                        &[start],
+                    ),
                 ]
             }
             Client::GrokCli => {

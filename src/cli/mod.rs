@@ -12,6 +12,7 @@ mod serve;
 mod tasks;
 mod topics;
 mod transfer;
+mod worker;
 
 use std::{io, process::ExitCode, sync::Arc};
 
@@ -70,6 +71,7 @@ async fn run(command: Command, flags: args::Flags, out: Output) -> Result<()> {
     start_logging(&config)?;
     match command {
         Command::Serve { tunnel } => serve::serve(config, tunnel).await,
+        Command::Worker(arguments) => worker::run(config, arguments).await,
         Command::Doctor => doctor::run(config, out).await,
         Command::Import { path } if path.is_dir() => legacy::import(config, out, &path).await,
         Command::Setup => serve::setup(config, out).await,
@@ -117,6 +119,7 @@ impl Session {
         match command {
             RoomCommand::Task(command) => self.task(command).await,
             RoomCommand::Connect(connect) => self.connect(connect).await,
+            RoomCommand::Consult(consult) => self.consult(consult).await,
             RoomCommand::Topic(command) => self.topic(command).await,
             RoomCommand::Checkpoint(command) => self.checkpoint(command).await,
             RoomCommand::Backup(destination) => self.backup(destination).await,

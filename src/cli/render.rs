@@ -102,12 +102,17 @@ pub fn task(task: &TaskView) -> String {
             (!task.depends_on.is_empty())
                 .then(|| task.depends_on.iter().map(|id| short(id)).collect::<Vec<_>>().join(", ")),
         ),
+        ("Follows", task.continues.as_deref().map(|id| short(id).into())),
+        ("Warning", task.run.as_ref().and_then(|run| run.warning()).map(Into::into)),
         ("Topic", task.topic_id.as_deref().map(|id| short(id).into())),
         ("Note", (!task.requires_completion_approval).then(|| format!("this task {WAIVER}"))),
     ];
     let mut page = format!("Task {}\n{}\n", task.id, quote(&task.title));
     page.extend(facts.into_iter().filter_map(|(name, value)| Some(format!("{name:<8}{}\n", value?))));
     page += &section("Instructions", Some(&task.instructions));
+    for (heading, lines) in task.job_details() {
+        page += &section(heading, Some(&lines.join("\n")));
+    }
     page += &section("Your last note", task.approval_note.as_deref());
     page += &section("Question", task.question.as_deref());
     page += &section("Why it failed", task.failure.as_deref());
@@ -154,6 +159,9 @@ pub fn item(item: &Item) -> String {
     let mut block =
         format!("{} {id} from {}, {}\n", item.kind.to_string().to_uppercase(), item.actor, age(item.created_at));
     block += &quote(format!("{}\n{}", text::one_line(&item.title), item.text).trim_end());
+    if let About::Task { warning: Some(warning), .. } = item.about {
+        block += &format!("  {warning}\n");
+    }
     block.extend(waives.then(|| format!("  This task {WAIVER}.\n")));
     block.extend(steps.iter().map(|step| format!("  agent-bridge {}\n", step.replace("ID", id))));
     block
@@ -209,7 +217,12 @@ pub fn agents(agents: &[AgentView]) -> String {
     let row = |agent: &AgentView| {
         let identity = &agent.identity;
         let seen = if identity.revoked { "revoked".into() } else { agent.last_seen.map_or("never".into(), age) };
-        [identity.name.clone(), identity.provider.clone(), identity.acts_as().into(), seen]
+        [
+            identity.name.clone(),
+            identity.provider.clone(),
+            agent.worker_state().map_or(identity.acts_as().into(), |state| format!("worker ({state})")),
+            seen,
+        ]
     };
     let agents =
         agents.iter().filter(|agent| agent.identity.class != Class::Owner || agent.identity.token_hash.is_some());

@@ -57,6 +57,7 @@ settings! {
     RATE_LIMIT: "rate-limit" "N", Some("100"), "Requests per second per identity, with a burst of ten times that; 0 is off";
     MAX_WAITERS: "max-waiters" "N", Some("4000"), "Calls that may wait at once; one identity gets at most half";
     LEASE: "lease" "DURATION", Some("2h"), "How long a claim holds without news from its holder";
+    URL: "url" "URL", None, "The room that a worker joins, if not the local one";
     LOG: "log" "LEVEL", Some("info"), "How much to log: off, error, warn, info or debug";
     LOG_FORMAT: "log-format" "FORMAT", Some("text"), "text or json";
 }
@@ -96,6 +97,19 @@ impl Config {
         let name = token::variable(&identity.name);
         let known = [self.outside_file(&name), self.file.get(&name).cloned()];
         known.into_iter().flatten().find(|token| identity.token_hash == Some(TokenHash::of(token)))
+    }
+
+    /// The values of the variables whose names say that they are secret. A short one would match by chance.
+    pub fn secret_values(&self) -> Vec<String> {
+        let environment =
+            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let is_secret =
+            |name: &str| ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"].iter().any(|ending| name.ends_with(ending));
+        environment
+            .chain(self.file.clone())
+            .filter(|(name, value)| is_secret(name) && value.len() >= 12)
+            .map(|(_, value)| value)
+            .collect()
     }
 
     /// Each token in `.env` with its variable, in order of name.

@@ -16,6 +16,7 @@ words! {
         ClaimTask,
         ReportResult,
         UpdateTask,
+ReportRun,
         ApproveTask,
         RejectTask,
         AnswerTask,
@@ -32,6 +33,7 @@ impl Action {
         use Action::*;
         match self {
             Read | OpenTopic | PostComment | SubmitTask | SaveCheckpoint => true,
+            ReportRun => class == Class::Worker,
             ClaimTask | ReportResult | UpdateTask => class != Class::Owner,
             ApproveTask | RejectTask | AnswerTask | ReassignTask | CancelTask | CloseTopic | Administer => {
                 class == Class::Owner
@@ -42,6 +44,9 @@ impl Action {
     pub fn check(self, caller: &Caller) -> Result<()> {
         match (self.allows(caller.class), caller.is_owner()) {
             (true, _) => Ok(()),
+            (false, _) if self == Self::ReportRun => {
+                refuse!(Forbidden, "that tool is for `agent-bridge worker`. Use report_result.")
+            }
             (false, true) => refuse!(Forbidden, "{self} is for agents. The owner submits, approves and cancels tasks."),
             (false, false) => refuse!(
                 Forbidden,

@@ -1,6 +1,6 @@
 //! Recognising credentials in text.
 
-use std::{ops::Range, sync::LazyLock};
+use std::{collections::BTreeSet, ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
@@ -43,18 +43,18 @@ static ANY_FORM: LazyLock<Regex> = LazyLock::new(|| {
 /// The kind of the first secret in `text`.
 pub fn find(text: &str, directory: &Directory) -> Option<&'static str> {
     let by_form = well_known(text).next().map(|(kind, _)| kind);
-    by_form.or_else(|| holds_adopted_token(text, directory).then_some(ROOM_TOKEN))
+    by_form.or_else(|| (!adopted_tokens(text, directory).is_empty()).then_some(ROOM_TOKEN))
 }
 
-/// The text with a marker in place of each secret of a well-known form.
-#[cfg_attr(not(test), expect(dead_code, reason = "only its test calls it yet"))]
-pub fn mask(text: &str) -> String {
+/// The text with a marker in place of each secret that [`find`] would report.
+pub fn mask(text: &str, directory: &Directory) -> String {
     let (mut masked, mut kept_to) = (String::new(), 0);
     for (_, found) in well_known(text) {
         masked.extend([&text[kept_to..found.start], MASK]);
         kept_to = found.end;
     }
-    masked + &text[kept_to..]
+    masked += &text[kept_to..];
+    adopted_tokens(text, directory).into_iter().fold(masked, |masked, token| masked.replace(token, MASK))
 }
 
 fn well_known(text: &str) -> impl Iterator<Item = (&'static str, Range<usize>)> {
@@ -93,21 +93,21 @@ fn looks_real(candidate: &str) -> bool {
 }
 
 /// A token that the owner chose has no known form, so each stretch of its length is hashed.
-fn holds_adopted_token(text: &str, directory: &Directory) -> bool {
-    directory.adopted_token_lengths().into_iter().any(|length| {
-        text.split(|c: char| !c.is_ascii_graphic()).filter(|run| run.len() >= length).any(|run| {
-            let bytes = run.as_bytes();
-            let is_edge = |at: usize| {
-                at == 0
-                    || at == bytes.len()
-                    || !bytes[at - 1].is_ascii_alphanumeric()
-                    || !bytes[at].is_ascii_alphanumeric()
-            };
-            (0..=run.len() - length)
-                .filter(|&start| is_edge(start) || is_edge(start + length))
-                .any(|start| directory.knows(&TokenHash::of(&run[start..start + length])))
-        })
-    })
+fn adopted_tokens<'a>(text: &'a str, directory: &Directory) -> BTreeSet<&'a str> {
+    let mut found = BTreeSet::new();
+    for length in directory.adopted_token_lengths() {
+        for run in text.split(|c: char| !c.is_ascii_graphic()).filter(|run| run.len() >= length) {
+            let in_word = |at: usize| run.as_bytes()[at].is_ascii_alphanumeric();
+            let is_edge = |at: usize| at == 0 || at == run.len() || !in_word(at - 1) || !in_word(at);
+            let starts = (0..=run.len() - length).filter(|&start| is_edge(start) || is_edge(start + length));
+            found.extend(
+                starts
+                    .map(|start| &run[start..start + length])
+                    .filter(|stretch| directory.knows(&TokenHash::of(stretch))),
+            );
+        }
+    }
+    found
 }
 
 #[cfg(test)]
@@ -127,7 +127,7 @@ mod tests {
         for between in [r"\r\n", "\n> "] {
             assert_eq!(kind(&format!("-----BEGIN PRIVATE KEY-----{between}MIIE")), Some("a private key block"));
         }
-        assert_eq!(mask(&format!("a ghp_{body}, b=sk-{body}.")), "a <SECRET>, b=<SECRET>.");
+        assert_eq!(mask(&format!("a ghp_{body}, b=sk-{body}."), &Directory::default()), "a <SECRET>, b=<SECRET>.");
         for harmless in [
             "-----BEGIN PRIVATE KEY-----\nYOUR_KEY_HERE\n-----END PRIVATE KEY-----",
             "sk-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx",

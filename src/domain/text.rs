@@ -45,6 +45,11 @@ impl Screen<'_> {
         Ok(text.to_owned())
     }
 
+    /// For a program's output, which nobody could correct and send again.
+    pub fn mend(&self, text: &str) -> String {
+        secrets::mask(&text.replace('\0', "\u{fffd}"), self.0)
+    }
+
     /// Blank text counts as absent.
     pub fn optional(&self, field: &str, text: Option<&str>, limit: usize) -> Result<Option<String>> {
         text.filter(|text| !text.trim().is_empty()).map(|text| self.required(field, text, limit)).transpose()

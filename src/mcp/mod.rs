@@ -52,7 +52,7 @@ impl Tool {
                 self.action,
                 Action::CancelTask | Action::RejectTask | Action::ReassignTask | Action::CloseTopic
             ))
-            .open_world(false);
+            .open_world(self.name == "consult");
         model::Tool::new(self.name, self.about, arguments::schema(self.params)).with_annotations(hints)
     }
 
@@ -226,7 +226,7 @@ mod tests {
     fn an_agents_list_fits_its_budget() {
         for class in Class::VARIANTS.iter().filter(|class| **class != Class::Owner) {
             let bytes = to_json(&tools_for(*class).map(Tool::listing).collect::<Vec<_>>()).len();
-            assert!(bytes < 11_000, "{class} lists {bytes} bytes, which leaves no room for consult");
+            assert!(bytes < 13_000, "{class} lists {bytes} bytes");
         }
     }
 

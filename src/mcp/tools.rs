@@ -12,11 +12,12 @@ use crate::{
         error::Result,
         event::Kind,
         identity::Caller,
+        job::Purpose,
         policy::Action,
         task::{Mode, Priority, Status},
         topic::TopicStatus,
     },
-    room::{Room, UpdateAction},
+    room::{Consulted, Room, UpdateAction},
 };
 
 type Handler = for<'a> fn(&'a Room, &'a Caller, Arguments) -> BoxFuture<'a, Result<Reply>>;
@@ -243,9 +244,68 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "bridge_status",
         action: Action::Read,
-        about: "Who you are, the roles, the agents and when each was last seen, and task counts.",
+        about: "Who you are, the roles, the agents and when each was last seen, workers' readiness, and task counts.",
         params: &[],
         run: handler!(|room, caller, _| Reply::whole(&room.status(caller).await?)),
+    },
+    Tool {
+        name: "consult",
+        action: Action::SubmitTask,
+        about: "Ask a worker (another model) a read-only question, and wait. Returns a task with the answer in result. If it has none \
+                yet, wait with get_task; do not ask again.",
+        params: &[
+            required("question", Text, ""),
+            optional(
+                "to",
+                Word,
+                "A worker from bridge_status, or manual for a prompt to paste. Default: the only worker.",
+            ),
+            optional("kind", Choice(Purpose::VARIANTS), ""),
+            optional("files", Words, "Paths in the worker's root.").or("relevant_files"),
+            optional("cwd", Word, "A folder in that root."),
+            optional("context", Text, ""),
+            optional("constraints", Text, ""),
+            optional("expected_output", Text, ""),
+            optional("project_summary", Text, ""),
+            optional("task_summary", Text, ""),
+            optional("logs", Text, ""),
+            optional("thread", Word, "new, last, or a task id to continue. Default: yours of the last 2 hours."),
+            optional("model", Word, ""),
+            optional("timeout_seconds", Amount { least: 1, default: 300, most: 86_400 }, ""),
+            optional("wait_seconds", Seconds { default: 45, most: 50 }, ""),
+            KEY,
+        ],
+        run: handler!(|room, caller, arguments| match room.consult(caller, arguments.into()?).await? {
+            Consulted::Task(task) => Reply::task(*task),
+            manual => Reply::whole(&manual),
+        }),
+    },
+    Tool {
+        name: "report_run",
+        action: Action::ReportRun,
+        about: "Renew a job's lease or, with text, end it.",
+        params: &[
+            TASK_ID,
+            required("claim_id", Word, ""),
+            required("run", Text, "JSON."),
+            optional("text", Text, "The answer or failure."),
+            KEY,
+        ],
+        run: handler!(|room, caller, arguments| Reply::task(
+            room.report_run(caller, arguments.into()?).await?.previewed()
+        )),
+    },
+    Tool {
+        name: "report_readiness",
+        action: Action::ReportRun,
+        about: "Say whether your back end can take a job.",
+        params: &[
+            required("backend", Word, ""),
+            required("readiness", Word, ""),
+            optional("model", Word, ""),
+            optional("detail", Text, ""),
+        ],
+        run: handler!(|room, caller, arguments| Reply::whole(&room.report_readiness(caller, arguments.into()?).await?)),
     },
     decision!(
         "approve_task",

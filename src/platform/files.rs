@@ -74,3 +74,34 @@ pub fn how_to_make_private(path: &Path) -> Option<String> {
 pub fn how_to_make_private(_: &Path) -> Option<String> {
     None
 }
+
+/// Locks a folder, leaving nothing in it, until the handle closes or the process dies. `None` if it is taken.
+pub fn lock_folder(folder: &Path) -> io::Result<Option<File>> {
+    #[cfg(unix)]
+    let handle = File::open(folder)?;
+    #[cfg(windows)]
+    let handle = {
+        let name = format!("{}-{}.lock", crate::NAME, crate::domain::token::sha256(&folder.to_string_lossy()));
+        private_file().create(true).open(std::env::temp_dir().join(name))?
+    };
+    match handle.try_lock() {
+        Ok(()) => Ok(Some(handle)),
+        Err(fs::TryLockError::WouldBlock) => Ok(None),
+        Err(fs::TryLockError::Error(cause)) => Err(cause),
+    }
+}
+
+pub fn is_executable(file: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::PermissionsExt::mode(&file.permissions()) & 0o100 != 0;
+    #[cfg(windows)]
+    file.is_file()
+}
+
+/// A path from a program's output. Only on Unix can it be other than UTF-8.
+pub fn path_from(bytes: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
+    #[cfg(windows)]
+    String::from_utf8_lossy(bytes).into_owned().into()
+}

@@ -5,6 +5,9 @@ use std::{io, path::PathBuf};
 use sysinfo::{Process, Signal};
 use tokio::process::Command;
 
+/// The longest prompt, in bytes, that is safe as one argument.
+pub const LONGEST_ARGUMENT: usize = if cfg!(windows) { 30_000 } else { 120_000 };
+
 /// Listens from the moment it is called, and resolves on Ctrl-C or a request to terminate.
 pub fn stop_requested() -> io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]

@@ -89,8 +89,18 @@ pub struct Item {
 #[derive(Debug, Clone, Serialize)]
 #[serde(untagged)]
 pub enum About {
-    Task { task_id: String, status: Status, version: i64, requires_completion_approval: bool },
-    Comment { topic_id: String, comment_id: i64 },
+    Task {
+        task_id: String,
+        status: Status,
+        version: i64,
+        requires_completion_approval: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        warning: Option<&'static str>,
+    },
+    Comment {
+        topic_id: String,
+        comment_id: i64,
+    },
 }
 
 impl Item {
@@ -114,7 +124,9 @@ impl Item {
         let holder = task.claimed_by.as_deref().unwrap_or(&task.created_by);
         let (actor, text) = match (kind, note) {
             (Reason::Result, _) => (holder, text::preview(result.as_deref().unwrap_or_default(), PREVIEW)),
-            (Reason::Question | Reason::Failed, _) => (holder, remark.clone().unwrap_or_default()),
+            (Reason::Question | Reason::Failed, _) => {
+                (holder, text::preview(remark.as_deref().unwrap_or_default(), text::NOTE))
+            }
             (Reason::Stalled, _) => (holder, note.clone().unwrap_or_else(|| text::preview(instructions, PREVIEW))),
             (Reason::Blocked, _) => {
                 (&*task.created_by, "A task that this one depends on has failed, or was rejected or cancelled.".into())
@@ -127,6 +139,7 @@ impl Item {
             status: task.status,
             version: task.version,
             requires_completion_approval: task.requires_completion_approval,
+            warning: task.run.as_ref().and_then(|run| run.warning()),
         };
         Self { kind, about, title: title.clone(), actor: actor.into(), created_at: task.updated_at, text, cursor }
     }
@@ -138,7 +151,7 @@ impl Item {
             (Verb::Stalled, _) => return item,
             (Verb::ResultReported, Some(result)) => text::preview(&result, PREVIEW),
             (Verb::Submitted, _) => text::preview(&record.instructions, PREVIEW),
-            (_, Some(note)) => note,
+            (_, Some(note)) => text::preview(&note, text::NOTE),
             (_, None) if kind.is_offer() => item.text.clone(),
             (_, None) => String::new(),
         };

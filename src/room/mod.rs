@@ -3,6 +3,7 @@
 mod agents;
 mod audit;
 mod checkpoints;
+mod consult;
 mod inbox;
 mod legacy;
 mod retry;
@@ -15,6 +16,7 @@ mod topics;
 mod transfer;
 mod upkeep;
 mod waiting;
+mod workers;
 
 use std::{
     sync::{Arc, Mutex},
@@ -28,6 +30,7 @@ pub use self::{
     agents::{Issued, NewAgent, RoleView},
     audit::AuditLine,
     checkpoints::{NewCheckpoint, RoleContext},
+    consult::{Consulted, Question},
     inbox::{About, Inbox, InboxQuery, Item},
     search::{Hit, SearchQuery},
     status::AgentView,

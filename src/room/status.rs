@@ -13,7 +13,8 @@ use crate::{
     clock,
     domain::{
         error::Result,
-        identity::{Caller, Identity},
+        identity::{Caller, Class, Identity},
+        job::Readiness,
         policy::Action,
         task::Status,
         time::Time,
@@ -23,6 +24,9 @@ use crate::{
 
 /// How far the stored last-seen time of a busy agent may lag.
 const PRECISION: Duration = Duration::from_secs(15);
+
+/// A running worker calls at least once a minute.
+const SILENCE: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
 pub struct Sightings {
@@ -35,6 +39,17 @@ pub struct AgentView {
     #[serde(flatten)]
     pub identity: Identity,
     pub last_seen: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ready: Option<bool>,
+    #[serde(flatten)]
+    pub worker: Option<Readiness>,
+}
+
+impl AgentView {
+    /// For people, such as `codex: not signed in`.
+    pub fn worker_state(&self) -> Option<String> {
+        self.worker.as_ref().map(|worker| format!("{}: {}", worker.backend, worker.readiness.replace('_', " ")))
+    }
 }
 
 #[derive(Serialize)]
@@ -75,11 +90,23 @@ impl Room {
 
     pub async fn agents(&self, caller: &Caller) -> Result<Vec<AgentView>> {
         self.authorize(caller, Action::Read).await?;
-        let (directory, stored) = (self.directory().await?, self.store.last_seen().await?);
+        let (directory, mut stored) = (self.directory().await?, self.store.presence().await?);
         let latest = &lock(&self.sightings).latest;
-        let view = |identity: &Identity| AgentView {
-            last_seen: latest.get(&identity.name).max(stored.get(&identity.name)).copied(),
-            identity: identity.clone(),
+        let view = |identity: &Identity| {
+            let presence = stored.remove(&identity.name).unwrap_or_default();
+            let last_seen = latest.get(&identity.name).copied().max(presence.last_seen);
+            let is_silent = last_seen.is_none_or(|seen| clock::now().since(seen) > SILENCE);
+            let worker = presence.readiness.map(|reported| match is_silent {
+                true => Readiness { readiness: Readiness::OFFLINE.into(), detail: None, ..reported },
+                false => reported,
+            });
+            let ready = worker.as_ref().is_some_and(|worker| worker.readiness == Readiness::READY);
+            AgentView {
+                last_seen,
+                ready: (identity.class == Class::Worker).then_some(ready),
+                worker,
+                identity: identity.clone(),
+            }
         };
         Ok(directory.identities.iter().map(view).collect())
     }

@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Room, TaskView, retry, tasks::context};
+use super::{Room, TaskView, consult::ThreadChoice, retry, tasks::context};
 use crate::{
     domain::{
         error::{Result, refuse},
         identity::Caller,
+        job::Consultation,
         policy::Action,
         spelling::{self, IdPrefix},
         task::{Dependencies, MOST_DEPENDENCIES, Mode, Priority, Task},
@@ -30,6 +31,8 @@ pub struct Submission {
     pub mode: Mode,
     pub continues: Option<String>,
     pub idempotency_key: Option<String>,
+    #[serde(skip_deserializing)]
+    pub consultation: Option<(Consultation, ThreadChoice)>,
 }
 
 /// The full ids of the named tasks, and how they stand.
@@ -85,6 +88,7 @@ impl Room {
         let title = Screen(&directory).required("title", &new.title, text::TITLE)?;
         let instructions = Screen(&directory).required("instructions", &new.instructions, text::DOCUMENT)?;
         let wording = sha256(&format!("{}\n{}", text::one_line(&title), text::one_line(&instructions)));
+        let wording = to_json(&(wording, &new.consultation));
         let lease = self.limits.lease;
         let submitted = self.write(caller, Action::SubmitTask, move |tx, caller| async move {
             if let Some(first) = retry::first_attempt(&tx, retry.as_ref()).await? {
@@ -107,6 +111,11 @@ impl Room {
                 if let Some(twin) = twins.into_iter().find(|twin| twin.absorbs_duplicates(tx.now)) {
                     return Ok(Outcome::unchanged((twin, true)));
                 }
+            }
+            // After the fingerprint, or a repeated question would continue its twin and so differ from it.
+            if let Some((consultation, thread)) = new.consultation {
+                task.consultation = Some(consultation.into());
+                task.continues = task.continues.take().or(thread.find(&tx, &task).await?);
             }
             let mut change = tx.change();
             let submission = task.submit(task.starts_unasked(&tx.directory), context(&tx, &change, lease));

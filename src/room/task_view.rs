@@ -9,6 +9,7 @@ use crate::{
         checkpoint::Checkpoint,
         error::Result,
         event::Verb,
+        job::{Consultation, Run},
         task::{Dependencies, Mode, Priority, Status, Task},
         text,
         time::Time,
@@ -67,6 +68,10 @@ pub struct TaskView {
     pub topic_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub continues: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consultation: Option<Box<Consultation>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<Box<Run>>,
     pub lease_expires_at: Option<Time>,
     pub stalled: bool,
     pub created_at: Time,
@@ -119,6 +124,8 @@ impl TaskView {
             depends_on: task.depends_on,
             topic_id: task.topic_id,
             continues: task.continues,
+            consultation: task.consultation,
+            run: task.run,
             lease_expires_at: task.lease_expires_at,
             created_at: task.created_at,
             updated_at: task.updated_at,
@@ -130,6 +137,34 @@ impl TaskView {
             events: None,
             checkpoint: None,
         }
+    }
+
+    /// What a person should know of a worker's task besides its texts, as headed lines.
+    pub fn job_details(&self) -> Vec<(&'static str, Vec<String>)> {
+        let named = |name: &str, value: &Option<String>| value.as_ref().map(|value| format!("{name} {value}"));
+        let mut details = Vec::new();
+        if let Some(asked) = &self.consultation {
+            let how = [Some(asked.kind.to_string()), named("in", &asked.cwd), named("with", &asked.model)];
+            details.push(("Consultation", vec![how.into_iter().flatten().collect::<Vec<_>>().join(", ")]));
+            details.push(("Files", asked.files.clone()));
+        }
+        if let Some(run) = &self.run {
+            let took = (run.duration_ms > 0).then(|| format!("{:.1} s", run.duration_ms as f64 / 1000.0));
+            let how = [Some(run.backend.clone()), run.model.clone(), took, named("thread", &run.thread_id)];
+            let unlisted = run.changed_count.saturating_sub(run.changed_files.len());
+            details.push(("Run", vec![how.into_iter().flatten().collect::<Vec<_>>().join(", ")]));
+            details.push((
+                "Changed",
+                run.changed_files
+                    .iter()
+                    .cloned()
+                    .chain((unlisted > 0).then(|| format!("and {unlisted} more")))
+                    .collect(),
+            ));
+            details.push(("Left out", run.left_out.clone()));
+        }
+        details.retain(|(_, lines)| !lines.is_empty());
+        details
     }
 
     /// The fields that may be too long for one reply.

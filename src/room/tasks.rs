@@ -193,7 +193,7 @@ impl Room {
         self.work(
             caller,
             &report.task_id,
-            Command::Work { work: Work::Report, claim_id: report.claim_id },
+            Command::Work { work: Work::Report, claim_id: report.claim_id, run: None },
             Some(result),
             retry,
         )
@@ -208,10 +208,11 @@ impl Room {
             UpdateAction::Ask => Work::Ask,
             UpdateAction::Fail => Work::Fail,
         };
-        self.work(caller, &update.task_id, Command::Work { work, claim_id: update.claim_id }, note, None).await
+        self.work(caller, &update.task_id, Command::Work { work, claim_id: update.claim_id, run: None }, note, None)
+            .await
     }
 
-    async fn work(
+    pub(super) async fn work(
         &self,
         caller: &Caller,
         task_id: &str,
@@ -231,9 +232,7 @@ impl Room {
                     change.remember(retry);
                     Ok(task)
                 }
-                (Err(lost), Some(result))
-                    if lost.code == Code::ClaimLost && command.action() == Action::ReportResult =>
-                {
+                (Err(lost), Some(result)) if lost.code == Code::ClaimLost && command.brings_result() => {
                     let history = tx.history(&task.id).await?;
                     let is_kept = history.iter().any(|event| {
                         event.action == Verb::LateResult

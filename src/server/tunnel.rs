@@ -16,7 +16,7 @@ use tokio_util::{
 };
 
 use crate::{
-    domain::{secrets, text},
+    domain::{identity::Directory, secrets, text},
     platform,
     process::{self, Supervised},
 };
@@ -100,7 +100,7 @@ impl Tunnel {
 /// A tunnel may repeat a header or a URL, and an adopted token has no telling form.
 fn without_tokens(line: &str) -> String {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)(bearer\s+|access_token=)\S+").expect("valid"));
-    secrets::mask(&TOKEN.replace_all(line, "${1}…"))
+    secrets::mask(&TOKEN.replace_all(line, "${1}…"), &Directory::default())
 }
 
 fn lines(source: impl AsyncRead + Unpin) -> impl futures_util::Stream<Item = String> + Unpin {

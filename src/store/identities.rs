@@ -7,9 +7,17 @@ use crate::domain::{
     error::Result,
     event::Draft,
     identity::{Directory, Identity},
+    job::Readiness,
     time::Time,
     to_json,
 };
+
+#[derive(Default, serde::Deserialize)]
+pub struct Presence {
+    name: String,
+    pub last_seen: Option<Time>,
+    pub readiness: Option<Readiness>,
+}
 
 impl Db {
     pub(super) async fn read_directory(&self) -> Result<Directory> {
@@ -17,11 +25,9 @@ impl Db {
         Ok(Directory::new(identities, self.all(sql!("SELECT name FROM roles ORDER BY seq")).await?))
     }
 
-    pub async fn last_seen(&self) -> Result<HashMap<String, Time>> {
-        let seen = self
-            .all::<(String, Time)>(sql!("SELECT name, last_seen FROM identities WHERE last_seen IS NOT NULL"))
-            .await?;
-        Ok(seen.into_iter().collect())
+    pub async fn presence(&self) -> Result<HashMap<String, Presence>> {
+        let all: Vec<Presence> = self.all(sql!("SELECT name, last_seen, readiness FROM identities")).await?;
+        Ok(all.into_iter().map(|presence| (presence.name.clone(), presence)).collect())
     }
 
     /// `None` when the role has its built-in profile.
@@ -70,6 +76,10 @@ impl Change {
 }
 
 impl Chores {
+    pub fn set_readiness(&mut self, name: &str, readiness: &Readiness) {
+        self.0.push(sql!("UPDATE identities SET readiness = $2 WHERE name = $1", name, to_json(readiness)));
+    }
+
     pub fn saw(&mut self, name: &str, at: Time) {
         self.0.push(sql!("UPDATE identities SET last_seen = $2 WHERE name = $1", name, at));
     }

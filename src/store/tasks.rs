@@ -153,6 +153,18 @@ impl Db {
         Ok(self.optional::<String>(sql!(query, id, other)).await?.is_some())
     }
 
+    /// What `creator` has asked of `worker`, last changed first.
+    pub async fn consultations(&self, creator: &str, worker: &str, before: i64) -> Result<Vec<Task>> {
+        let pattern = format!(r#"%"created_by":"{creator}"%"consultation":%"#);
+        self.states(sql!(
+            "WHERE t.assigned_to = $1 AND t.seq < $2 AND e.facts LIKE $3 ORDER BY t.seq DESC LIMIT 20",
+            worker,
+            before,
+            pattern
+        ))
+        .await
+    }
+
     pub async fn tasks_submitted_as(&self, fingerprint: &str) -> Result<Vec<Task>> {
         self.states(sql!("WHERE t.fingerprint = $1 ORDER BY t.seq DESC LIMIT 20", fingerprint)).await
     }

@@ -7,6 +7,7 @@ use crate::domain::{
     error::{Error, Result, error, refuse},
     event::{Draft, Kind, Verb},
     identity::{Assignee, Caller, ROOM},
+    job::Run,
     policy::Action,
     spelling::IdPrefix,
     time::Time,
@@ -22,9 +23,20 @@ pub struct Context {
 
 #[derive(Debug, Clone)]
 pub enum Command {
-    Claim { role: Option<String>, claim_id: String },
-    Work { work: Work, claim_id: Option<String> },
-    Decide { decision: Decision, version: Option<i64> },
+    Claim {
+        role: Option<String>,
+        claim_id: String,
+    },
+    /// Only a worker gives a `run`.
+    Work {
+        work: Work,
+        claim_id: Option<String>,
+        run: Option<Box<Run>>,
+    },
+    Decide {
+        decision: Decision,
+        version: Option<i64>,
+    },
 }
 
 /// What the holder of a task can do.
@@ -48,9 +60,15 @@ pub enum Decision {
 }
 
 impl Command {
+    /// Whether its text is worth keeping even if the claim is lost. A worker's failure may hold most of an answer.
+    pub fn brings_result(&self) -> bool {
+        matches!(self, Self::Work { work: Work::Report, .. } | Self::Work { work: Work::Fail, run: Some(_), .. })
+    }
+
     pub fn action(&self) -> Action {
         match self {
             Self::Claim { .. } => Action::ClaimTask,
+            Self::Work { run: Some(_), .. } => Action::ReportRun,
             Self::Work { work: Work::Report, .. } => Action::ReportResult,
             Self::Work { .. } => Action::UpdateTask,
             Self::Decide { decision, .. } => match decision {
@@ -93,8 +111,11 @@ impl Task {
                 text = next.claim(caller, role.as_deref(), claim_id, at)?;
                 Verb::Claimed
             }
-            Command::Work { work, claim_id } => {
+            Command::Work { work, claim_id, run } => {
                 self.check_holder(caller, claim_id.as_deref())?;
+                if run.is_some() || matches!(work, Work::Report | Work::Fail) {
+                    next.run = run.clone();
+                }
                 next.work(*work, text.is_some(), at)?
             }
             Command::Decide { decision, version } => {
@@ -276,7 +297,10 @@ impl Task {
             Work::Release => (Status::Queued, Verb::Released),
             Work::Ask => (Status::NeedsInput, Verb::Asked),
             Work::Fail => (Status::Failed, Verb::Failed),
-            Work::Report if self.requires_completion_approval => (Status::ApprovalRequired, Verb::ResultReported),
+            // No waiver covers a violation.
+            Work::Report if self.requires_completion_approval || self.run.as_ref().is_some_and(|run| run.violation) => {
+                (Status::ApprovalRequired, Verb::ResultReported)
+            }
             Work::Report => (Status::Completed, Verb::ResultReported),
         };
         self.enter(status);

@@ -14,6 +14,7 @@ pub use machine::{Command, Context, Decision, Transition, Work};
 use super::{
     error::{Result, refuse},
     identity::{Assignee, Class, Directory, Identity, OWNER},
+    job::{Consultation, Run},
     time::Time,
     words,
 };
@@ -97,6 +98,10 @@ pub struct Task {
     pub dependencies: Dependencies,
     pub topic_id: Option<String>,
     pub continues: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub consultation: Option<Box<Consultation>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<Box<Run>>,
     pub claimed_by: Option<String>,
     pub claimed_role: Option<String>,
     /// Present while the claim stands.
@@ -136,6 +141,8 @@ impl Task {
             dependencies: Dependencies::Met,
             topic_id: None,
             continues: None,
+            consultation: None,
+            run: None,
             claimed_by: None,
             claimed_role: None,
             claim_id: None,

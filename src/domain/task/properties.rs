@@ -78,7 +78,7 @@ proptest! {
                 Step::Work(..) if claim_ids[chat].is_none() => None,
                 Step::Work(work, with_id) => {
                     let claim_id = claim_ids[chat].clone().filter(|_| with_id);
-                    task.apply(&Command::Work { work, claim_id }, caller, note, at).ok()
+                    task.apply(&Command::Work { run: None, work, claim_id }, caller, note, at).ok()
                 }
                 Step::Decide(decision) => task.apply(&Command::Decide { decision, version: None }, caller, note, at).ok(),
                 Step::Wait(span) => {
@@ -91,7 +91,7 @@ proptest! {
 
             let may_work = |chat: &usize| {
                 let claim_id = claim_ids[*chat].clone();
-                claim_id.is_some() && task.apply(&Command::Work { work: Work::Progress, claim_id }, &chats[*chat], None, at).is_ok()
+                claim_id.is_some() && task.apply(&Command::Work { run: None, work: Work::Progress, claim_id }, &chats[*chat], None, at).is_ok()
             };
             prop_assert!((0..chats.len()).filter(may_work).count() <= 1, "two holders");
 

@@ -1,0 +1,124 @@
+//! What a worker can drive: agents that open files themselves, and APIs that only see their prompt.
+
+mod api;
+mod codex;
+mod command;
+mod fault;
+mod hermes;
+mod ollama;
+mod openai;
+mod program;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+pub use self::{
+    api::Tuning,
+    codex::Codex,
+    fault::Fault,
+    hermes::Hermes,
+    ollama::Ollama,
+    openai::{Dialect, OpenAi},
+    program::Program,
+};
+use crate::domain::{prompt, task::Mode};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Turn {
+    pub asked: String,
+    pub answered: String,
+}
+
+pub struct Request<'a> {
+    pub prompt: &'a str,
+    pub history: &'a [Turn],
+    /// A thread of the back end's own, which has passed [`Backend::can_resume`].
+    pub resume: Option<&'a str>,
+    pub model: Option<&'a str>,
+    pub mode: Mode,
+    pub cwd: &'a Path,
+    /// A temporary folder, for this request alone.
+    pub scratch: &'a Path,
+    pub stop: &'a CancellationToken,
+    /// Hears the thread's id as soon as it is known.
+    pub on_thread: &'a (dyn Fn(&str) + Sync),
+}
+
+impl Request<'_> {
+    /// The history and the prompt as one text.
+    fn transcript(&self) -> String {
+        let turn = |turn: &Turn| {
+            prompt::section("You were asked", &turn.asked) + &prompt::section("You answered", &turn.answered)
+        };
+        match self.history {
+            [] => self.prompt.into(),
+            history => format!(
+                "# Earlier in this thread{}\n\n# Now\n\n{}",
+                history.iter().map(turn).collect::<String>(),
+                self.prompt
+            ),
+        }
+    }
+}
+
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Backend {
+    Codex(Codex),
+    Hermes(Hermes),
+    Command(Program),
+    OpenAi(OpenAi),
+    Ollama(Ollama),
+}
+
+impl Backend {
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether it runs on this machine, where it can read and write.
+    pub fn is_agent(&self) -> bool {
+        matches!(self, Self::Codex(_) | Self::Hermes(_) | Self::Command(_))
+    }
+
+    /// Otherwise a read-only job is only checked afterwards.
+    pub fn enforces_read_only(&self) -> bool {
+        !matches!(self, Self::Hermes(_) | Self::Command(_))
+    }
+
+    pub fn has_threads(&self) -> bool {
+        matches!(self, Self::Codex(_) | Self::Hermes(_))
+    }
+
+    pub fn can_resume(&self, thread_id: &str) -> bool {
+        match self {
+            Self::Codex(_) => codex::is_thread_id(thread_id),
+            Self::Hermes(_) => hermes::is_session_id(thread_id),
+            _ => false,
+        }
+    }
+
+    /// Looks for what would stop a job, without running a model.
+    pub async fn probe(&self, model: Option<&str>) -> Result<(), Fault> {
+        match self {
+            Self::Codex(codex) => codex.probe().await,
+            Self::Hermes(Hermes { program, .. }) | Self::Command(program) => program.locate().map(drop),
+            Self::OpenAi(openai) => openai.probe().await,
+            Self::Ollama(ollama) => ollama.choose_model(model).await.map(drop),
+        }
+    }
+
+    /// When `request.stop` is cancelled, this fails as interrupted once every process of it has ended.
+    pub async fn ask(&self, request: &Request<'_>) -> Result<String, Fault> {
+        let answer = match self {
+            Self::Codex(codex) => Some(codex.ask(request).await),
+            Self::Hermes(hermes) => Some(hermes.ask(request).await),
+            Self::Command(program) => Some(command::ask(program, request).await),
+            Self::OpenAi(openai) => request.stop.run_until_cancelled(openai.ask(request)).await,
+            Self::Ollama(ollama) => request.stop.run_until_cancelled(ollama.ask(request)).await,
+        };
+        answer.unwrap_or_else(|| Err(Fault::interrupted()))
+    }
+}

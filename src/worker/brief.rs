@@ -1,0 +1,147 @@
+//! Turning a task, and the thread that it continues, into what its model is sent.
+
+use std::{collections::BTreeSet, path::Path};
+
+use super::{Worker, backends::Turn, link::Assignment};
+use crate::{
+    client::Failure,
+    domain::{job::Run, prompt},
+};
+
+const LONGEST_THREAD: usize = 20;
+const MOST_CHANGES_TOLD: usize = 200;
+
+/// What was said before. The room holds it, so it outlives the worker.
+#[derive(Default)]
+pub struct Thread {
+    /// The back end's own id for it.
+    pub id: Option<String>,
+    /// Oldest first.
+    pub turns: Vec<Turn>,
+    files: Vec<String>,
+}
+
+pub struct Brief {
+    pub prompt: String,
+    /// The turns that must be told again, because the back end does not remember them.
+    pub history: Vec<Turn>,
+    pub left_out: Vec<String>,
+}
+
+/// What this prompt is for.
+pub enum Aim<'a> {
+    Whole,
+    /// The rest, after an attempt that broke off and made these changes. `None` when they are not known.
+    Remainder(Option<&'a BTreeSet<String>>),
+    Revision,
+}
+
+impl Assignment {
+    /// The task's own words, or the note with which it came back.
+    pub fn request(&self, aim: &Aim) -> String {
+        let note = self.approval_note.as_deref();
+        let request = match aim {
+            Aim::Revision => {
+                return format!(
+                    "The owner sent your result back. Revise it, and answer in full.{}",
+                    prompt::section("The owner's note", note.unwrap_or_default())
+                );
+            }
+            _ if self.consultation.is_some() => self.instructions.clone(),
+            _ => format!("{}\n\n{}", self.title, self.instructions),
+        };
+        request + &note.map(|note| prompt::section("The owner's note", note)).unwrap_or_default()
+    }
+}
+
+fn remainder(changes: Option<&BTreeSet<String>>) -> String {
+    let changes = match changes {
+        Some(changes) if changes.is_empty() => "It changed no file.".into(),
+        Some(changes) => {
+            format!("It changed {} paths:\n{}", changes.len(), prompt::list(changes.iter().take(MOST_CHANGES_TOLD)))
+        }
+        None => "What it changed is not known: look at `git status` and `git log`.".into(),
+    };
+    prompt::section(
+        "Already under way",
+        &format!(
+            "An earlier attempt at this broke off. {changes}\n\nDo not start over, and repeat no step that is done. Inspect the current state, then do only what remains."
+        ),
+    )
+}
+
+impl Worker {
+    pub(super) async fn earlier_thread(&self, task: &Assignment) -> Result<Thread, Failure> {
+        let (mut thread, mut next) = (Thread::default(), task.continues.clone());
+        for _ in 0..LONGEST_THREAD {
+            let Some(id) = next.take() else { break };
+            let earlier = match self.room.task(&id).await {
+                // The task was reassigned to us, and its thread is another worker's.
+                Err(Failure::Refused(_)) => break,
+                earlier => earlier?,
+            };
+            let is_ours = |run: &&Run| run.backend == self.settings.backend.name();
+            thread.id = thread.id.or_else(|| earlier.run.as_ref().filter(is_ours)?.thread_id.clone());
+            let asked = earlier.request(&Aim::Whole);
+            if let Some(answered) = earlier.result {
+                thread.turns.insert(0, Turn { asked, answered });
+                thread.files.extend(earlier.consultation.into_iter().flat_map(|asked| asked.files));
+            }
+            next = earlier.continues;
+        }
+        Ok(thread)
+    }
+
+    /// `is_remembered` says that the back end resumes the thread by itself.
+    pub(super) fn brief(
+        &self,
+        task: &Assignment,
+        aim: &Aim,
+        cwd: &Path,
+        thread: &Thread,
+        is_remembered: bool,
+    ) -> Brief {
+        let (request, is_agent) = (task.request(aim), self.settings.backend.is_agent());
+        let mut budget = self.settings.context_budget.saturating_sub(request.chars().count());
+        let mut files = task.consultation.as_ref().map(|asked| asked.files.clone()).unwrap_or_default();
+        // A follow-up that names no file is still about the ones before.
+        if files.is_empty() && !is_agent {
+            files.clone_from(&thread.files);
+        }
+        let mut seen = BTreeSet::new();
+        files.retain(|name| seen.insert(name.clone()));
+
+        let turns = if is_remembered { &[][..] } else { &thread.turns };
+        let (for_files, mut history) = (if files.is_empty() { 0 } else { budget / 2 }, Vec::new());
+        for turn in turns.iter().rev() {
+            match budget.checked_sub(turn.asked.chars().count() + turn.answered.chars().count()) {
+                Some(rest) if rest >= for_files => budget = rest,
+                _ => break,
+            }
+            history.insert(0, turn.clone());
+        }
+
+        let mut attached = if is_agent { self.name_files(cwd, &files) } else { self.read_files(cwd, &files, budget) };
+        if history.len() < turns.len() {
+            attached.left_out.push(format!(
+                "the first {} exchanges of this thread: over the context budget",
+                turns.len() - history.len()
+            ));
+        }
+        if !attached.left_out.is_empty() {
+            attached.text += &prompt::section("Left out", &prompt::list(&attached.left_out));
+        }
+        if let Aim::Remainder(changes) = aim {
+            attached.text += &remainder(*changes);
+        }
+        let opening = task
+            .consultation
+            .as_ref()
+            .map_or(prompt::for_job(task.mode, is_agent), |asked| prompt::for_consultation(asked.kind));
+        Brief {
+            prompt: prompt::compose(opening, task.mode, &request, &attached.text),
+            history,
+            left_out: attached.left_out,
+        }
+    }
+}

@@ -1,0 +1,322 @@
+//! One run of one task: holding its claim, verifying what it changed, and recovering without ever replaying work.
+
+use std::{
+    collections::BTreeSet,
+    path::Path,
+    sync::Mutex,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Worker,
+    backends::{Fault, Request, Turn},
+    brief::{Aim, Thread},
+    journal::{Entry, Phase, Report},
+    link::Assignment,
+    snapshot::Snapshot,
+};
+use crate::{
+    client::Failure,
+    domain::{
+        job::{ErrorType, Run},
+        spelling,
+        task::Mode,
+        text,
+    },
+    store::lock,
+};
+
+const MOST_RETRIES: u32 = 2;
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    Fresh,
+    SentBack,
+    /// A worker died while it held the task.
+    AfterDeath,
+}
+
+struct Job<'a> {
+    worker: &'a Worker,
+    task: &'a Assignment,
+    start: Start,
+    /// Cancelled by the deadline, a lost claim and shutdown.
+    stop: CancellationToken,
+    run: Run,
+    before: Option<Snapshot>,
+    /// `None` when git could not tell.
+    changes: Option<BTreeSet<String>>,
+    entry: &'a Mutex<Entry>,
+}
+
+impl Worker {
+    /// Does the task, and leaves its report in the journal.
+    pub(super) async fn work(&self, task: &Assignment, start: Start, mut entry: Entry) -> Result<()> {
+        let asked = task.consultation.clone().unwrap_or_default();
+        let can_write = task.mode == Mode::Write && self.settings.backend.is_agent();
+        let earlier = task.run.clone().unwrap_or_default();
+        let is_remainder =
+            can_write && (start == Start::AfterDeath || (start == Start::Fresh && earlier.partial_execution_possible));
+        let run = Run {
+            backend: self.settings.backend.name().into(),
+            model: asked.model.or(self.settings.model.clone()),
+            partial_execution_possible: is_remainder,
+            ..Run::default()
+        };
+        let mut thread = self.earlier_thread(task).await?;
+        // If this worker dies, the room already knows that part of the job may be done.
+        let while_running = Run { partial_execution_possible: can_write, ..run.clone() };
+        let lease = match self.room.renew(&entry, &while_running).await {
+            Ok(renewed) => renewed.lease(),
+            Err(Failure::Refused(_)) => return self.journal.save(&entry),
+            Err(cause) => return Err(cause.into()),
+        };
+        tracing::info!(task = spelling::short(&task.id), mode = %task.mode, "started");
+
+        let own_thread = entry.thread_id.take().or(earlier.thread_id);
+        let before = (is_remainder || start == Start::AfterDeath).then(|| self.journal.snapshot(&task.id)).flatten();
+        let claim = Entry { task_id: entry.task_id.clone(), claim_id: entry.claim_id.clone(), ..Entry::default() };
+        if !entry.turns.is_empty() || (is_remainder && start == Start::AfterDeath) {
+            (thread.id, entry.thread_id) = (own_thread.clone(), own_thread.clone());
+            thread.turns.extend(entry.turns.clone());
+        }
+        let entry = Mutex::new(entry);
+        let mut job = Job {
+            worker: self,
+            task,
+            start,
+            stop: self.stopping.child_token(),
+            run,
+            before,
+            changes: None,
+            entry: &entry,
+        };
+        if is_remainder && start == Start::Fresh {
+            (thread.id, job.run.interrupted_thread_id) = (None, own_thread);
+        }
+
+        let timeout = task
+            .consultation
+            .as_ref()
+            .map_or(Duration::MAX, |asked| Duration::from_secs(asked.timeout_seconds))
+            .min(self.settings.timeout);
+        let (began, stop, mut stopped_by) = (Instant::now(), job.stop.clone(), None);
+        let guard = async {
+            stopped_by = Some(tokio::select! {
+                () = self.stopping.cancelled() => Fault::new(ErrorType::Interrupted, "The worker was stopped during this job."),
+                () = tokio::time::sleep(timeout) => Fault::new(ErrorType::Timeout, format!("No answer within {}.", humantime::format_duration(timeout))),
+                _ = self.hold(&claim, &while_running, lease) => Fault::new(ErrorType::Interrupted, "The job was ended, because its claim was lost."),
+            });
+            stop.cancel();
+            std::future::pending::<()>().await;
+        };
+        let outcome = tokio::select! {
+            biased;
+            () = guard => return Ok(()),
+            outcome = job.carry_out(&mut thread) => outcome,
+        };
+        let outcome = outcome.map_err(|fault| match stopped_by {
+            Some(cause) if fault.kind == ErrorType::Interrupted => Fault { partial: fault.partial, ..cause },
+            _ => fault,
+        });
+        job.run.duration_ms = began.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        job.conclude(outcome).await
+    }
+
+    /// Renews the lease, and returns when the claim is lost.
+    async fn hold(&self, claim: &Entry, run: &Run, lease: Duration) -> Result<(), Failure> {
+        let renewing = async {
+            loop {
+                tokio::time::sleep((lease / 3).max(Duration::from_millis(100))).await;
+                self.room.renew(claim, run).await?;
+            }
+        };
+        let watching = async {
+            let (_, mut cursor) = self.room.next_offer().await?;
+            while self.room.glance(&claim.task_id).await?.is_held_by(&self.settings.name) {
+                cursor = self.room.news(&cursor).await?;
+            }
+            Ok(())
+        };
+        tokio::select! { lost = renewing => lost, lost = watching => lost }
+    }
+}
+
+impl Job<'_> {
+    async fn carry_out(&mut self, thread: &mut Thread) -> Result<String, Fault> {
+        let (worker, task) = (self.worker, self.task);
+        let has_baseline = self.before.is_some();
+        if has_baseline {
+            self.verify().await?;
+        }
+        let has_changed = self.changes.as_ref().is_some_and(|changes| !changes.is_empty());
+        if self.start == Start::AfterDeath && (self.run.partial_execution_possible || has_changed) {
+            return Err(Fault::new(
+                ErrorType::Interrupted,
+                "The worker died during this job, which was not run again. Reassign the task to have it finish what remains.",
+            ));
+        }
+        let cwd = task.consultation.as_ref().and_then(|asked| asked.cwd.as_deref()).unwrap_or(".");
+        let cwd = (worker
+            .resolve(worker.root(), cwd)
+            .and_then(|path| if path.is_dir() { Ok(path) } else { Err("not a folder") }))
+        .map_err(|reason| Fault::new(ErrorType::InvalidPath, format!("`cwd` {cwd}: {reason}.")))?;
+        if !has_baseline {
+            self.before = self.snapshot().await?;
+        }
+        self.note_running().map_err(|cause| Fault::new(ErrorType::BackendError, format!("{cause:#}")))?;
+
+        let (mut retries, mut has_continued) = (0, false);
+        loop {
+            let changes_before = self.changes.clone().unwrap_or_default();
+            let answer = self.attempt(&cwd, thread).await;
+            if let Err(unverified) = self.verify().await {
+                self.run.partial_execution_possible = true;
+                return Err(Fault { partial: answer.unwrap_or_else(|fault| fault.partial), ..unverified });
+            }
+            let fault = match answer {
+                Ok(answer) => return Ok(answer),
+                Err(fault) => fault,
+            };
+            let is_untouched = self.changes.as_ref().is_none_or(|changes| *changes == changes_before);
+            self.run.partial_execution_possible |= !is_untouched && task.mode == Mode::Write;
+            match fault.kind {
+                ErrorType::ThreadLost if is_untouched && thread.id.is_some() => thread.id = None,
+                kind if !kind.is_transient() || has_continued => return Err(fault),
+                _ if is_untouched && retries < MOST_RETRIES => retries += 1,
+                _ if !is_untouched && task.mode == Mode::Write => {
+                    (has_continued, thread.id) = (true, None);
+                    self.run.interrupted_thread_id = lock(self.entry).thread_id.clone();
+                }
+                _ => return Err(fault),
+            }
+            tracing::warn!(error_type = %fault.kind, is_untouched, "trying again");
+            let pause = fault.retry_after.unwrap_or(FIRST_PAUSE * retries);
+            self.stop.run_until_cancelled(tokio::time::sleep(pause)).await.ok_or(fault)?;
+        }
+    }
+
+    fn aim(&self) -> Aim<'_> {
+        match self.start {
+            _ if self.run.partial_execution_possible => Aim::Remainder(self.changes.as_ref()),
+            _ if !lock(self.entry).turns.is_empty() => Aim::Revision,
+            _ => Aim::Whole,
+        }
+    }
+
+    async fn attempt(&mut self, cwd: &Path, thread: &Thread) -> Result<String, Fault> {
+        let (worker, backend) = (self.worker, &self.worker.settings.backend);
+        let resume = thread.id.as_deref().filter(|id| backend.can_resume(id));
+        let brief = worker.brief(self.task, &self.aim(), cwd, thread, resume.is_some());
+        self.run.left_out = brief.left_out;
+        let scratch = tempfile::tempdir().or_else(|_| tempfile::tempdir_in(worker.journal.folder()))?;
+        let on_thread = |id: &str| {
+            let mut entry = lock(self.entry);
+            entry.thread_id = Some(id.into());
+            if let Err(cause) = worker.journal.save(&entry) {
+                tracing::warn!("{cause:#}");
+            }
+        };
+        if !backend.has_threads() {
+            on_thread(thread.id.as_ref().unwrap_or(&self.task.id));
+        }
+        let request = Request {
+            prompt: &brief.prompt,
+            history: &brief.history,
+            resume,
+            model: self.run.model.as_deref(),
+            mode: self.task.mode,
+            cwd,
+            scratch: scratch.path(),
+            stop: &self.stop,
+            on_thread: &on_thread,
+        };
+        let answer = worker.mask(backend.ask(&request).await?.trim());
+        match answer.chars().count() {
+            0 => Err(Fault::new(ErrorType::EmptyAnswer, "The back end finished without an answer.")),
+            length if length > text::DOCUMENT => {
+                Err(Fault::cut_short("The answer is over the limit of 1,000,000 characters.", answer))
+            }
+            _ => Ok(answer),
+        }
+    }
+
+    /// `None` when git cannot tell, and need not.
+    async fn snapshot(&self) -> Result<Option<Snapshot>, Fault> {
+        let super::Settings { backend, root, home, .. } = &self.worker.settings;
+        if !backend.is_agent() {
+            return Ok(None);
+        }
+        match Snapshot::take(root, home).await {
+            Ok(snapshot) => Ok(Some(snapshot)),
+            Err(_) if self.task.mode == Mode::ReadOnly && backend.enforces_read_only() => Ok(None),
+            Err(cause) => Err(Fault::new(
+                ErrorType::GitVerificationFailed,
+                format!("git cannot verify the worker's root: {cause:#}. It must be a git repository."),
+            )),
+        }
+    }
+
+    async fn verify(&mut self) -> Result<(), Fault> {
+        if let Some(before) = &self.before {
+            self.changes = self.snapshot().await?.map(|after| after.changes_since(before));
+        }
+        Ok(())
+    }
+
+    fn note_running(&self) -> Result<()> {
+        let (journal, mut entry) = (&self.worker.journal, lock(self.entry));
+        self.before.iter().try_for_each(|before| journal.save_snapshot(&self.task.id, before))?;
+        entry.phase = Phase::Running;
+        journal.save(&entry)
+    }
+
+    async fn conclude(self, outcome: Result<String, Fault>) -> Result<()> {
+        let (worker, task, asked) = (self.worker, self.task, self.task.request(&self.aim()));
+        let mut entry = std::mem::take(&mut *lock(self.entry));
+        let mut changes = self.changes.unwrap_or_default();
+        let fault = outcome.as_ref().err();
+        if fault.is_some_and(|fault| fault.kind == ErrorType::Interrupted)
+            && changes.is_empty()
+            && (task.mode == Mode::ReadOnly || !worker.settings.backend.is_agent())
+        {
+            // Nothing happened that a second run would repeat. If the claim is lost, this is refused.
+            if !matches!(worker.room.release(&entry, "The worker was stopped.").await, Err(Failure::Unavailable(_))) {
+                worker.journal.remove(&task.id)?;
+            }
+            return Ok(());
+        }
+        let violation = task.mode == Mode::ReadOnly && !changes.is_empty();
+        if self.start == Start::SentBack && task.mode == Mode::Write {
+            changes.extend(task.run.iter().flat_map(|run| run.changed_files.clone()));
+        }
+        let run = Run {
+            thread_id: entry.thread_id.clone(),
+            changed_count: changes.len(),
+            changed_files: changes.into_iter().collect(),
+            violation,
+            error_type: fault.map(|fault| fault.kind),
+            ..self.run
+        };
+        let text = match &outcome {
+            Ok(answer) => answer.clone(),
+            Err(fault) => text::head(&worker.mask(&fault.to_string()), text::DOCUMENT).into(),
+        };
+        entry.turns.extend(outcome.is_ok().then(|| Turn { asked, answered: text.clone() }));
+        entry.phase = Phase::Finished(
+            Report { key: spelling::new_id(), run: run.bounded(|text| worker.mask(text)), text }.into(),
+        );
+        worker.journal.save(&entry)?;
+        if worker.stopping.is_cancelled() {
+            return Box::pin(worker.tend(entry)).await.map(drop);
+        }
+        if fault.is_none_or(Fault::concerns_every_job) {
+            worker.report_standing(fault).await?;
+        }
+        Ok(())
+    }
+}
