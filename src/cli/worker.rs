@@ -194,7 +194,8 @@ impl Session {
             ..Question::default()
         };
         self.room.start_upkeep();
-        self.out.show(&self.room.consult(&self.owner, question).await?, |consulted| match consulted {
+        let consulted = self.room.consult(&self.owner, question).await?;
+        self.out.show(&consulted, |consulted| match consulted {
             Consulted::Manual { warning, prompt } => {
                 warning.iter().for_each(|warning| output::warn(warning));
                 prompt.clone()
@@ -203,6 +204,10 @@ impl Session {
                 (Some(answer), None) => render::quote(answer),
                 _ => render::task(task),
             },
-        })
+        })?;
+        if let Consulted::Task(task) = consulted {
+            ensure!(task.result.is_some(), "no answer: task {} is {}", task.id, task.status);
+        }
+        Ok(())
     }
 }

@@ -16,7 +16,7 @@ words! {
         ClaimTask,
         ReportResult,
         UpdateTask,
-ReportRun,
+        ReportRun,
         ApproveTask,
         RejectTask,
         AnswerTask,

@@ -83,8 +83,11 @@ impl ThreadChoice {
     /// The id of the consultation that `task` continues.
     pub(super) async fn find(self, tx: &Tx, task: &Task) -> Result<Option<String>> {
         let cwd = |task: &Task| task.consultation.as_ref().map(|asked| asked.cwd.clone());
+        if self == Self::None {
+            return Ok(None);
+        }
         let mut before = i64::MAX;
-        while self != Self::None {
+        loop {
             let page = tx.consultations(&task.created_by, task.assigned_to.name(), before).await?;
             let is_warm = |earlier: &&Task| self == Self::Last || tx.now.since(earlier.updated_at) < THREAD_STAYS_WARM;
             let fits = |earlier: &&Task| {
@@ -95,7 +98,6 @@ impl ThreadChoice {
                 (found, _) => return Ok(found.map(|earlier| earlier.id.clone())),
             }
         }
-        Ok(None)
     }
 }
 

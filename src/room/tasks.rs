@@ -238,7 +238,7 @@ impl Room {
                         event.action == Verb::LateResult
                             && event.actor == caller.name
                             // Keeping it again would undo a redaction.
-&& (event.salt.is_none() || event.details.as_ref() == Some(&result))
+                            && (event.salt.is_none() || event.details.as_ref() == Some(&result))
                     });
                     if !is_kept {
                         change.log(task.late_result(&caller, result, tx.now));

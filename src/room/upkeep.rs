@@ -35,6 +35,8 @@ impl Room {
             loop {
                 let outcome = work(room.clone()).await;
                 match (&outcome, was_failing) {
+                    // Closing took the database away under it.
+                    (Err(_), _) if room.closing.is_cancelled() => return,
                     (Err(cause), false) => tracing::warn!(%cause, "cannot {name}; will keep trying"),
                     (Ok(()), true) => tracing::info!("can {name} again"),
                     _ => {}

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::Path};
 use super::{Worker, backends::Turn, link::Assignment};
 use crate::{
     client::Failure,
-    domain::{job::Run, prompt},
+    domain::{job::Run, prompt, text},
 };
 
 const LONGEST_THREAD: usize = 20;
@@ -19,6 +19,8 @@ pub struct Thread {
     /// Oldest first.
     pub turns: Vec<Turn>,
     files: Vec<String>,
+    /// It goes back further than `turns`.
+    is_longer: bool,
 }
 
 pub struct Brief {
@@ -29,10 +31,10 @@ pub struct Brief {
 }
 
 /// What this prompt is for.
-pub enum Aim<'a> {
+pub enum Aim {
     Whole,
     /// The rest, after an attempt that broke off and made these changes. `None` when they are not known.
-    Remainder(Option<&'a BTreeSet<String>>),
+    Remainder(Option<BTreeSet<String>>),
     Revision,
 }
 
@@ -70,15 +72,20 @@ fn remainder(changes: Option<&BTreeSet<String>>) -> String {
     )
 }
 
+/// The question stands at the start, and the newest lines of a log at the end.
+fn without_middle(request: &str, kept: usize, dropped: usize) -> String {
+    format!("{}\n[…]\n{}", text::head(request, kept), &request[text::head(request, kept + dropped).len()..])
+}
+
 impl Worker {
     pub(super) async fn earlier_thread(&self, task: &Assignment) -> Result<Thread, Failure> {
         let (mut thread, mut next) = (Thread::default(), task.continues.clone());
         for _ in 0..LONGEST_THREAD {
             let Some(id) = next.take() else { break };
-            let earlier = match self.room.task(&id).await {
+            let earlier = match self.room.glance(&id).await {
                 // The task was reassigned to us, and its thread is another worker's.
                 Err(Failure::Refused(_)) => break,
-                earlier => earlier?,
+                earlier => self.room.read_on(earlier?).await?,
             };
             let is_ours = |run: &&Run| run.backend == self.settings.backend.name();
             thread.id = thread.id.or_else(|| earlier.run.as_ref().filter(is_ours)?.thread_id.clone());
@@ -89,6 +96,7 @@ impl Worker {
             }
             next = earlier.continues;
         }
+        thread.is_longer = next.is_some();
         Ok(thread)
     }
 
@@ -101,7 +109,11 @@ impl Worker {
         thread: &Thread,
         is_remembered: bool,
     ) -> Brief {
-        let (request, is_agent) = (task.request(aim), self.settings.backend.is_agent());
+        let (mut request, is_agent) = (task.request(aim), self.settings.backend.is_agent());
+        let excess = if is_agent { 0 } else { request.chars().count().saturating_sub(self.settings.context_budget) };
+        if excess > 0 {
+            request = without_middle(&request, self.settings.context_budget / 2, excess);
+        }
         let mut budget = self.settings.context_budget.saturating_sub(request.chars().count());
         let mut files = task.consultation.as_ref().map(|asked| asked.files.clone()).unwrap_or_default();
         // A follow-up that names no file is still about the ones before.
@@ -122,6 +134,13 @@ impl Worker {
         }
 
         let mut attached = if is_agent { self.name_files(cwd, &files) } else { self.read_files(cwd, &files, budget) };
+        if excess > 0 {
+            let cut = format!("{excess} characters from the middle of the request: over the context budget");
+            attached.left_out.insert(0, cut);
+        }
+        if thread.is_longer && !is_remembered {
+            attached.left_out.push(format!("this thread before its last {LONGEST_THREAD} exchanges"));
+        }
         if history.len() < turns.len() {
             attached.left_out.push(format!(
                 "the first {} exchanges of this thread: over the context budget",
@@ -132,7 +151,7 @@ impl Worker {
             attached.text += &prompt::section("Left out", &prompt::list(&attached.left_out));
         }
         if let Aim::Remainder(changes) = aim {
-            attached.text += &remainder(*changes);
+            attached.text += &remainder(changes.as_ref());
         }
         let opening = task
             .consultation

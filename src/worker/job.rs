@@ -26,6 +26,7 @@ use crate::{
         task::Mode,
         text,
     },
+    platform,
     store::lock,
 };
 
@@ -48,6 +49,8 @@ struct Job<'a> {
     stop: CancellationToken,
     run: Run,
     before: Option<Snapshot>,
+    /// How the root stood at the last look.
+    latest: Option<Snapshot>,
     /// `None` when git could not tell.
     changes: Option<BTreeSet<String>>,
     entry: &'a Mutex<Entry>,
@@ -59,14 +62,18 @@ impl Worker {
         let asked = task.consultation.clone().unwrap_or_default();
         let can_write = task.mode == Mode::Write && self.settings.backend.is_agent();
         let earlier = task.run.clone().unwrap_or_default();
-        let is_remainder =
-            can_write && (start == Start::AfterDeath || (start == Start::Fresh && earlier.partial_execution_possible));
-        let run = Run {
+        let has_begun = earlier.partial_execution_possible || earlier.changed_count > 0;
+        let is_remainder = can_write && (start == Start::AfterDeath || (start == Start::Fresh && has_begun));
+        let mut run = Run {
             backend: self.settings.backend.name().into(),
             model: asked.model.or(self.settings.model.clone()),
             partial_execution_possible: is_remainder,
             ..Run::default()
         };
+        // What earlier runs changed is still there, also if another worker made them.
+        if is_remainder || start == Start::SentBack {
+            (run.changed_files, run.changed_count) = (earlier.changed_files, earlier.changed_count);
+        }
         let mut thread = self.earlier_thread(task).await?;
         // If this worker dies, the room already knows that part of the job may be done.
         let while_running = Run { partial_execution_possible: can_write, ..run.clone() };
@@ -92,6 +99,7 @@ impl Worker {
             stop: self.stopping.child_token(),
             run,
             before,
+            latest: None,
             changes: None,
             entry: &entry,
         };
@@ -107,6 +115,7 @@ impl Worker {
         let (began, stop, mut stopped_by) = (Instant::now(), job.stop.clone(), None);
         let guard = async {
             stopped_by = Some(tokio::select! {
+                biased;
                 () = self.stopping.cancelled() => Fault::new(ErrorType::Interrupted, "The worker was stopped during this job."),
                 () = tokio::time::sleep(timeout) => Fault::new(ErrorType::Timeout, format!("No answer within {}.", humantime::format_duration(timeout))),
                 _ = self.hold(&claim, &while_running, lease) => Fault::new(ErrorType::Interrupted, "The job was ended, because its claim was lost."),
@@ -167,12 +176,13 @@ impl Job<'_> {
         .map_err(|reason| Fault::new(ErrorType::InvalidPath, format!("`cwd` {cwd}: {reason}.")))?;
         if !has_baseline {
             self.before = self.snapshot().await?;
+            self.latest.clone_from(&self.before);
         }
         self.note_running().map_err(|cause| Fault::new(ErrorType::BackendError, format!("{cause:#}")))?;
 
         let (mut retries, mut has_continued) = (0, false);
         loop {
-            let changes_before = self.changes.clone().unwrap_or_default();
+            let found = self.latest.take();
             let answer = self.attempt(&cwd, thread).await;
             if let Err(unverified) = self.verify().await {
                 self.run.partial_execution_possible = true;
@@ -182,7 +192,7 @@ impl Job<'_> {
                 Ok(answer) => return Ok(answer),
                 Err(fault) => fault,
             };
-            let is_untouched = self.changes.as_ref().is_none_or(|changes| *changes == changes_before);
+            let is_untouched = self.latest.is_none() || self.latest == found;
             self.run.partial_execution_possible |= !is_untouched && task.mode == Mode::Write;
             match fault.kind {
                 ErrorType::ThreadLost if is_untouched && thread.id.is_some() => thread.id = None,
@@ -200,20 +210,32 @@ impl Job<'_> {
         }
     }
 
-    fn aim(&self) -> Aim<'_> {
-        match self.start {
-            _ if self.run.partial_execution_possible => Aim::Remainder(self.changes.as_ref()),
-            _ if !lock(self.entry).turns.is_empty() => Aim::Revision,
-            _ => Aim::Whole,
+    /// By this run and the earlier ones. `None` when nothing is known.
+    fn all_changes(&self) -> Option<BTreeSet<String>> {
+        let all = self.changes.iter().flatten().chain(&self.run.changed_files).cloned().collect::<BTreeSet<_>>();
+        (self.changes.is_some() || !all.is_empty()).then_some(all)
+    }
+
+    fn aim(&self) -> Aim {
+        if self.run.partial_execution_possible {
+            Aim::Remainder(self.all_changes())
+        } else if lock(self.entry).turns.is_empty() {
+            Aim::Whole
+        } else {
+            Aim::Revision
         }
     }
 
     async fn attempt(&mut self, cwd: &Path, thread: &Thread) -> Result<String, Fault> {
         let (worker, backend) = (self.worker, &self.worker.settings.backend);
+        if self.run.model.is_none() {
+            self.run.model = backend.choose_model().await?;
+        }
         let resume = thread.id.as_deref().filter(|id| backend.can_resume(id));
         let brief = worker.brief(self.task, &self.aim(), cwd, thread, resume.is_some());
         self.run.left_out = brief.left_out;
         let scratch = tempfile::tempdir().or_else(|_| tempfile::tempdir_in(worker.journal.folder()))?;
+        platform::create_private_folder(scratch.path())?;
         let on_thread = |id: &str| {
             let mut entry = lock(self.entry);
             entry.thread_id = Some(id.into());
@@ -263,7 +285,8 @@ impl Job<'_> {
 
     async fn verify(&mut self) -> Result<(), Fault> {
         if let Some(before) = &self.before {
-            self.changes = self.snapshot().await?.map(|after| after.changes_since(before));
+            self.latest = self.snapshot().await?;
+            self.changes = self.latest.as_ref().map(|after| after.changes_since(before));
         }
         Ok(())
     }
@@ -278,7 +301,7 @@ impl Job<'_> {
     async fn conclude(self, outcome: Result<String, Fault>) -> Result<()> {
         let (worker, task, asked) = (self.worker, self.task, self.task.request(&self.aim()));
         let mut entry = std::mem::take(&mut *lock(self.entry));
-        let mut changes = self.changes.unwrap_or_default();
+        let changes = self.all_changes().unwrap_or_default();
         let fault = outcome.as_ref().err();
         if fault.is_some_and(|fault| fault.kind == ErrorType::Interrupted)
             && changes.is_empty()
@@ -291,12 +314,9 @@ impl Job<'_> {
             return Ok(());
         }
         let violation = task.mode == Mode::ReadOnly && !changes.is_empty();
-        if self.start == Start::SentBack && task.mode == Mode::Write {
-            changes.extend(task.run.iter().flat_map(|run| run.changed_files.clone()));
-        }
         let run = Run {
             thread_id: entry.thread_id.clone(),
-            changed_count: changes.len(),
+            changed_count: changes.len().max(self.run.changed_count),
             changed_files: changes.into_iter().collect(),
             violation,
             error_type: fault.map(|fault| fault.kind),

@@ -145,10 +145,10 @@ impl Link {
         self.call("get_task", json!({ "task_id": task_id })).await
     }
 
-    pub async fn task(&self, task_id: &str) -> Result<Assignment, Failure> {
-        let mut task = self.glance(task_id).await?;
+    /// Adds the remaining pieces.
+    pub async fn read_on(&self, mut task: Assignment) -> Result<Assignment, Failure> {
         while let Some(offset) = task.next_offset {
-            let piece: Assignment = self.call("get_task", json!({ "task_id": task_id, "offset": offset })).await?;
+            let piece: Assignment = self.call("get_task", json!({ "task_id": task.id, "offset": offset })).await?;
             task.instructions += &piece.instructions;
             task.result.iter_mut().for_each(|text| text.extend(piece.result.as_deref()));
             task.approval_note.iter_mut().for_each(|text| text.extend(piece.approval_note.as_deref()));

@@ -151,13 +151,15 @@ impl Worker {
             Phase::Delivered => Some(Start::SentBack),
             Phase::Idle => None,
         };
-        let task = match self.room.task(&entry.task_id).await {
+        let task = match self.room.glance(&entry.task_id).await {
             Ok(task) if !task.status.is_final() => task,
             Ok(_) | Err(Failure::Refused(_)) => return self.journal.remove(&entry.task_id).map(|()| false),
             Err(cause) => return Err(cause.into()),
         };
         match start {
-            Some(start) if task.is_held_by(&self.settings.name) => self.work(&task, start, entry).await.map(|()| true),
+            Some(start) if task.is_held_by(&self.settings.name) => {
+                self.work(&self.room.read_on(task).await?, start, entry).await.map(|()| true)
+            }
             Some(Start::SentBack) if task.status == Status::ApprovalRequired => Ok(false),
             _ => self.journal.save(&entry).map(|()| false),
         }

@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use crate::{domain::text, platform, process};
 
 /// A digest for each file that git does not ignore, and under `.git/` for the repository's own state.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot(BTreeMap<String, String>);
 
 impl Snapshot {

@@ -70,6 +70,8 @@ impl Api {
             if reply["error"].is_null() { String::from_utf8_lossy(&body).into() } else { reply["error"].to_string() };
         let said = Fault::from_words(text::preview(words.trim(), 2_000));
         let kind = match (status.as_u16(), said.kind) {
+            // Its advice may speak of quotas.
+            (429, _) if reply["error"]["code"] == "rate_limit_exceeded" => ErrorType::RateLimited,
             (402, _) | (400 | 403 | 429, ErrorType::Quota) => ErrorType::Quota,
             (403 | 404, ErrorType::UnknownModel) => ErrorType::UnknownModel,
             (401 | 403, _) => ErrorType::NotSignedIn,

@@ -9,7 +9,10 @@ use crate::domain::job::ErrorType::{self, *};
 /// Programs report a failure only in words. The first that matches wins.
 const SIGNS: [(ErrorType, &str); 8] = [
     (ThreadLost, r"no rollout found|(session|thread|conversation) not found|no (saved )?session found"),
-    (Quota, r"quota|usage limit|insufficient.(balance|credit|funds)|out of credits|billing|\b402\b"),
+    (
+        Quota,
+        r"quota|usage limit|insufficient.(balance|credit|funds)|out of credits|billing.(hard.limit|not.active)|\b402\b",
+    ),
     (
         NotSignedIn,
         r"\b401\b|unauthori[sz]ed|not (logged|signed) in|(log|sign) ?in again|codex login|(invalid|incorrect|missing|no).api.key|authentication|no inference provider",

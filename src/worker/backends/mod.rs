@@ -110,6 +110,14 @@ impl Backend {
         }
     }
 
+    /// The model to use when none is named, if the choice is ours.
+    pub async fn choose_model(&self) -> Result<Option<String>, Fault> {
+        match self {
+            Self::Ollama(ollama) => ollama.choose_model(None).await.map(Some),
+            _ => Ok(None),
+        }
+    }
+
     /// When `request.stop` is cancelled, this fails as interrupted once every process of it has ended.
     pub async fn ask(&self, request: &Request<'_>) -> Result<String, Fault> {
         let answer = match self {
