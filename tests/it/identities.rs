@@ -36,6 +36,7 @@ async fn every_identity_is_tried_against_every_tool() {
             (For::Everyone, "get_inbox", json!({})),
             (For::Everyone, "search", json!({"query": "why"})),
             (For::Everyone, "bridge_status", json!({})),
+            (For::Everyone, "consult", json!({"question": "Q", "to": "manual"})),
             (For::Agents, "claim_task", json!({"task_id": task})),
             (For::Agents, "update_task", json!({"task_id": task, "action": "progress"})),
             (For::Agents, "report_result", json!({"task_id": task, "result": "R"})),
@@ -56,7 +57,9 @@ async fn every_identity_is_tried_against_every_tool() {
                 unexplained.remove(listed.unwrap_or_else(|| panic!("{name} does not list {tool}")));
             }
         }
-        assert!(unexplained.iter().all(|tool| tool == "consult"), "{name} also lists {unexplained:?}");
+        caller.refused("forbidden", "report_readiness", json!({"backend": "B", "readiness": "ready"})).await;
+        caller.refused("forbidden", "report_run", json!({"task_id": task, "claim_id": task, "run": "{}"})).await;
+        assert!(unexplained.is_empty(), "{name} also lists {unexplained:?}");
     }
     room.assert_verifies().await;
 }

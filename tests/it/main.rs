@@ -32,3 +32,5 @@ mod transfer;
 #[cfg(unix)]
 mod tunnel;
 mod waiting;
+#[cfg(unix)]
+mod workers;

@@ -17,7 +17,7 @@ pub use caller::{Caller, http, rpc};
 pub use database::{Cluster, Database};
 pub use json::Json;
 pub use load::Load;
-pub use room::{Room, Run};
+pub use room::{Room, Run, Running};
 pub use serde_json::{Value, json};
 
 /// How long anything may take before it counts as hung. Shorter than [`LONG_WAIT`], so that a

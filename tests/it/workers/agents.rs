@@ -1,0 +1,116 @@
+//! The `codex` and `hermes` back ends, on programs that behave as they do. `scripts/check-workers` runs the real ones.
+
+use super::*;
+
+/// Announces a thread, and defines the other events.
+pub const CODEX: &str = r#"
+thread=$(echo "$*" | sed -n 's/.* resume \(.*\) -$/\1/p')
+printf '{"type":"thread.started","thread_id":"%s"}\n' "${thread:-00000000-0000-4000-8000-00000000000$n}"
+say() { printf '{"type":"item.completed","item":{"type":"agent_message","text":"%s"}}\n' "$1"; }
+complete() { echo '{"type":"turn.completed"}'; }
+fail() { printf '{"type":"turn.failed","error":{"message":"%s"}}\n' "$1"; exit 1; }
+"#;
+
+const HERMES: &str = r#"trap 'echo "session_id: 20260101_120000_abcde$n" >&2' EXIT; "#;
+
+/// The thread that this run of the scripted Codex starts.
+pub fn thread(run: usize) -> String {
+    format!("00000000-0000-4000-8000-00000000000{run}")
+}
+
+impl Site {
+    pub(super) fn codex(&self, body: &str) -> Running {
+        self.script(&format!("{CODEX}{body}"));
+        self.start("--backend codex --program ./program")
+    }
+
+    pub(super) fn hermes(&self, body: &str) -> Running {
+        self.script(&format!("{HERMES}{body}"));
+        self.start("--backend hermes --program ./program")
+    }
+}
+
+#[tokio::test]
+async fn codex_runs_in_the_sandbox_of_its_mode_and_resumes_by_id() {
+    let site = Site::new().await;
+    let events = r#"echo not JSON; echo '{"type":"error","message":"Reconnecting"}'; say Looking; say Found; complete"#;
+    let _worker = site.codex(events);
+    let first = site.job("write").await;
+    assert_eq!((first.text("result"), first["run"].text("thread_id")), ("Found", &*thread(1)));
+    assert_says(&site.arguments(1), "exec --json -s workspace-write");
+
+    let question = json!({"question": "Why?", "thread": first["id"], "model": "big"});
+    site.room.owner().call("consult", question).await;
+    assert_says(&site.arguments(2), "exec --json -s read-only");
+    assert!(site.arguments(2).ends_with(&format!("-m big resume {} -", thread(1))));
+    assert_lacks(&site.prompt(2), "Found");
+}
+
+#[tokio::test]
+async fn codex_failures_are_told_apart() {
+    let site = Site::new().await;
+    site.write("signed-out", "");
+    let _worker = site.codex("");
+    assert_says(site.until_readiness("not_signed_in").await.text("detail"), "codex login");
+    for (events, error_type) in [
+        ("fail 'unexpected status 401 Unauthorized'", "not_signed_in"),
+        ("fail 'The model is not supported when using Codex with a ChatGPT account'", "unknown_model"),
+        ("complete", "empty_answer"),
+        ("say 'Half of'", "answer_cut_short"),
+        ("say Half; fail 'stream disconnected before completion: reason: max_output_tokens'", "answer_cut_short"),
+        ("echo 'unexpected argument' >&2; exit 2", "backend_error"),
+        ("fail 'You have hit your usage limit'", "quota"),
+    ] {
+        site.script(&format!("{CODEX}{events}"));
+        assert_fails(&site.ask(events).await, error_type);
+    }
+    site.until_readiness("quota").await;
+    assert_eq!(site.runs(), 7);
+}
+
+#[tokio::test]
+async fn a_thread_that_the_back_end_lost_is_told_again_from_the_room() {
+    let site = Site::new().await;
+    let lost = "[ $n = 2 ] && { echo 'Error: no rollout found for thread id' >&2; exit 1; }";
+    let _worker = site.codex(&format!(r#"{lost}; say "Answer $n"; complete"#));
+    site.ask("One?").await;
+    let task = site.consult(json!({"question": "Two?"})).await;
+    assert_eq!((task.text("result"), task["run"].text("thread_id")), ("Answer 3", &*thread(3)));
+    ["One?", "Answer 1", "Two?"].iter().for_each(|words| assert_says(&site.prompt(3), words));
+}
+
+#[tokio::test]
+async fn hermes_resumes_its_newest_session_and_gets_a_long_prompt_as_a_file() {
+    let site = Site::new().await;
+    site.script(&format!(r#"{HERMES}cat "$TMPDIR/request.md" >"$OUT/request"; echo Answer"#));
+    let _worker = site.start("--backend hermes --program ./program --model m1 --provider p1 -- -p work");
+    assert_eq!(site.ask("One?").await["run"]["thread_id"], "20260101_120000_abcde1");
+    assert!(site.read("export").ends_with("--session-id 20260101_120000_abcde1 -p work\n"));
+    site.consult(json!({"question": "Two?"})).await;
+    let long = "é".repeat(100_000);
+    assert_eq!(site.consult(json!({"question": long})).await["result"], "Answer");
+    assert_says(&site.arguments(3), "-m m1 --provider p1 --resume 20260101_120000_abcde2");
+    assert!(site.read("request").contains(&long));
+    assert_says(&site.read("worker.log"), "effectively has a shell");
+}
+
+#[tokio::test]
+async fn hermes_failures_are_told_apart_also_when_it_exits_with_0() {
+    let site = Site::new().await;
+    let _worker = site.hermes("echo 'It prints \"⚠️ No reply: \" when it gives up.'");
+    assert_eq!(site.ask("What does it print?").await["status"], "completed");
+    let stored = r#"echo '{"messages": [{"role": "assistant", "finish_reason": "length"}]}' >"$OUT/session""#;
+    for (body, error_type) in [
+        ("echo 'HTTP 401: Incorrect API key provided.'; exit 1", "not_signed_in"),
+        ("echo 'Hermes is not configured yet -- no API keys or providers found.'; exit 1", "not_signed_in"),
+        ("true", "empty_answer"),
+        ("echo '⚠️ No reply: the model returned empty content after retries'", "empty_answer"),
+        ("echo 'Response truncated due to output length limit'", "answer_cut_short"),
+        ("echo '⚠️  Reached maximum iterations (90). Requesting summary...'; echo So far", "answer_cut_short"),
+        ("echo Half of; echo; echo '⚠️ No reply: streaming stopped early'", "answer_cut_short"),
+        (&format!("{stored}; echo Half of"), "answer_cut_short"),
+    ] {
+        site.script(&format!("{HERMES}{body}"));
+        assert_fails(&site.ask(body).await, error_type);
+    }
+}

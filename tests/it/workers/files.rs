@@ -1,0 +1,69 @@
+//! The files that an API's model is shown.
+
+use super::*;
+
+fn left_out(task: &Value) -> String {
+    task["run"]["left_out"].to_string()
+}
+
+#[tokio::test]
+async fn only_text_inside_the_root_is_read_and_never_credentials() {
+    let (site, mock) = (Site::new().await, Mock::start().await);
+    let credentials = [".env", "src/.env.local", "id_rsa", "tls.pem", ".aws/config", "credentials.json"];
+    credentials.iter().for_each(|name| site.write(&format!("root/{name}"), "PRIVATE"));
+    site.write("outside/file", "PRIVATE");
+    site.write("root/image", "PRIVATE\0");
+    site.write("root/.env.example", "PORT=80");
+    site.sh("ln -s ../outside/file out; ln -s ../outside door; ln -s .env plain; ln -s notes.txt in; mkfifo pipe")
+        .await;
+    let absolute = site.path("outside/file").display().to_string();
+    let others = ["../outside/file", &absolute, "out", "door/file", "plain", ".git/config", "image", "pipe", "gone"];
+    let refused = [&credentials[..], &others].concat();
+
+    let _worker = site.on_api(&mock, "--backend openai");
+    let files = [&refused[..], &["src/lib.rs", "in", ".env.example"]].concat();
+    let task = site.consult(json!({"question": "Why?", "files": files})).await;
+    ["fn answer", "first\n", "PORT=80"].iter().for_each(|words| assert_says(&mock.prompt(), words));
+    assert_lacks(&mock.prompt(), "PRIVATE");
+    assert_eq!(task["run"]["left_out"].items().len(), refused.len(), "{task}");
+    refused.iter().for_each(|name| assert_says(&mock.prompt(), &format!("- {name}: ")));
+
+    for cwd in ["..", "door", "notes.txt"] {
+        assert_fails(&site.consult(json!({"question": "Why?", "cwd": cwd})).await, "invalid_path");
+    }
+    site.consult(json!({"question": "Why?", "cwd": "src", "files": ["lib.rs"]})).await;
+    assert_says(&mock.prompt(), "fn answer");
+}
+
+#[tokio::test]
+async fn secrets_in_a_file_are_masked() {
+    let (site, mock) = (Site::new().await, Mock::start().await);
+    let (key, token) = (format!("sk-{}", "a1B2c3".repeat(6)), site.room.token("dot"));
+    let lines =
+        format!("a {key}\nb {token}\npassword = \"correct-horse\"\nDB_PASSWORD=battery-staple\npg://me:hunter2@db");
+    site.write("root/settings.py", &lines);
+    let _worker = site.on_api(&mock, "--backend openai");
+    site.consult(json!({"question": "Why?", "files": ["settings.py"]})).await;
+    let masked = "a <SECRET>\nb <SECRET>\npassword = \"<SECRET>\"\nDB_PASSWORD=<SECRET>\npg://me:<SECRET>@db";
+    assert_says(&mock.prompt(), masked);
+}
+
+#[tokio::test]
+async fn the_budget_cuts_long_files_old_exchanges_and_long_requests_and_says_so() {
+    let (site, mock) = (Site::new().await, Mock::start().await);
+    site.write("root/long.txt", &"é".repeat(50_000));
+    let _worker = site.on_api(&mock, "--backend openai --context-budget 2000");
+    let task = site.consult(json!({"question": "Why?", "files": ["long.txt", "src/lib.rs"]})).await;
+    assert!((1_900..2_000).contains(&mock.prompt().matches('é').count()));
+    ["fn answer() {}", "long.txt: cut"].iter().for_each(|words| assert_says(&mock.prompt(), words));
+    assert_says(&left_out(&task), "long.txt: cut");
+
+    site.consult(json!({"question": "And then?"})).await;
+    assert_eq!(mock.last()["messages"].each("role"), ["user", "assistant", "user"]);
+    assert_says(&mock.prompt(), "fn answer");
+
+    let task = site.consult(json!({"question": "Why now?", "logs": "ü".repeat(9_000) + "the last line"})).await;
+    assert!(mock.prompt().matches(['é', 'ü']).count() < 2_000);
+    ["Why now?", "the last line"].iter().for_each(|words| assert_says(&mock.prompt(), words));
+    ["middle of the request", "first 2 exchanges"].iter().for_each(|words| assert_says(&left_out(&task), words));
+}

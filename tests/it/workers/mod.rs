@@ -1,0 +1,206 @@
+//! Workers, driving scripted programs and mock APIs.
+
+mod agents;
+mod apis;
+mod children;
+mod consult;
+mod files;
+mod jobs;
+mod mock;
+mod recovery;
+mod verification;
+
+use std::{
+    fs::{self, File},
+    os::unix::fs::PermissionsExt,
+    path::PathBuf,
+};
+
+use tokio::process::Command;
+
+use self::mock::Mock;
+use crate::harness::*;
+
+/// Starts every scripted program. Run `$n` leaves its stdin and arguments in `$OUT`, outside the root.
+const PRELUDE: &str = r#"#!/bin/sh
+case "$*" in
+    'login status') test ! -e "$OUT/signed-out"; exit ;;
+    'exec --help') echo --skip-git-repo-check; exit ;;
+    'sessions export '*) echo "$*" >"$OUT/export"; cp "$OUT/session" "$3"; exit ;;
+esac
+n=$(($(cat "$OUT/runs" 2>/dev/null) + 1))
+cat >"$OUT/prompt.$n"
+printf '%s\n' "$@" >"$OUT/arguments.$n"
+echo $n >"$OUT/runs"
+hold() { touch "$OUT/held"; until [ -e "$OUT/go" ]; do sleep 0.05; done; }
+"#;
+
+/// A room with the worker `helper`, which trusts `claude`, and a git repository for its root.
+struct Site {
+    room: Room,
+}
+
+impl Site {
+    async fn new() -> Self {
+        Self::around(Room::start().await).await
+    }
+
+    async fn around(room: Room) -> Self {
+        room.cli("agent add helper --provider test --worker --auto-approve claude").await;
+        let site = Self { room };
+        site.write("root/notes.txt", "first\n");
+        site.write("root/src/lib.rs", "fn answer() {}\n");
+        site.write(".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n");
+        site.sh("git init -q && git add . && git commit -qm First").await;
+        site
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.room.path(name)
+    }
+
+    fn write(&self, name: &str, content: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), content).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_else(|_| panic!("there is no {name}"))
+    }
+
+    async fn until_exists(&self, name: &str) {
+        eventually(name, async || self.path(name).exists()).await;
+    }
+
+    fn equip(&self, command: &mut Command) {
+        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.path("")).env("OUT", self.path(""));
+    }
+
+    /// Runs a script in the root.
+    async fn sh(&self, script: &str) {
+        let mut shell = Command::new("/bin/sh");
+        self.equip(shell.args(["-c", script]).current_dir(self.path("root")).env_clear());
+        Run::of(&mut shell, "").await.success();
+    }
+
+    /// Sets what `./program` does.
+    fn script(&self, body: &str) {
+        self.write("program.next", &format!("{PRELUDE}{body}\n"));
+        fs::set_permissions(self.path("program.next"), fs::Permissions::from_mode(0o755)).unwrap();
+        fs::rename(self.path("program.next"), self.path("program")).unwrap();
+    }
+
+    fn runs(&self) -> usize {
+        fs::read_to_string(self.path("runs")).map_or(0, |runs| runs.trim().parse().unwrap())
+    }
+
+    fn prompt(&self, run: usize) -> String {
+        self.read(&format!("prompt.{run}"))
+    }
+
+    /// Joined by spaces.
+    fn arguments(&self, run: usize) -> String {
+        self.read(&format!("arguments.{run}")).trim().replace('\n', " ")
+    }
+
+    fn command(&self, name: &str, flags: &str) -> Command {
+        let mut command = self.room.command(&format!("worker {name} --root root {flags}"));
+        // A worker needs no database.
+        self.equip(command.env("BRIDGE_URL", self.room.url("")).env_remove("BRIDGE_DATABASE_URL"));
+        command
+    }
+
+    fn spawn(&self, command: &mut Command) -> Running {
+        Running::spawn(command.stderr(File::options().create(true).append(true).open(self.path("worker.log")).unwrap()))
+    }
+
+    fn start(&self, flags: &str) -> Running {
+        self.spawn(&mut self.command("helper", flags))
+    }
+
+    /// A worker on the `command` back end.
+    fn scripted(&self, body: &str) -> Running {
+        self.script(body);
+        self.start("--backend command -- ./program")
+    }
+
+    fn api_command(&self, mock: &Mock, flags: &str) -> Command {
+        let mut command = self.command("helper", flags);
+        command.env("OPENAI_BASE_URL", format!("{}/v1", mock.url)).env("OLLAMA_BASE_URL", &mock.url);
+        command
+    }
+
+    fn on_api(&self, mock: &Mock, flags: &str) -> Running {
+        self.spawn(&mut self.api_command(mock, flags))
+    }
+
+    /// Claude's consultation, once it has an outcome.
+    async fn consult(&self, arguments: Value) -> Value {
+        self.room.agent("claude").call("consult", arguments).await
+    }
+
+    async fn ask(&self, question: &str) -> Value {
+        self.consult(json!({"question": question, "thread": "new"})).await
+    }
+
+    /// Has the owner queue a job, and gives its id.
+    async fn submit(&self, mode: &str) -> String {
+        self.room.owner().submit_with("helper", "Rename the module", json!({"mode": mode})).await.id()
+    }
+
+    async fn outcome(&self, task: &str) -> Value {
+        self.room.owner().call("get_task", json!({"task_id": task, "wait_seconds": LONG_WAIT})).await
+    }
+
+    async fn job(&self, mode: &str) -> Value {
+        self.outcome(&self.submit(mode).await).await
+    }
+
+    /// Waits until `bridge_status` shows this readiness, and gives the worker's entry.
+    async fn until_readiness(&self, readiness: &str) -> Value {
+        let (owner, mut entry) = (self.room.owner(), Value::Null);
+        eventually(readiness, async || {
+            entry = owner.call("bridge_status", json!({})).await["agents"].find("name", "helper").clone();
+            entry["readiness"] == readiness
+        })
+        .await;
+        entry
+    }
+
+    /// Starts a killed server again, where the worker looks for it.
+    async fn revive_room(&mut self) {
+        let port = self.room.address().rsplit(':').next().unwrap();
+        let mut serve = self.room.command(&format!("serve --port {port}"));
+        self.room.launch(&mut serve).await;
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The worker said:\n{}", fs::read_to_string(self.path("worker.log")).unwrap_or_default());
+        }
+    }
+}
+
+async fn stop(mut worker: Running) {
+    worker.signal(nix::sys::signal::SIGTERM);
+    assert!(worker.exit().await.success());
+}
+
+async fn kill(mut worker: Running) {
+    worker.signal(nix::sys::signal::SIGKILL);
+    worker.exit().await;
+}
+
+#[track_caller]
+fn assert_fails(task: &Value, error_type: &str) {
+    task.assert_has(json!({"status": "failed", "result": null}));
+    assert_eq!(task["run"]["error_type"], error_type, "{task}");
+    assert!(task.text("failure").starts_with(error_type), "{task}");
+}
+
+#[track_caller]
+fn assert_lacks(text: &str, words: &str) {
+    assert!(!text.contains(words), "{words:?} in: {text}");
+}

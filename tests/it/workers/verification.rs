@@ -1,0 +1,97 @@
+//! What a job changed, as git shows it.
+
+use super::*;
+
+#[tokio::test]
+async fn every_change_by_a_read_only_job_is_a_violation_that_waits_for_the_owner() {
+    let site = Site::new().await;
+    site.sh("echo dirty >>notes.txt; mkdir new; echo a >new/a; git init -q inner; echo a >inner/a").await;
+    let _worker = site.scripted("");
+    for (change, paths) in [
+        ("echo again >>notes.txt", &["notes.txt"][..]),
+        ("echo b >new/a; touch 'new/é b'", &["new/a", "new/é b"]),
+        ("rm src/lib.rs", &["src/lib.rs"]),
+        ("chmod +x notes.txt", &["notes.txt"]),
+        ("ln -s notes.txt link", &["link"]),
+        ("echo b >inner/a", &["inner/a"]),
+        ("git add notes.txt", &[".git/index"]),
+        ("git commit -qm Second", &[".git/HEAD", ".git/refs/heads/main"]),
+        ("git branch side", &[".git/refs/heads/side"]),
+        ("git symbolic-ref HEAD refs/heads/side", &[".git/HEAD"]),
+        ("git config alias.st status", &[".git/config"]),
+        ("mkdir -p .git/hooks; touch .git/hooks/pre-push", &[".git/hooks/pre-push"]),
+    ] {
+        site.script(&format!("{change}; echo Looked."));
+        let task = site.ask(change).await;
+        task.assert_has(json!({"status": "approval_required", "result": "Looked."}));
+        task["run"].assert_has(json!({"violation": true, "changed_files": paths}));
+    }
+    assert_says(site.room.owner().inbox().await[0].text("warning"), "changed files");
+}
+
+#[tokio::test]
+async fn looking_and_ignored_files_are_no_violation() {
+    let site = Site::new().await;
+    site.sh("echo build >.gitignore; echo dirty >>notes.txt").await;
+    let _worker = site.scripted("touch notes.txt src/lib.rs build; git status; git diff");
+    let task = site.ask("What is dirty?").await;
+    assert_eq!(task["status"], "completed");
+    task["run"].assert_has(json!({"violation": false, "changed_files": []}));
+}
+
+#[tokio::test]
+async fn a_violation_is_not_cleared_by_a_failure_or_a_revision() {
+    let site = Site::new().await;
+    let _worker = site.scripted("case $n in 1) touch one; exit 75 ;; 2) touch two ;; esac; echo Looked.");
+    let failed = site.ask("One?").await;
+    failed["run"].assert_has(json!({"error_type": "unreachable", "violation": true, "changed_files": ["one"]}));
+
+    let task = site.ask("Two?").await.id();
+    site.room.cli(&format!("reject {task} --note Explain")).await;
+    let revised = site.outcome(&task).await;
+    assert_eq!((revised.text("status"), site.runs()), ("approval_required", 3));
+    revised["run"].assert_has(json!({"violation": true, "changed_files": ["two"]}));
+}
+
+#[tokio::test]
+async fn a_write_job_lists_what_it_changed_and_counts_what_does_not_fit() {
+    let site = Site::new().await;
+    site.sh("touch there-before").await;
+    let _worker = site.scripted("echo b >>notes.txt; touch added; echo Done");
+    let run = &site.job("write").await["run"];
+    run.assert_has(json!({"changed_files": ["added", "notes.txt"], "violation": false}));
+
+    site.script("seq -f generated-%g.txt 2000 | xargs touch; echo Done");
+    let task = site.job("write").await;
+    assert_eq!((task.text("result"), &task["run"]["changed_count"]), ("Done", &json!(2000)));
+    assert!(task.to_string().len() < REPLY_BUDGET);
+}
+
+#[tokio::test]
+async fn a_job_that_git_cannot_verify_fails() {
+    let site = Site::new().await;
+    let _worker = site.scripted("echo broken >.git/HEAD; echo Done");
+    let during = site.job("write").await;
+    assert_fails(&during, "git_verification_failed");
+    assert_eq!(during["run"]["partial_execution_possible"], true);
+
+    site.sh("rm -rf .git").await;
+    assert_fails(&site.job("write").await, "git_verification_failed");
+    assert_fails(&site.ask("Why?").await, "git_verification_failed");
+    assert_eq!(site.runs(), 1);
+}
+
+#[tokio::test]
+async fn a_back_end_that_cannot_write_needs_no_git() {
+    let (site, mock) = (Site::new().await, Mock::start().await);
+    site.sh("rm -rf .git").await;
+    let worker = site.on_api(&mock, "--backend openai");
+    assert_eq!(site.job("write").await["result"], "Looks fine.");
+    assert_says(&mock.prompt(), "cannot touch files");
+    stop(worker).await;
+
+    let _worker = site.codex("say Sandboxed; complete");
+    assert_eq!(site.ask("Why?").await["result"], "Sandboxed");
+    assert_fails(&site.job("write").await, "git_verification_failed");
+    assert_lacks(&site.read("worker.log"), "has a shell");
+}
