@@ -49,16 +49,18 @@ install_node_tools() {
     (cd "$tools/npm" && npm ci --no-audit --no-fund && cp package-lock.json node_modules/.installed)
 }
 
-# Installs what tests/clients/requirements.txt pins.
-install_python_tools() {
-    cmp -s tests/clients/requirements.txt "$tools/python/.installed" && return
-    rm -rf "$tools/python"
+# install_venv NAME PINS: install what that file pins in $tools/NAME.
+install_venv() {
+    cmp -s "$2" "$tools/$1/.installed" && return
+    rm -rf "${tools:?}/$1"
     hash -r
     need python3
-    python3 -m venv "$tools/python"
-    "$tools/python/bin/pip" install --quiet --no-deps --requirement tests/clients/requirements.txt
-    cp tests/clients/requirements.txt "$tools/python/.installed"
+    python3 -m venv "$tools/$1"
+    "$tools/$1/bin/pip" install --quiet --no-deps --requirement "$2"
+    cp "$2" "$tools/$1/.installed"
 }
+
+install_python_tools() { install_venv python tests/clients/requirements.txt; }
 
 # isolated USER [NAME=VALUE]... COMMAND...: run in USER's scratch home, with none of our environment, for two minutes at most.
 isolated() {
@@ -91,6 +93,7 @@ start_room() {
     program=$(cargo build --quiet --locked --message-format json-render-diagnostics | jq -r '.executable // empty')
     room=$(mktemp -d "$scratch/room.XXXXXX")
     background "${room##*/}" "BRIDGE_HOME=$room" "$program" serve --port 0 "$@"
+    room_url=$url
     # The room is no proxy, so whatever a client would send to its vendor stops there.
     offline=("HTTPS_PROXY=${url%/mcp}" "NO_PROXY=127.0.0.1,localhost")
 }
@@ -100,3 +103,22 @@ bridge() { isolated owner "BRIDGE_HOME=$room" "$program" "$@"; }
 
 # token NAME: that identity's token.
 token() { bridge connect "$1" --client other | jq -r .token; }
+
+# start_worker NAME [VARIABLE=VALUE]... -- FLAG...: add a worker to that room, and run it with the home $scratch/NAME.
+# Its root is a new repository, $scratch/NAME/root.
+start_worker() {
+    local name=$1 home=$scratch/$1 variables=()
+    while shift && [[ $1 != -- ]]; do variables+=("$1"); done
+    git init -q "$home/root"
+    bridge agent add "$name" --provider test --worker >/dev/null
+    background "$name" "HOME=$home" LANG=C.UTF-8 "${offline[@]}" "${variables[@]}" "BRIDGE_HOME=$room" \
+        "BRIDGE_URL=$room_url" "$program" worker "$name" --root "$home/root" "${@:2}"
+}
+
+# shows WHAT FILTER COMMAND...: the jq FILTER holds for the JSON of an owner's command, which stays in $reply.
+shows() {
+    # A consultation that fails is still printed.
+    reply=$(bridge "${@:3}" 2>"$scratch/output") || true
+    [[ $(jq "all(.; $2)" <<<"$reply") == true ]] || fail "it is not so that $1: $reply $(<"$scratch/output")"
+    echo "ok: $1"
+}
