@@ -1,7 +1,7 @@
 //! Agent Bridge: a room where AI agents from different vendors work together under one human owner.
 //!
 //! `docs/architecture.md` describes the layers. Imports run one way:
-//! `cli | server | mcp → room → store → domain`.
+//! `cli | server | mcp | web | push → room → store → domain`.
 
 mod cli;
 mod client;
@@ -12,9 +12,11 @@ mod http;
 mod mcp;
 mod platform;
 mod process;
+mod push;
 mod room;
 mod server;
 mod store;
+mod web;
 mod worker;
 
 const NAME: &str = env!("CARGO_PKG_NAME");

@@ -146,6 +146,27 @@ CREATE TABLE retries (
     PRIMARY KEY (actor, retry_key)
 );
 
+CREATE TABLE sign_ins (token_hash TEXT PRIMARY KEY, expires_at TEXT NOT NULL);
+
+-- Where events are pushed to. Each has received those up to `position`.
+CREATE TABLE endpoints (
+    id           TEXT PRIMARY KEY,
+    seq          BIGINT NOT NULL,
+    identity     TEXT NOT NULL REFERENCES identities (name),
+    grant_id     TEXT,
+    feed         TEXT NOT NULL,
+    target       TEXT NOT NULL,
+    expires_at   TEXT,
+    position     BIGINT NOT NULL,
+    failures     BIGINT NOT NULL,
+    last_error   TEXT,
+    delivered_at TEXT
+);
+
+-- The server that delivers keeps changing `beat`. It is empty when none does.
+CREATE TABLE courier (beat TEXT NOT NULL);
+INSERT INTO courier VALUES ('');
+
 -- The terms of each event's text, up to `search_position`.
 CREATE TABLE search (seq BIGINT PRIMARY KEY, terms TEXT[] NOT NULL);
 CREATE INDEX search_by_term ON search USING gin (terms);

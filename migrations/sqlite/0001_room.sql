@@ -146,6 +146,27 @@ CREATE TABLE retries (
     PRIMARY KEY (actor, retry_key)
 ) WITHOUT ROWID;
 
+CREATE TABLE sign_ins (token_hash TEXT PRIMARY KEY, expires_at TEXT NOT NULL);
+
+-- Where events are pushed to. Each has received those up to `position`.
+CREATE TABLE endpoints (
+    id           TEXT PRIMARY KEY,
+    seq          INTEGER NOT NULL,
+    identity     TEXT NOT NULL REFERENCES identities (name),
+    grant_id     TEXT,
+    feed         TEXT NOT NULL,
+    target       TEXT NOT NULL,
+    expires_at   TEXT,
+    position     INTEGER NOT NULL,
+    failures     INTEGER NOT NULL,
+    last_error   TEXT,
+    delivered_at TEXT
+);
+
+-- The server that delivers keeps changing `beat`. It is empty when none does.
+CREATE TABLE courier (beat TEXT NOT NULL);
+INSERT INTO courier VALUES ('');
+
 -- The terms of each event's text, under its `seq`, up to `search_position`.
 CREATE VIRTUAL TABLE search USING fts5 (terms, content = '', contentless_delete = 1, detail = none, tokenize = 'ascii');
 CREATE TABLE search_position (seq INTEGER NOT NULL);

@@ -16,7 +16,6 @@ use crate::{
     domain::{
         event::Kind,
         identity::{Class, OWNER},
-        spelling::short,
         text, token,
     },
     room::{AuditLine, Issued, NewAgent, RoleView},
@@ -43,7 +42,7 @@ pub enum AdminCommand {
         kind: Kind,
         id: String,
     },
-    /// Set the owner's password; read from stdin when that is not a terminal
+    /// Set the password of the console; read from stdin when that is not a terminal
     Password,
 }
 
@@ -132,7 +131,8 @@ impl Session {
             }
             AdminCommand::Password => {
                 self.room.set_password(&self.owner, &read_password()?).await?;
-                self.out.show(&json!({ "ok": true }), |_| "The password is set.".into())
+                self.out
+                    .show(&json!({ "ok": true }), |_| "The password is set, and every browser is signed out.".into())
             }
         }
     }
@@ -216,18 +216,13 @@ impl Session {
             AuditCommand::List { after, limit } => {
                 self.out.show(&room.audit_log(owner, after, self.list_limit(limit)).await?, |lines| {
                     let row = |line: &AuditLine| {
-                        let subject = if line.subject.len() == 36 { short(&line.subject) } else { &line.subject };
-                        let about = line
-                            .record
-                            .map_or_else(|| format!("{} {subject}", line.kind), |id| format!("{} {id}", line.kind));
-                        let attempted = line.facts.as_ref().and_then(|facts| facts["attempted"].as_str());
-                        let details = text::preview(line.details.as_deref().or(attempted).unwrap_or_default(), 40);
+                        let details = text::preview(line.remark().unwrap_or_default(), 40);
                         [
                             line.seq.to_string(),
                             render::moment(line.created_at),
                             line.actor.clone(),
                             line.action.to_string(),
-                            about,
+                            line.about(),
                             details,
                         ]
                     };

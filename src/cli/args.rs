@@ -15,6 +15,7 @@ use clap_complete::Shell;
 use super::{
     admin::AdminCommand,
     connect::Connect,
+    notify::NotifyCommand,
     tasks::TaskCommand,
     topics::{CheckpointCommand, TopicCommand},
     transfer::Destination,
@@ -100,6 +101,12 @@ pub enum RoomCommand {
     Checkpoint(CheckpointCommand),
     #[command(flatten)]
     Admin(AdminCommand),
+    /// Be told when something needs you
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  agent-bridge notify add https://ntfy.sh/a-topic-nobody-can-guess\n  agent-bridge notify add --command ./show-notice.sh --finished-jobs"
+    )]
+    Notify(NotifyCommand),
     /// Copy a SQLite room, running or not, to one file
     #[command(after_help = "Example:\n  agent-bridge backup bridge-monday.sqlite")]
     Backup(Destination),

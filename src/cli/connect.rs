@@ -214,10 +214,7 @@ impl Session {
             }
             Client::Worker => {
                 let start = Line::Run(vec![crate::NAME, "worker", name, "--backend", "codex", "--root", "."]);
-                let elsewhere = [
-                    Line::Set("BRIDGE_URL", addresses.public.as_ref().unwrap_or(&addresses.local)),
-                    Line::Set(&variable, &token),
-                ];
+                let elsewhere = [Line::Set("BRIDGE_URL", addresses.for_people()), Line::Set(&variable, &token)];
                 vec![
                     Step::run("Only on another machine, set:", &elsewhere),
                     Step::run(

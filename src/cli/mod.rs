@@ -5,6 +5,7 @@ mod args;
 mod connect;
 mod doctor;
 mod legacy;
+mod notify;
 mod output;
 mod plugin;
 mod render;
@@ -120,6 +121,7 @@ impl Session {
             RoomCommand::Task(command) => self.task(command).await,
             RoomCommand::Connect(connect) => self.connect(connect).await,
             RoomCommand::Consult(consult) => self.consult(consult).await,
+            RoomCommand::Notify(command) => self.notify(command).await,
             RoomCommand::Topic(command) => self.topic(command).await,
             RoomCommand::Checkpoint(command) => self.checkpoint(command).await,
             RoomCommand::Backup(destination) => self.backup(destination).await,

@@ -14,7 +14,7 @@ use crate::{
         time::Time,
         topic::{Comment, Topic},
     },
-    room::{About, AgentView, Item, TaskView},
+    room::{About, AgentView, EndpointView, Item, TaskView},
 };
 
 const WAIVER: &str = "completes WITHOUT your approval of the result";
@@ -227,6 +227,17 @@ pub fn agents(agents: &[AgentView]) -> String {
     let agents =
         agents.iter().filter(|agent| agent.identity.class != Class::Owner || agent.identity.token_hash.is_some());
     table(["NAME", "PROVIDER", "ROLE", "LAST SEEN"], agents.map(row), "")
+}
+
+pub fn endpoints(endpoints: &[EndpointView]) -> String {
+    let row = |each: &EndpointView| {
+        [short(&each.id).into(), each.identity.clone(), each.gets.into(), each.to.clone(), each.state()]
+    };
+    table(
+        ["ENDPOINT", "OF", "GETS", "TO", "STATE"],
+        endpoints.iter().map(row),
+        "No notices are sent. `agent-bridge notify add URL` starts them.",
+    )
 }
 
 /// Blocks of text with a blank line between them.

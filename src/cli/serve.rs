@@ -10,10 +10,10 @@ use super::output::{self, Output};
 use crate::{
     config::{
         self, Config, env_file,
-        serving::{Addresses, Notice},
+        serving::{Addresses, Notice, SharedAddresses},
     },
     domain::{error::error, identity::OWNER, token},
-    platform,
+    platform, push,
     room::{Issued, Room},
     server::{self, App, Tunnel},
 };
@@ -71,7 +71,9 @@ pub async fn serve(config: Config, tunnel: Option<Option<String>>) -> Result<()>
         tracing::debug!(%cause, "the limit on open files stays as it is");
     }
     let listener = listen(&host, port).await?;
-    let addresses = Addresses { local: config::local_url(&host, listener.local_addr()?.port()), public };
+    let addresses =
+        SharedAddresses::new(Addresses { local: config::local_url(&host, listener.local_addr()?.port()), public });
+    let pushing = push::Settings { addresses: addresses.clone() };
     let (room, is_new) = open_or_found(&config).await?;
     let notice = Notice::new(&config.home)?;
     let app = App::new(room.clone(), server::Settings { addresses, allowed_origins, rate_limit });
@@ -86,7 +88,11 @@ pub async fn serve(config: Config, tunnel: Option<Option<String>>) -> Result<()>
         tracing::info!("stopping, once the requests in flight are finished");
         closing.cancel();
     });
-    tokio::join!(server::serve(listener, app.router(), room.closing()), run_tunnel(tunnel, &app, &notice));
+    tokio::join!(
+        server::serve(listener, app.router(), room.closing()),
+        run_tunnel(tunnel, &app, &notice),
+        push::run(room.clone(), pushing)
+    );
     room.close().await;
     Ok(())
 }
@@ -129,6 +135,7 @@ async fn listen(host: &str, port: u16) -> Result<TcpListener> {
 fn banner(app: &App, config: &Config, is_new: bool) -> String {
     let Addresses { local, public } = app.addresses();
     let mut banner = format!("Agent Bridge is listening on {local}/mcp\n");
+    banner += &format!("  Console   {local}/\n");
     banner.extend(public.map(|url| format!("  Public    {url}/mcp\n")));
     banner += &format!(
         "  Database  {}{}\n  Tokens    {}\n",
@@ -138,6 +145,7 @@ fn banner(app: &App, config: &Config, is_new: bool) -> String {
     );
     banner += "\nNext, in another terminal:\n";
     banner += "  agent-bridge connect codex    how to connect an agent (also dot, claude, engineering, …)\n";
+    banner += "  agent-bridge password         set the password of the console\n";
     banner += "  agent-bridge status           who has connected\n";
     banner += "  agent-bridge inbox --follow   what needs you\n";
     banner

@@ -262,6 +262,8 @@ impl Session {
         let mut report = serde_json::to_value(&status)?;
         report["needs_you"] = inbox.items.len().into();
         report["server"] = json!({ "running": running, "url": addresses.local, "public_url": addresses.public });
+        let endpoints = self.room.endpoint_views(&self.owner).await?;
+        report["endpoints"] = json!(endpoints);
         report["database"] = self.room.location().to_string().into();
         self.out.show(&report, |_| {
             let counts: Vec<_> = status
@@ -280,6 +282,7 @@ impl Session {
                     }),
                 ),
                 ("Public", addresses.public.as_ref().map(|url| format!("{url}/mcp"))),
+                ("Console", running.then(|| format!("{}/", addresses.for_people()))),
                 ("Database", Some(self.room.location().to_string())),
                 ("Tasks", Some(if counts.is_empty() { "none".into() } else { counts.join(", ") })),
                 (
@@ -293,7 +296,7 @@ impl Session {
             ];
             let facts: String =
                 facts.into_iter().filter_map(|(name, value)| Some(format!("{name:<11}{}\n", value?))).collect();
-            format!("{facts}\n{}", render::agents(&status.agents))
+            format!("{facts}\n{}\n\n{}", render::agents(&status.agents), render::endpoints(&endpoints))
         })
     }
 }

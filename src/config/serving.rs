@@ -17,6 +17,16 @@ pub struct Addresses {
     pub public: Option<String>,
 }
 
+impl Addresses {
+    /// The one that works from a phone, if there is one.
+    pub fn for_people(&self) -> &str {
+        self.public.as_ref().unwrap_or(&self.local)
+    }
+}
+
+/// A tunnel can change the public address while the server runs.
+pub type SharedAddresses = tokio::sync::watch::Sender<Addresses>;
+
 /// Counts for as long as it lives, so the note of a server that crashed misleads nobody.
 pub struct Notice {
     path: PathBuf,

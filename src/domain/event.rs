@@ -15,6 +15,7 @@ words! {
         Topic,
         Agent,
         Role,
+        Endpoint,
         Room,
     }
 }
@@ -55,7 +56,7 @@ Imported,
         AgentRevoked,
         RoleAdded,
         RoleChanged,
-        PasswordSet,
+        PasswordSet, EndpointAdded, EndpointRemoved,
         Forbidden,
         Redacted,
     }

@@ -29,6 +29,11 @@ impl Address {
         Self(ANY.into())
     }
 
+    /// Not a reader: notices listen here for every job that a worker ends.
+    pub fn finished_jobs() -> Self {
+        Self("(jobs)".into())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -45,7 +50,7 @@ words! {
         Question,
         Failed,
         Blocked,
-        ClaimLost, Stalled, Claimable,
+        Finished, ClaimLost, Stalled, Claimable,
         Cancelled,
         Approved,
         Rejected,
@@ -58,6 +63,27 @@ words! {
 }
 
 impl Reason {
+    /// Whether, in the owner's inbox, the item waits for them.
+    pub fn needs_the_owner(self) -> bool {
+        use Reason::*;
+        matches!(self, Proposal | Result | Question | Failed | Blocked | Stalled | Mention)
+    }
+
+    /// For the owner.
+    pub fn headline(self, actor: &str) -> String {
+        match self {
+            Self::Proposal => format!("{actor} proposes a task"),
+            Self::Result => format!("{actor} reports a result"),
+            Self::Question => format!("{actor} has a question"),
+            Self::Failed => format!("{actor} could not finish a task"),
+            Self::Stalled => format!("{actor} has gone quiet on a task"),
+            Self::Blocked => "A task waits for one that cannot complete".into(),
+            Self::Finished => format!("{actor} finished a job"),
+            Self::Mention => format!("{actor} mentions you"),
+            other => format!("{actor}: {other}"),
+        }
+    }
+
     /// Whether the item invites a claim.
     pub fn is_offer(self) -> bool {
         matches!(self, Self::Claimable | Self::Stalled)

@@ -1,6 +1,7 @@
 //! Types and rules. Nothing here does I/O.
 
 pub mod checkpoint;
+pub mod endpoint;
 pub mod error;
 pub mod event;
 pub mod identity;

@@ -1,12 +1,11 @@
-//! Identities, roles and credentials.
+//! Identities, roles and tokens.
 
-use argon2::{Argon2, password_hash::PasswordHasher};
 use serde::Serialize;
 
 use super::Room;
 use crate::{
     domain::{
-        error::{Result, error, refuse},
+        error::{Result, refuse},
         event::{Draft, Kind, Verb},
         identity::{self, Caller, Class, DEFAULT_ROLES, Identity, OWNER},
         policy::Action,
@@ -17,7 +16,6 @@ use crate::{
 };
 
 const LONGEST_PROFILE: usize = 16_000;
-const PASSWORD_LENGTH: std::ops::RangeInclusive<usize> = 8..=1_000;
 
 /// An identity's new token. This is the only time that it exists in the clear.
 pub struct Issued {
@@ -195,26 +193,5 @@ impl Room {
             roles.push(self.role(caller, name).await?);
         }
         Ok(roles)
-    }
-
-    pub async fn set_password(&self, caller: &Caller, password: &str) -> Result<()> {
-        if !PASSWORD_LENGTH.contains(&password.chars().count()) {
-            refuse!(
-                InvalidArgument,
-                "the password needs {} to {} characters.",
-                PASSWORD_LENGTH.start(),
-                PASSWORD_LENGTH.end()
-            );
-        }
-        let hash = Argon2::default()
-            .hash_password(password.as_bytes())
-            .map_err(|cause| error!(Internal, "{cause}"))?
-            .to_string();
-        self.write(caller, Action::Administer, move |tx, caller| async move {
-            let mut change = tx.change();
-            change.set_password(Draft::new(&caller.name, Verb::PasswordSet, Kind::Room, "", tx.now), &hash);
-            Ok(change.yielding(()))
-        })
-        .await
     }
 }

@@ -12,7 +12,7 @@ use crate::{
         event::{Draft, Event, Head, Kind, Verb},
         identity::Caller,
         policy::Action,
-        spelling::IdPrefix,
+        spelling::{IdPrefix, short},
         time::Time,
     },
     store::Db,
@@ -39,6 +39,19 @@ impl From<Event> for AuditLine {
         let facts = event.facts();
         let Event { seq, created_at, actor, action, kind, subject, record, details, hash, .. } = event;
         Self { seq, created_at, actor, action, kind, subject, record, facts, details, hash }
+    }
+}
+
+impl AuditLine {
+    /// Such as `comment 12` or `task 3f9a1c07`.
+    pub fn about(&self) -> String {
+        let subject = if self.subject.len() == 36 { short(&self.subject) } else { &self.subject };
+        self.record.map_or_else(|| format!("{} {subject}", self.kind), |id| format!("{} {id}", self.kind))
+    }
+
+    /// Its details, or what was attempted.
+    pub fn remark(&self) -> Option<&str> {
+        self.details.as_deref().or(self.facts.as_ref().and_then(|facts| facts["attempted"].as_str()))
     }
 }
 

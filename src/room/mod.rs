@@ -4,10 +4,13 @@ mod agents;
 mod audit;
 mod checkpoints;
 mod consult;
+mod endpoints;
+mod feeds;
 mod inbox;
 mod legacy;
 mod retry;
 mod search;
+mod sign_in;
 mod status;
 mod submit;
 mod task_view;
@@ -28,11 +31,14 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::{
     agents::{Issued, NewAgent, RoleView},
-    audit::AuditLine,
+    audit::{AuditLine, Verified},
     checkpoints::{NewCheckpoint, RoleContext},
     consult::{Consulted, Question},
+    endpoints::{EndpointView, named as named_endpoint},
+    feeds::Push,
     inbox::{About, Inbox, InboxQuery, Item},
     search::{Hit, SearchQuery},
+    sign_in::SIGN_IN_LASTS,
     status::AgentView,
     submit::Submission,
     task_view::{HistoryLine, TaskView},

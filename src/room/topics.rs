@@ -117,6 +117,22 @@ impl Room {
         }
     }
 
+    /// The last `limit` comments before the one given, oldest first. `has_more` speaks of earlier ones.
+    pub async fn thread_before(
+        &self,
+        caller: &Caller,
+        topic_id: &str,
+        before: Option<i64>,
+        limit: usize,
+    ) -> Result<(Topic, Page<Comment>)> {
+        self.authorize(caller, Action::Read).await?;
+        let topic = self.store.topic(&IdPrefix::parse("topic", topic_id)?).await?;
+        let mut page =
+            Page::of(self.store.comments_before(&topic.id, before.unwrap_or(i64::MAX), limit + 1).await?, limit);
+        page.items.reverse();
+        Ok((topic, page))
+    }
+
     pub async fn post_comment(&self, caller: &Caller, new: NewComment) -> Result<Comment> {
         let retry = retry::new(caller, Action::PostComment, new.idempotency_key.as_deref(), &new)?;
         let id = IdPrefix::parse("topic", &new.topic_id)?;

@@ -58,6 +58,16 @@ pub struct Wait<'a> {
 }
 
 impl Room {
+    /// Returns once anything has happened since event `after`, or after `seconds`.
+    pub async fn activity(&self, after: i64, seconds: u64) {
+        let subscription = self.store.subscribe(&[Interest::Everything]);
+        if self.store.announced() <= after {
+            self.closing
+                .run_until_cancelled(tokio::time::timeout(Duration::from_secs(seconds), subscription.fired()))
+                .await;
+        }
+    }
+
     pub(super) fn wait<'a>(&'a self, caller: &'a Caller, interests: Vec<Interest>, seconds: u64) -> Wait<'a> {
         let subscription = (seconds > 0).then(|| self.store.subscribe(&interests));
         Wait {

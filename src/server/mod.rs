@@ -5,10 +5,7 @@ mod listen;
 mod messages;
 mod tunnel;
 
-use std::{
-    num::NonZeroU32,
-    sync::{Arc, Mutex},
-};
+use std::{num::NonZeroU32, sync::Arc};
 
 use axum::{
     Json, Router,
@@ -28,10 +25,15 @@ use tower_http::{
 };
 
 pub use self::{listen::serve, tunnel::Tunnel};
-use crate::{config::serving::Addresses, mcp::Handler, room::Room, store::lock};
+use crate::{
+    config::serving::{Addresses, SharedAddresses},
+    mcp::Handler,
+    room::Room,
+    web,
+};
 
 pub struct Settings {
-    pub addresses: Addresses,
+    pub addresses: SharedAddresses,
     pub allowed_origins: Vec<String>,
     /// Requests per second per identity.
     pub rate_limit: Option<NonZeroU32>,
@@ -39,7 +41,7 @@ pub struct Settings {
 
 pub struct App {
     pub room: Arc<Room>,
-    addresses: Mutex<Addresses>,
+    addresses: SharedAddresses,
     allowed_origins: Vec<String>,
     limiter: Option<DefaultKeyedRateLimiter<String>>,
     mcp: StreamableHttpService<Handler, NeverSessionManager>,
@@ -59,7 +61,7 @@ impl App {
         };
         Arc::new(Self {
             room,
-            addresses: Mutex::new(settings.addresses),
+            addresses: settings.addresses,
             allowed_origins: settings.allowed_origins,
             limiter: settings.rate_limit.map(|rate| RateLimiter::keyed(quota(rate))),
             mcp: StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config),
@@ -67,12 +69,12 @@ impl App {
     }
 
     pub fn addresses(&self) -> Addresses {
-        lock(&self.addresses).clone()
+        self.addresses.borrow().clone()
     }
 
     /// Returns the earlier one.
     pub fn set_public_address(&self, address: &str) -> Option<String> {
-        lock(&self.addresses).public.replace(address.into())
+        self.addresses.send_replace(Addresses { public: Some(address.into()), ..self.addresses() }).public
     }
 
     pub fn router(self: &Arc<Self>) -> Router {
@@ -87,9 +89,10 @@ impl App {
             .route("/health", get(health))
             .route("/mcp", mcp.clone())
             .route("/mcp/", mcp)
+            .with_state(self.clone())
+            .merge(web::router(self.room.clone(), self.addresses.clone()))
             .fallback(async || (StatusCode::NOT_FOUND, "Not found. Agent Bridge serves MCP at /mcp.\n"))
             .layer(CatchPanicLayer::new())
-            .with_state(self.clone())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Identities, roles, and the owner's password.
+//! Identities and roles.
 
 use std::collections::HashMap;
 
@@ -64,14 +64,6 @@ impl Change {
             profile.as_ref(),
         );
         self.record(draft.details(profile), &[], [statement]);
-    }
-
-    pub fn set_password(&mut self, draft: Draft, hash: &str) {
-        let statement = sql!(
-            "INSERT INTO settings (name, value) VALUES ('password', $1) ON CONFLICT (name) DO UPDATE SET value = $1",
-            hash
-        );
-        self.record(draft, &[], [statement]);
     }
 }
 

@@ -4,6 +4,7 @@
 mod sql;
 
 mod checkpoints;
+mod endpoints;
 mod engine;
 mod events;
 mod identities;
@@ -15,6 +16,7 @@ mod retries;
 mod row;
 mod schema;
 mod search;
+mod sign_ins;
 mod signals;
 mod tasks;
 mod topics;

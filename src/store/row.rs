@@ -156,6 +156,9 @@ impl<'de> Deserializer<'de> for Cell<'de> {
 
     fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Error> {
         match self {
+            Self::Text(json) if json.starts_with('{') => {
+                serde_json::Deserializer::from_str(json).deserialize_enum("", &[], visitor)
+            }
             Self::Text(word) => visitor.visit_enum(word.into_deserializer()),
             other => other.deserialize_any(visitor),
         }

@@ -82,6 +82,17 @@ impl Db {
         Ok((topic, comments))
     }
 
+    /// Newest first.
+    pub async fn comments_before(&self, topic_id: &str, before: i64, limit: usize) -> Result<Vec<Comment>> {
+        self.all(sql!(
+            "SELECT * FROM comments WHERE topic_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
+            topic_id,
+            before,
+            limit
+        ))
+        .await
+    }
+
     pub async fn comment(&self, id: i64) -> Result<Option<Comment>> {
         self.optional(sql!("SELECT * FROM comments WHERE id = $1", id)).await
     }

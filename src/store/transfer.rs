@@ -12,7 +12,7 @@ use crate::domain::{
 
 pub type Record = Map<String, Value>;
 
-/// Each table with its order, parents first. The search index is left out, because it is rebuilt.
+/// Each table with its order, parents first.
 const TABLES: &[(&str, &str)] = &[
     ("head", "seq"),
     ("events", "seq"),
@@ -27,8 +27,10 @@ const TABLES: &[(&str, &str)] = &[
     ("task_dependencies", "task_id, depends_on"),
     ("inbox", "address, rank, seq"),
     ("retries", "actor, retry_key"),
+    ("endpoints", "id"),
 ];
-const REBUILT_TABLES: [&str; 3] = ["search", "search_position", "room_format"];
+/// These start afresh after an import.
+const REBUILT_TABLES: [&str; 5] = ["sign_ins", "courier", "search", "search_position", "room_format"];
 
 impl Db {
     pub async fn count_records(&self) -> Result<u64> {

@@ -79,6 +79,9 @@ impl Task {
                 .filter(|(address, reason)| *reason != Reason::Held && known.get(address) != Some(reason)),
         );
         audience.extend(before.claimed_by.as_deref().map(Address::identity).zip(holder_hears));
+        if self.run.is_some() && matches!(verb, Verb::ResultReported | Verb::Failed) {
+            audience.insert(Address::finished_jobs(), Reason::Finished);
+        }
         audience
     }
 }

@@ -1,0 +1,157 @@
+//! Places that events are pushed to. Their addresses and secrets stay out of the audit log.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use url::Url;
+
+use super::{
+    error::{Result, error},
+    event::{Draft, Kind, Verb},
+    time::Time,
+    words,
+};
+
+/// Part of the stored format, as are [`Feed`] and [`Target`].
+#[derive(Clone, Deserialize)]
+pub struct Endpoint {
+    pub id: String,
+    /// The event that added it.
+    pub seq: i64,
+    pub identity: String,
+    /// The OAuth grant that it was added under, and ends with.
+    pub grant_id: Option<String>,
+    pub feed: Feed,
+    pub target: Target,
+    pub expires_at: Option<Time>,
+    /// It has had every event up to this one.
+    pub position: i64,
+    /// Attempts that have failed in a row.
+    pub failures: i64,
+    pub last_error: Option<String>,
+    pub delivered_at: Option<Time>,
+}
+
+/// Which events it gets.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Feed {
+    Notices { finished_jobs: bool },
+}
+
+words! {
+    pub enum Format {
+        Ntfy,
+        Slack,
+        Discord,
+        Json,
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    Web { url: String, format: Format, secret: Secret },
+    Program { program: String, arguments: Vec<String> },
+}
+
+impl Target {
+    /// Without a format, it is guessed from the host.
+    pub fn web(given: &str, format: Option<Format>) -> Result<Self> {
+        let url = web_address(given)?;
+        let host = url.host_str().unwrap_or_default();
+        let is_under = |domain: &str| host == domain || host.ends_with(&format!(".{domain}"));
+        let format = format.unwrap_or(match () {
+            () if is_under("slack.com") => Format::Slack,
+            () if is_under("discord.com") || is_under("discordapp.com") => Format::Discord,
+            () if host.split('.').any(|label| label == "ntfy") => Format::Ntfy,
+            () => Format::Json,
+        });
+        Ok(Self::Web { url: url.into(), format, secret: Secret::generate() })
+    }
+
+    /// The address or command in full.
+    pub fn place(&self) -> String {
+        match self {
+            Self::Web { url, .. } => url.clone(),
+            Self::Program { program, arguments } => shell_words::join([program].into_iter().chain(arguments)),
+        }
+    }
+
+    /// Safe to show: a webhook's path is its password.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Web { url, format, .. } => {
+                format!(
+                    "{format} at {}",
+                    Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
+                )
+            }
+            Self::Program { program, .. } => format!("the program {program}"),
+        }
+    }
+}
+
+pub fn web_address(given: &str) -> Result<Url> {
+    let url = Url::parse(given).ok().filter(|url| matches!(url.scheme(), "http" | "https") && given.len() <= 2_000);
+    url.ok_or_else(|| {
+        error!(InvalidArgument, "the address must be an https:// or http:// URL of at most 2,000 characters.")
+    })
+}
+
+/// A signing key of Standard Webhooks.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(String);
+
+impl Secret {
+    const PREFIX: &str = "whsec_";
+
+    fn generate() -> Self {
+        Self(format!("{}{}", Self::PREFIX, BASE64_STANDARD.encode(rand::random::<[u8; 32]>())))
+    }
+
+    pub fn key(&self) -> Vec<u8> {
+        self.0.strip_prefix(Self::PREFIX).and_then(|encoded| BASE64_STANDARD.decode(encoded).ok()).unwrap_or_default()
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Endpoint {
+    pub fn new(id: String, identity: &str, feed: Feed, target: Target, seq: i64) -> Self {
+        Self {
+            id,
+            seq,
+            identity: identity.into(),
+            grant_id: None,
+            feed,
+            target,
+            expires_at: None,
+            position: seq,
+            failures: 0,
+            last_error: None,
+            delivered_at: None,
+        }
+    }
+
+    pub fn draft(&self, actor: &str, verb: Verb, now: Time) -> Draft {
+        Draft::new(actor, verb, Kind::Endpoint, &self.id, now)
+            .facts(&json!({ "feed": self.feed, "to": self.target.label() }))
+    }
+}
+
+impl Feed {
+    pub fn is_notices(&self) -> bool {
+        matches!(self, Self::Notices { .. })
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Notices { finished_jobs: false } => "notices",
+            Self::Notices { finished_jobs: true } => "notices and finished jobs",
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! One attempt to hand a message over: an HTTP POST, or a run of a program.
+
+use std::{process::Stdio, sync::OnceLock, time::Duration};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use hmac::{Hmac, KeyInit, Mac};
+use reqwest::{Client, RequestBuilder, StatusCode, header};
+use sha2::Sha256;
+use tokio::{io::AsyncWriteExt, process::Command};
+use url::Url;
+
+use crate::{domain::endpoint::Secret, http, process::Supervised};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+const LARGEST_REPLY: usize = 16 << 10;
+
+/// It never holds the address, or anything that the other side said.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("it did not answer in time")]
+    Timeout,
+    #[error("it answered HTTP {0}")]
+    Status(StatusCode, Option<Duration>),
+    #[error("{0}")]
+    Other(String),
+}
+
+impl Failure {
+    pub fn retry_after(&self) -> Duration {
+        if let Self::Status(_, Some(pause)) = self { *pause } else { Duration::ZERO }
+    }
+}
+
+impl From<reqwest::Error> for Failure {
+    fn from(cause: reqwest::Error) -> Self {
+        if cause.is_timeout() { Self::Timeout } else { Self::Other(http::describe(cause)) }
+    }
+}
+
+/// For one endpoint.
+#[derive(Default)]
+pub struct Sender {
+    client: OnceLock<Client>,
+}
+
+impl Sender {
+    pub fn post(&self, url: &str) -> Result<RequestBuilder, Failure> {
+        let url = Url::parse(url).map_err(|cause| Failure::Other(cause.to_string()))?;
+        let client = match self.client.get() {
+            Some(client) => client.clone(),
+            None => http::client_for(&url).timeout(PATIENCE).build()?,
+        };
+        Ok(self.client.get_or_init(|| client).post(url))
+    }
+}
+
+/// Adds a JSON body with the headers of Standard Webhooks, signed with each of `secrets`.
+pub fn signed(request: RequestBuilder, id: &str, body: String, secrets: &[&Secret]) -> RequestBuilder {
+    // The true time, because the receiver compares it with its own.
+    let timestamp = jiff::Timestamp::now().as_second();
+    let signatures = secrets.iter().filter_map(|secret| {
+        let mac = Hmac::<Sha256>::new_from_slice(&secret.key()).ok()?.chain_update(format!("{id}.{timestamp}.{body}"));
+        Some(format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes())))
+    });
+    let request = request.header("webhook-signature", signatures.collect::<Vec<_>>().join(" "));
+    request
+        .header("webhook-id", id)
+        .header("webhook-timestamp", timestamp)
+        .header(header::CONTENT_TYPE, "application/json")
+        .body(body)
+}
+
+/// Gives the start of the reply.
+pub async fn request(request: RequestBuilder) -> Result<Vec<u8>, Failure> {
+    let response = request.send().await?;
+    if !response.status().is_success() {
+        let retry_after =
+            response.headers().get(header::RETRY_AFTER).and_then(|value| http::retry_after(value.to_str().ok()?));
+        return Err(Failure::Status(response.status(), retry_after));
+    }
+    Ok(http::read_within(response, LARGEST_REPLY).await?)
+}
+
+pub async fn program(command: &mut Command, input: &str) -> Result<(), Failure> {
+    let failed = |cause: std::io::Error| Failure::Other(format!("the program cannot be run: {cause}"));
+    let mut running = Supervised::spawn(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()))
+        .await
+        .map_err(failed)?;
+    let run = async {
+        if let Some(mut stdin) = running.child.stdin.take() {
+            // It may take all that it needs from its environment.
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
+        running.child.wait().await
+    };
+    let status = tokio::time::timeout(PATIENCE, run).await.map_err(|_| Failure::Timeout)?.map_err(failed)?;
+    if status.success() { Ok(()) } else { Err(Failure::Other(format!("the program failed ({status})"))) }
+}

@@ -1,0 +1,83 @@
+//! The front page: what waits for the owner, with enough of each to decide on.
+
+use askama::Template;
+
+use super::{page::*, session::Visit, tasks};
+use crate::{
+    domain::{
+        inbox::Reason,
+        spelling::short,
+        task::{Dependencies, Status},
+        text,
+        topic::Comment,
+    },
+    room::{About, Item, TaskView},
+};
+
+const MOST_CARDS: usize = 40;
+const EXCERPT: usize = 4_000;
+
+enum Subject {
+    Task(Box<TaskView>),
+    Comment(Comment),
+}
+
+struct Card {
+    item: Item,
+    subject: Subject,
+}
+
+impl Card {
+    fn link(&self) -> String {
+        match &self.subject {
+            Subject::Task(task) => format!("/tasks/{}", task.id),
+            Subject::Comment(comment) => format!("/topics/{}", comment.topic_id),
+        }
+    }
+
+    /// The text to decide on, and how many of its characters are left for its own page.
+    fn excerpt(&self) -> (&str, usize) {
+        let whole = match &self.subject {
+            Subject::Comment(comment) => &comment.body,
+            Subject::Task(task) => (task.question.as_ref().or(task.failure.as_ref()).or(task.result.as_ref()))
+                .unwrap_or(&task.instructions),
+        };
+        let shown = text::head(whole, EXCERPT);
+        (shown, whole[shown.len()..].chars().count())
+    }
+}
+
+#[derive(Template)]
+#[template(path = "needs.html")]
+struct Needs {
+    frame: Frame,
+    cards: Vec<Card>,
+    assignees: Vec<String>,
+    has_visitors: bool,
+}
+
+pub async fn page(visit: Visit) -> Outcome {
+    let (room, owner) = (&visit.room, &visit.owner);
+    let mut cards = Vec::new();
+    for item in room.whole_inbox(owner).await?.items.into_iter().take(MOST_CARDS) {
+        let subject = match &item.about {
+            About::Task { task_id, version, .. } => {
+                // If it has just changed, the live update brings it again under the right heading.
+                Some(room.task(owner, task_id, 0).await?)
+                    .filter(|task| task.version == *version)
+                    .map(|task| Subject::Task(task.into()))
+            }
+            About::Comment { topic_id, comment_id } => {
+                room.thread_before(owner, topic_id, Some(comment_id + 1), 1).await?.1.items.pop().map(Subject::Comment)
+            }
+        };
+        cards.extend(subject.map(|subject| Card { item, subject }));
+    }
+    let has_visitors = room.agents(owner).await?.iter().any(|agent| agent.last_seen.is_some());
+    render(Needs {
+        frame: visit.frame("Needs you", "/").await?,
+        cards,
+        assignees: tasks::assignees(&visit).await?,
+        has_visitors,
+    })
+}

@@ -1,0 +1,105 @@
+//! Signing in and out.
+
+use std::{sync::Mutex, time::Duration};
+
+use askama::Template;
+use axum::{
+    extract::{Query, Request, State},
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Redirect, Response},
+};
+use serde::Deserialize;
+
+use super::{
+    Console, Shared,
+    page::{Nothing, Outcome, local_path, render},
+    session::{Posted, read_form},
+};
+use crate::{clock, domain::time::Time, room::SIGN_IN_LASTS, store::lock};
+
+const GUESSES: usize = 5;
+const GUESSING_WINDOW: Duration = Duration::from_mins(1);
+
+/// Recent guesses. Behind a tunnel every peer looks the same, so they are counted together; but those
+/// made on this machine are counted apart, so that a stranger cannot lock the owner out of it.
+#[derive(Default)]
+pub struct Throttle([Mutex<Vec<Time>>; 2]);
+
+impl Throttle {
+    fn guesses_like(&self, request: &HeaderMap) -> &Mutex<Vec<Time>> {
+        let host =
+            request.get(header::HOST).and_then(|host| url::Url::parse(&format!("http://{}", host.to_str().ok()?)).ok());
+        let is_forwarded = ["forwarded", "x-forwarded-for"].iter().any(|name| request.contains_key(*name));
+        &self.0[usize::from(!is_forwarded && host.is_some_and(|host| crate::http::is_loopback(&host)))]
+    }
+}
+
+/// Counts a guess, or says how long to wait.
+fn admit(guesses: &Mutex<Vec<Time>>) -> Result<(), Duration> {
+    let (mut guesses, now) = (lock(guesses), clock::now());
+    guesses.retain(|guess| now.since(*guess) < GUESSING_WINDOW);
+    if guesses.len() >= GUESSES {
+        return Err(guesses[0].plus(GUESSING_WINDOW).since(now));
+    }
+    guesses.push(now);
+    Ok(())
+}
+
+#[derive(Template)]
+#[template(path = "sign_in.html")]
+struct SignIn<'a> {
+    has_password: bool,
+    next: &'a str,
+    problem: Option<&'a str>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Fields {
+    password: String,
+    next: String,
+}
+
+impl Console {
+    pub(super) async fn sign_in_page(&self, next: &str, problem: Option<&str>) -> Outcome {
+        render(SignIn { has_password: self.room.has_password().await?, next, problem })
+    }
+}
+
+pub async fn page(State(console): Shared, Query(fields): Query<Fields>) -> Outcome {
+    console.sign_in_page(local_path(&fields.next), None).await
+}
+
+pub async fn submit(State(console): Shared, request: Request) -> Result<Outcome, Response> {
+    let headers = request.headers().clone();
+    let (Fields { password, next }, _) = read_form(request).await?;
+    Ok(check(&console, &headers, password, local_path(&next)).await)
+}
+
+async fn check(console: &Console, request: &HeaderMap, password: String, next: &str) -> Outcome {
+    let guesses = console.throttle.guesses_like(request);
+    if let Err(wait) = admit(guesses) {
+        let seconds = wait.as_secs() + 1;
+        let page =
+            console.sign_in_page(next, Some(&format!("Too many attempts. Try again in {seconds} seconds."))).await?;
+        return Ok((StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, seconds)], page).into_response());
+    }
+    let Some(token) = console.room.sign_in(password).await? else {
+        tracing::warn!("a sign-in with a wrong password");
+        return Ok((StatusCode::UNAUTHORIZED, console.sign_in_page(next, Some("That is not the password.")).await?)
+            .into_response());
+    };
+    lock(guesses).pop();
+    tracing::info!("the owner signed in");
+    Ok(([(header::SET_COOKIE, console.cookie(request, token.expose(), SIGN_IN_LASTS))], Redirect::to(next))
+        .into_response())
+}
+
+pub async fn sign_out(
+    State(console): Shared,
+    request: HeaderMap,
+    Posted(visit, Nothing {}): Posted<Nothing>,
+) -> Outcome {
+    visit.room.sign_out(&visit.session).await?;
+    Ok(([(header::SET_COOKIE, console.cookie(&request, "", Duration::ZERO))], Redirect::to("/")).into_response())
+}
