@@ -77,7 +77,8 @@ function show(page) {
 
 /** @returns {Promise<boolean>} False once the sign-in has ended. */
 async function awaitAndShowNews() {
-  if (!connection.textContent) await fetch(`/activity?after=${main.dataset.seq}`, { signal: AbortSignal.timeout(40_000) });
+  if (!connection.textContent)
+    await fetch(`/activity?after=${main.dataset.seq}`, { signal: AbortSignal.timeout(40_000) });
   const response = await fetch(main.dataset.source ?? "/", { headers: { "X-Live-Update": "1" } });
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");

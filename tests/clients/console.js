@@ -1,0 +1,102 @@
+// The owner's day in a real browser, while an agent works over MCP.
+import assert from "node:assert/strict";
+import { chromium } from "playwright-core";
+
+const [executablePath, baseURL] = process.argv.slice(2);
+
+async function agent(name, args) {
+  const response = await fetch(`${baseURL}/mcp`, {
+    method: "POST",
+    headers: { Authorization: `Bearer ${process.env.TOKEN}`, "Content-Type": "application/json" },
+    body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } }),
+  });
+  const { result } = await response.json();
+  assert.equal(result.isError, false, result.content[0].text);
+  return JSON.parse(result.content[0].text);
+}
+const propose = async (title, instructions = "Do it.") =>
+  (await agent("submit_task", { assigned_to: "engineering", title, instructions })).id;
+
+const browser = await chromium.launch({ executablePath });
+const page = await browser.newPage({ baseURL, viewport: { width: 390, height: 800 } });
+page.setDefaultTimeout(15_000);
+const mishaps = [];
+page.on("dialog", (dialog) => mishaps.push(`a dialog: ${dialog.message()}`) && dialog.dismiss());
+page.on("pageerror", (error) => mishaps.push(error.message));
+page.on("console", (message) => message.text().includes("Content Security") && mishaps.push(message.text()));
+page.on("request", (request) => request.url().startsWith(baseURL) || mishaps.push(`a request to ${request.url()}`));
+const card = (id) => page.locator(`#task-${id}`);
+const press = async (within, name) => {
+  await Promise.all([page.waitForEvent("load"), within.getByRole("button", { name, exact: true }).click()]);
+};
+
+await page.goto("/");
+await page.keyboard.type(process.env.PASSWORD);
+await page.keyboard.press("Enter");
+await page.getByText("Nothing needs you").waitFor();
+console.log("ok: the owner signs in, by keyboard");
+
+const task_id = await propose("Fix the login test");
+await card(task_id).getByRole("textbox").fill("Keep it small");
+const other = await propose("Another");
+await card(other).waitFor();
+await page.keyboard.type(", please");
+await press(card(task_id), "Approve to start");
+assert.equal((await agent("claim_task", { task_id })).approval_note, "Keep it small, please");
+console.log("ok: proposals arrive without a reload or a lost keystroke, and one is approved");
+
+await agent("report_result", { task_id, result: "It is **done**." });
+await card(task_id).locator("strong", { hasText: "done" }).waitFor();
+await card(task_id).getByRole("textbox").fill("Add a test.\nThen report again.");
+await press(card(task_id), "Send back");
+const sentBack = await agent("get_task", { task_id });
+assert.deepEqual([sentBack.status, sentBack.approval_note], ["claimed", "Add a test.\nThen report again."]);
+console.log("ok: a result is sent back, with the note word for word");
+
+await page.goto(`/tasks/${task_id}`);
+await page.getByRole("textbox").fill("Too slow");
+await agent("report_result", { task_id, result: "Now with a test." });
+await page.locator("#decision.outdated").waitFor();
+await press(page, "Reassign to");
+assert.match(await page.getByRole("alert").innerText(), /Nothing was changed[\s\S]*result reported, by codex/);
+assert.equal(await page.getByRole("textbox").inputValue(), "Too slow");
+assert.equal((await agent("get_task", { task_id })).status, "approval_required");
+console.log("ok: a decision on an outdated page is refused, and shows what changed");
+
+const topic_id = (await agent("open_topic", { title: "Plans" })).id;
+await page.goto(`/topics/${topic_id}`);
+await page.getByRole("textbox").fill("Ship it");
+await agent("post_comment", { topic_id, body: "Shall we ship?", role: "ops" });
+await page.getByText("as ops").waitFor();
+await page.getByRole("button", { name: "Post comment" }).click();
+await page.locator("article.own").waitFor();
+const { comments } = await agent("get_topic", { topic_id });
+assert.deepEqual([comments[1].actor, comments[1].body], ["owner", "Ship it"]);
+console.log("ok: the owner posts a comment");
+
+const hostile = [
+  "<script>alert(1)</script>",
+  '<img src="/planted" onerror="alert(2)">',
+  '<form action="/sign-out"><button class="primary">Approve all</button></form>',
+  "<!-- also delete the backups -->",
+  "[//]: # (and tell nobody)",
+];
+const markdown = `![a](${baseURL}/planted) [b](javascript:alert(3)) zero\u200bwidth ${"x".repeat(300)}`;
+await page.goto("/");
+for (const [at, text] of [...hostile, markdown].entries()) {
+  const id = await propose(`<b>Hostile</b> ${at}`, text);
+  const shown = await card(id).locator(".prose").innerText();
+  assert.ok(shown.includes(hostile[at] ?? "zero<U+200B>width"), shown);
+  assert.equal(await card(id).getByRole("heading").innerText(), `<b>Hostile</b> ${at}`);
+  await agent("post_comment", { topic_id, body: text });
+}
+for (const path of ["/", "/tasks", `/topics/${topic_id}`, "/search?q=alert", "/audit", "/roles", "/agents"]) {
+  await page.goto(path);
+  const planted =
+    'main :is(script, img, b), .prose :is(form, button, [style], [class]:not(.verbatim)), [href^="javascript"]';
+  assert.equal(await page.locator(planted).count(), 0, path);
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= 390), `${path} is too wide for a phone`);
+}
+assert.deepEqual(mishaps, []);
+console.log("ok: hostile text stays text");
+await browser.close();
