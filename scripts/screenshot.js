@@ -3,7 +3,7 @@ import { chromium } from "playwright-core";
 
 const [executablePath, baseURL, password, destination] = process.argv.slice(2);
 const browser = await chromium.launch({ executablePath });
-const page = await browser.newPage({ baseURL, viewport: { width: 1040, height: 900 } });
+const page = await browser.newPage({ baseURL, viewport: { width: 1040, height: 1010 } });
 
 /** @param {string} name @returns {Promise<void>} */
 async function photograph(name) {
@@ -26,6 +26,13 @@ await page.getByRole("heading", { name: "Needs you" }).waitFor();
 if (isForReadme) {
   await page.screenshot({ path: destination });
 } else {
+  const registration = { client_name: "ChatGPT", redirect_uris: ["https://chat.example.com/callback"] };
+  const { client_id } = await (await page.request.post("/oauth/register", { data: registration })).json();
+  const pkce = `code_challenge=${"A".repeat(43)}&code_challenge_method=S256`;
+  await page.goto(`/oauth/authorize?response_type=code&client_id=${client_id}&${pkce}`);
+  await photograph("consent");
+  const csrf = await page.locator("[name=csrf]").inputValue();
+  await page.request.post(page.url(), { form: { csrf, identity: "dot", action: "approve" }, maxRedirects: 0 });
   const pages = [
     ["needs", "/"],
     ["board", "/tasks"],

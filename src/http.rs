@@ -1,20 +1,21 @@
 //! Outgoing HTTP.
 
-use std::time::Duration;
+use std::{net::SocketAddr, time::Duration};
 
-use reqwest::{ClientBuilder, redirect::Policy};
-use url::{Host, Url};
+use reqwest::{
+    ClientBuilder,
+    dns::{Addrs, Name, Resolve, Resolving},
+    redirect::Policy,
+};
+use url::Url;
 
-use crate::{clock, domain::time::Time};
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
+use crate::{
+    clock,
+    domain::{
+        address::{is_loopback, is_public},
+        time::Time,
+    },
+};
 
 /// A client for one destination. It follows no redirect, which would carry a credential elsewhere.
 pub fn client_for(url: &Url) -> ClientBuilder {
@@ -29,6 +30,26 @@ pub fn client_for(url: &Url) -> ClientBuilder {
     }
     // Plain HTTP must work on a machine that has no certificate store.
     if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
+}
+
+/// Confines a client to public addresses. It connects to the very addresses that were checked, and
+/// uses no proxy, which would resolve the name again by itself.
+pub fn public_only(builder: ClientBuilder) -> ClientBuilder {
+    builder.no_proxy().dns_resolver(PublicOnly)
+}
+
+struct PublicOnly;
+
+impl Resolve for PublicOnly {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move {
+            let found: Vec<SocketAddr> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
+            if !found.iter().all(|address| is_public(address.ip())) {
+                return Err("its name resolves to an address that is not public".into());
+            }
+            Ok(Box::new(found.into_iter()) as Addrs)
+        })
+    }
 }
 
 /// What went wrong, without the URL, which may hold a secret.
@@ -54,4 +75,17 @@ pub async fn read_within(mut response: reqwest::Response, bytes: usize) -> reqwe
 pub fn retry_after(value: &str) -> Option<Duration> {
     let until = |date| jiff::fmt::rfc2822::parse(date).ok().map(|date| Time::new(date.timestamp()).since(clock::now()));
     value.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or_else(|| until(value))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_name_that_resolves_to_loopback_is_not_connected_to() {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = Url::parse(&format!("http://localhost:{}", listener.local_addr().unwrap().port())).unwrap();
+        let client = public_only(client_for(&url)).timeout(Duration::from_secs(5)).build().unwrap();
+        assert!(describe(client.get(url).send().await.unwrap_err()).contains("not public"));
+    }
 }

@@ -54,6 +54,8 @@ CREATE TABLE topics (
     created_by TEXT NOT NULL,
     status     TEXT NOT NULL,
     members    TEXT NOT NULL,
+    streak     BIGINT NOT NULL,
+    paused     BIGINT NOT NULL,
     created_at TEXT NOT NULL,
     updated_at TEXT NOT NULL,
     title      TEXT NOT NULL
@@ -148,12 +150,46 @@ CREATE TABLE retries (
 
 CREATE TABLE sign_ins (token_hash TEXT PRIMARY KEY, expires_at TEXT NOT NULL);
 
+-- OAuth. A client that registered itself expires unless the owner approves it.
+CREATE TABLE clients (
+    id            TEXT PRIMARY KEY,
+    name          TEXT NOT NULL,
+    redirect_uris TEXT NOT NULL,
+    secret_hash   TEXT,
+    by_owner      BIGINT NOT NULL,
+    created_at    TEXT NOT NULL,
+    expires_at    TEXT
+);
+
+CREATE TABLE grants (
+    id           TEXT PRIMARY KEY,
+    identity     TEXT NOT NULL REFERENCES identities (name),
+    client_id    TEXT NOT NULL REFERENCES clients (id),
+    redirect_uri TEXT NOT NULL,
+    resource     TEXT NOT NULL,
+    challenge    TEXT NOT NULL,
+    generation   BIGINT NOT NULL,
+    created_at   TEXT NOT NULL,
+    rotated_at   TEXT NOT NULL,
+    expires_at   TEXT NOT NULL
+);
+
+CREATE TABLE grant_tokens (
+    hash       TEXT PRIMARY KEY,
+    grant_id   TEXT NOT NULL REFERENCES grants (id) ON DELETE CASCADE,
+    kind       TEXT NOT NULL,
+    generation BIGINT NOT NULL,
+    expires_at TEXT NOT NULL
+);
+CREATE INDEX grant_tokens_by_grant ON grant_tokens (grant_id);
+CREATE INDEX grant_tokens_by_kind ON grant_tokens (kind, expires_at);
+
 -- Where events are pushed to. Each has received those up to `position`.
 CREATE TABLE endpoints (
     id           TEXT PRIMARY KEY,
     seq          BIGINT NOT NULL,
     identity     TEXT NOT NULL REFERENCES identities (name),
-    grant_id     TEXT,
+    grant_id     TEXT REFERENCES grants (id) ON DELETE CASCADE,
     feed         TEXT NOT NULL,
     target       TEXT NOT NULL,
     expires_at   TEXT,

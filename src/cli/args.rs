@@ -16,6 +16,7 @@ use super::{
     admin::AdminCommand,
     connect::Connect,
     notify::NotifyCommand,
+    oauth::{ClientCommand, GrantCommand},
     tasks::TaskCommand,
     topics::{CheckpointCommand, TopicCommand},
     transfer::Destination,
@@ -101,6 +102,15 @@ pub enum RoomCommand {
     Checkpoint(CheckpointCommand),
     #[command(flatten)]
     Admin(AdminCommand),
+    /// See and revoke the connectors that signed in with OAuth
+    #[command(subcommand, after_help = "Example:\n  agent-bridge grant revoke 7c21e0")]
+    Grant(GrantCommand),
+    /// Manage OAuth clients
+    #[command(
+        subcommand,
+        after_help = "Example:\n  agent-bridge client add Grok --redirect-uri https://example.com/callback"
+    )]
+    Client(ClientCommand),
     /// Be told when something needs you
     #[command(
         subcommand,
@@ -128,6 +138,8 @@ fn command() -> clap::Command {
             .help_heading("Settings")
             .hide_short_help(true)
             .global(true)
+            .num_args(if setting.value == "BOOL" { 0..=1 } else { 1..=1 })
+            .default_missing_value("true")
     }))
 }
 

@@ -2,10 +2,15 @@
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Session, plugin};
+use super::{
+    Session, plugin,
+    steps::{Line, Shell, Step},
+};
+use crate::config::serving::Addresses;
 use crate::domain::{
     identity::{Class, Identity},
     token,
@@ -41,77 +46,6 @@ enum Client {
     Other,
     /// `agent-bridge worker`
     Worker,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Shell {
-    #[value(aliases = ["sh", "bash", "zsh"])]
-    Posix,
-    #[value(alias = "pwsh")]
-    Powershell,
-}
-
-impl Shell {
-    fn quote(self, word: &str) -> String {
-        match self {
-            Self::Posix => shell_words::quote(word).into(),
-            Self::Powershell if word.chars().all(|c| c.is_ascii_alphanumeric() || "-_:/@".contains(c)) => word.into(),
-            Self::Powershell => format!("'{}'", word.replace('\'', "''")),
-        }
-    }
-
-    fn line(self, line: &Line) -> String {
-        match (line, self) {
-            (Line::Set(name, value), Self::Posix) => format!("export {name}={}", self.quote(value)),
-            (Line::Set(name, value), Self::Powershell) => format!("$env:{name} = '{}'", value.replace('\'', "''")),
-            (Line::Run(words), _) => words.iter().map(|word| self.quote(word)).collect::<Vec<_>>().join(" "),
-        }
-    }
-}
-
-enum Line<'a> {
-    Set(&'a str, &'a str),
-    Run(Vec<&'a str>),
-}
-
-#[derive(Default, Serialize)]
-struct Step {
-    say: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    paste: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    posix: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    powershell: Vec<String>,
-}
-
-impl Step {
-    fn paste(say: &str, text: String) -> Self {
-        Self { say: say.into(), paste: Some(text), ..Self::default() }
-    }
-
-    fn run(say: &str, lines: &[Line]) -> Self {
-        let [posix, powershell] =
-            [Shell::Posix, Shell::Powershell].map(|shell| lines.iter().map(|line| shell.line(line)).collect());
-        Self { say: say.into(), paste: None, posix, powershell }
-    }
-
-    fn for_people(&self, number: usize, only: Option<Shell>) -> String {
-        let indented = |lines: &[String]| {
-            lines.iter().flat_map(|text| text.lines()).map(|line| format!("     {line}\n")).collect::<String>()
-        };
-        let body = match only {
-            _ if self.paste.is_some() => indented(self.paste.as_slice()),
-            Some(Shell::Powershell) => indented(&self.powershell),
-            None if self.posix != self.powershell => format!(
-                "   In bash or zsh:\n{}   In PowerShell:\n{}",
-                indented(&self.posix),
-                indented(&self.powershell)
-            ),
-            _ => indented(&self.posix),
-        };
-        format!("\n{number}. {}\n{body}", self.say)
-    }
 }
 
 #[derive(Serialize)]
@@ -182,112 +116,117 @@ impl Session {
             let unsaved = if identity.class == Class::Owner { ". It is never saved, so set that variable yourself" } else { "" };
             format!("{variable} does not hold a valid token for {name}. `agent-bridge agent rotate {name}` issues one{unsaved}")
         })?;
-        let client = client.unwrap_or(guess(identity));
-        let addresses = self.config.addresses()?;
+        let (client, addresses) = (client.unwrap_or(guess(identity)), self.config.addresses()?);
         let is_hosted = matches!(client, Client::Chatgpt | Client::Grok);
-        let url = format!("{}/mcp", addresses.public.as_ref().filter(|_| is_hosted).unwrap_or(&addresses.local));
-        let with_token =
-            |url: &str| format!("{url}?access_token={}", percent_encoding::utf8_percent_encode(&token, URL_UNSAFE));
-        let url_warning = format!(
-            "A URL with access_token is as good as the token. Keep it out of screenshots and chats; if it leaks, run `agent-bridge agent rotate {name}`."
-        );
-        let (mut warnings, mut plugin) = (Vec::new(), None);
-
-        let steps = match client {
-            Client::Codex | Client::Claude => {
-                let folder = self.config.home.join("plugins").join(name);
-                plugin::write(&folder, &url, &variable, &self.room.roles(&self.owner).await?)
-                    .with_context(|| format!("cannot write {}", folder.display()))?;
-                let folder = plugin.insert(folder.display().to_string());
-                let (program, install) = if client == Client::Codex { ("codex", "add") } else { ("claude", "install") };
-                let commands = [
-                    Line::Run(vec![program, "plugin", "marketplace", "add", folder]),
-                    Line::Run(vec![program, "plugin", install, "agent-bridge@agent-bridge"]),
-                ];
-                vec![
-                    Step::run(
-                        &format!("Set the token in the shell that starts {program}, and in its profile to keep it:"),
-                        &[Line::Set(&variable, &token)],
-                    ),
-                    Step::run("Install the plugin, which has this room's address and roles and no secret:", &commands),
-                ]
-            }
-            Client::Worker => {
-                let start = Line::Run(vec![crate::NAME, "worker", name, "--backend", "codex", "--root", "."]);
-                let elsewhere = [Line::Set("BRIDGE_URL", addresses.for_people()), Line::Set(&variable, &token)];
-                vec![
-                    Step::run("Only on another machine, set:", &elsewhere),
-                    Step::run(
-                        "In the project's folder, start it with codex, hermes, openai, ollama or command:",
-                        &[start],
-                    ),
-                ]
-            }
-            Client::GrokCli => {
-                let header = format!("Authorization: Bearer {token}");
-                vec![Step::run(
-                    "Add the room:",
-                    &[Line::Run(vec![
-                        "grok",
-                        "mcp",
-                        "add",
-                        "--transport",
-                        "http",
-                        crate::NAME,
-                        &url,
-                        "--header",
-                        &header,
-                    ])],
-                )]
-            }
-            Client::Chatgpt | Client::Grok => {
-                let product = if client == Client::Chatgpt { "ChatGPT" } else { "Grok" };
-                if addresses.public.is_none() {
-                    warnings.push(format!("{product} cannot reach this address. Run `agent-bridge serve --tunnel` or set BRIDGE_PUBLIC_URL, then run this again."));
-                } else if url.contains(".trycloudflare.com") {
-                    warnings.push(
-                        "A quick tunnel gets a new address at each start, and the connector must then be updated."
-                            .into(),
-                    );
-                }
-                warnings.push(url_warning);
-                vec![Step::paste(
-                    &format!("In {product}, add a custom MCP connector with no authentication and this URL:"),
-                    with_token(&url),
-                )]
-            }
-            Client::Other => {
-                let server =
-                    json!({ "type": "http", "url": url, "headers": { "Authorization": format!("Bearer {token}") } });
-                warnings.push(url_warning);
-                let mut steps = vec![
-                    Step::paste(
-                        "Add a Streamable HTTP server. Most clients take this:",
-                        format!("{:#}", json!({ "mcpServers": { crate::NAME: server } })),
-                    ),
-                    Step::paste("Only if the client cannot send a header, use this URL instead:", with_token(&url)),
-                ];
-                steps.extend(
-                    addresses
-                        .public
-                        .map(|public| Step::paste("On another machine, the address is:", format!("{public}/mcp"))),
-                );
-                steps
-            }
-        };
-        let guide = Guide {
+        let url = format!("{}/mcp", if is_hosted { addresses.for_people() } else { &addresses.local });
+        let instruction = standing_instruction(identity);
+        let mut guide = Guide {
             name: name.clone(),
             client,
             url,
-            plugin,
-            steps,
-            instruction: standing_instruction(identity),
-            warnings,
-            token: token.clone(),
+            token,
+            plugin: None,
+            steps: Vec::new(),
+            instruction,
+            warnings: Vec::new(),
         };
+        match client {
+            Client::Codex | Client::Claude => {
+                let folder = self.config.home.join("plugins").join(name);
+                plugin::write(&folder, &guide.url, &variable, &self.room.roles(&self.owner).await?)
+                    .with_context(|| format!("cannot write {}", folder.display()))?;
+                guide.install_plugin(folder.display().to_string());
+            }
+            Client::Chatgpt | Client::Grok => {
+                let has_oauth =
+                    identity.may_be_granted() && self.room.issuer(addresses.public.clone()).await?.is_some();
+                guide.add_connector(&addresses, has_oauth);
+            }
+            Client::GrokCli => guide.add_to_grok_cli(),
+            Client::Worker => guide.start_worker(&addresses),
+            Client::Other => guide.add_server(&addresses),
+        }
         self.out.show(&guide, |guide| guide.for_people(shell))
     }
 }
 
-const URL_UNSAFE: &percent_encoding::AsciiSet =
-    &percent_encoding::NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
+impl Guide {
+    fn install_plugin(&mut self, folder: String) {
+        let (program, install) = if self.client == Client::Codex { ("codex", "add") } else { ("claude", "install") };
+        let commands = [
+            Line::Run(vec![program, "plugin", "marketplace", "add", &folder]),
+            Line::Run(vec![program, "plugin", install, "agent-bridge@agent-bridge"]),
+        ];
+        let set_token = format!("Set the token in the shell that starts {program}, and in its profile to keep it:");
+        self.steps.push(Step::run(&set_token, &[Line::Set(&token::variable(&self.name), &self.token)]));
+        self.steps
+            .push(Step::run("Install the plugin, which has this room's address and roles and no secret:", &commands));
+        self.plugin = Some(folder);
+    }
+
+    fn add_connector(&mut self, addresses: &Addresses, has_oauth: bool) {
+        let product = if self.client == Client::Chatgpt { "ChatGPT" } else { "Grok" };
+        if addresses.public.is_none() {
+            self.warnings.push(format!("{product} cannot reach this address. Run `agent-bridge serve --tunnel` or set BRIDGE_PUBLIC_URL, then run this again."));
+        } else if self.url.contains(".trycloudflare.com") {
+            self.warnings.push(
+                "A quick tunnel gets a new address at each start, and the connector must then be updated.".into(),
+            );
+        }
+        if has_oauth {
+            let say = format!(
+                "In {product}, add a custom MCP connector with OAuth and this URL. When the room's page opens, sign in and choose {}:",
+                self.name
+            );
+            self.steps.push(Step::paste(&say, self.url.clone()));
+            self.paste_url_with_token(
+                "Only if OAuth is not on offer there, choose no authentication and this URL instead:",
+            );
+        } else {
+            self.paste_url_with_token(&format!(
+                "In {product}, add a custom MCP connector with no authentication and this URL:"
+            ));
+            self.warnings.push("With a public HTTPS address and `agent-bridge password`, the connector can sign in instead, and needs no token.".into());
+        }
+    }
+
+    fn add_to_grok_cli(&mut self) {
+        let header = format!("Authorization: Bearer {}", self.token);
+        let add =
+            Line::Run(vec!["grok", "mcp", "add", "--transport", "http", crate::NAME, &self.url, "--header", &header]);
+        self.steps.push(Step::run("Add the room:", &[add]));
+    }
+
+    fn start_worker(&mut self, addresses: &Addresses) {
+        let variable = token::variable(&self.name);
+        let start = Line::Run(vec![crate::NAME, "worker", &self.name, "--backend", "codex", "--root", "."]);
+        self.steps.push(Step::run(
+            "Only on another machine, set:",
+            &[Line::Set("BRIDGE_URL", addresses.for_people()), Line::Set(&variable, &self.token)],
+        ));
+        self.steps.push(Step::run(
+            "In the project's folder, start it with codex, hermes, openai, ollama or command:",
+            &[start],
+        ));
+    }
+
+    fn add_server(&mut self, addresses: &Addresses) {
+        let server = json!({ "type": "http", "url": self.url, "headers": { "Authorization": format!("Bearer {}", self.token) } });
+        let settings = format!("{:#}", json!({ "mcpServers": { crate::NAME: server } }));
+        self.steps.push(Step::paste("Add a Streamable HTTP server. Most clients take this:", settings));
+        self.paste_url_with_token("Only if the client cannot send a header, use this URL instead:");
+        self.steps.extend(
+            addresses
+                .public
+                .iter()
+                .map(|public| Step::paste("On another machine, the address is:", format!("{public}/mcp"))),
+        );
+    }
+
+    fn paste_url_with_token(&mut self, say: &str) {
+        const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
+        self.steps
+            .push(Step::paste(say, format!("{}?access_token={}", self.url, utf8_percent_encode(&self.token, UNSAFE))));
+        self.warnings.push(format!("A URL with access_token is as good as the token. Keep it out of screenshots and chats; if it leaks, run `agent-bridge agent rotate {}`.", self.name));
+    }
+}

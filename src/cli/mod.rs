@@ -6,10 +6,12 @@ mod connect;
 mod doctor;
 mod legacy;
 mod notify;
+mod oauth;
 mod output;
 mod plugin;
 mod render;
 mod serve;
+mod steps;
 mod tasks;
 mod topics;
 mod transfer;
@@ -122,6 +124,8 @@ impl Session {
             RoomCommand::Connect(connect) => self.connect(connect).await,
             RoomCommand::Consult(consult) => self.consult(consult).await,
             RoomCommand::Notify(command) => self.notify(command).await,
+            RoomCommand::Grant(command) => self.grant(command).await,
+            RoomCommand::Client(command) => self.client(command).await,
             RoomCommand::Topic(command) => self.topic(command).await,
             RoomCommand::Checkpoint(command) => self.checkpoint(command).await,
             RoomCommand::Backup(destination) => self.backup(destination).await,

@@ -142,6 +142,10 @@ pub fn task_change(task: &TaskView) -> String {
 
 pub fn item(item: &Item) -> String {
     let (id, steps) = match &item.about {
+        About::Comment { topic_id, .. } if item.kind == Reason::Paused => (
+            short(topic_id),
+            vec!["topic show ID".into(), "topic comment ID --message '…'   (resumes its pushes)".into()],
+        ),
         About::Comment { topic_id, .. } => (short(topic_id), vec!["topic show ID".into()]),
         About::Task { task_id, version, .. } => {
             let steps: &[&str] = match item.kind {

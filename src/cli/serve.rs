@@ -13,7 +13,8 @@ use crate::{
         serving::{Addresses, Notice, SharedAddresses},
     },
     domain::{error::error, identity::OWNER, token},
-    platform, push,
+    platform,
+    push::{self, Reach},
     room::{Issued, Room},
     server::{self, App, Tunnel},
 };
@@ -64,6 +65,7 @@ pub async fn serve(config: Config, tunnel: Option<Option<String>>) -> Result<()>
     let (public, allowed_origins) = (config.public_url()?, config.allowed_origins()?);
     let rate_limit = NonZeroU32::new(config.parsed(&config::RATE_LIMIT)?);
     config.limits()?;
+    let callbacks = if config.is_on(&config::ALLOW_PRIVATE_CALLBACKS)? { Reach::Anywhere } else { Reach::Public };
     let tunnel = tunnel.map(|command| Tunnel::find(command.as_deref())).transpose()?;
     let stop_requested = platform::stop_requested()?;
     // Each waiter holds a socket, and the usual soft limit is 1,024 or less.
@@ -73,10 +75,10 @@ pub async fn serve(config: Config, tunnel: Option<Option<String>>) -> Result<()>
     let listener = listen(&host, port).await?;
     let addresses =
         SharedAddresses::new(Addresses { local: config::local_url(&host, listener.local_addr()?.port()), public });
-    let pushing = push::Settings { addresses: addresses.clone() };
+    let pushing = push::Settings { addresses: addresses.clone(), callbacks };
     let (room, is_new) = open_or_found(&config).await?;
     let notice = Notice::new(&config.home)?;
-    let app = App::new(room.clone(), server::Settings { addresses, allowed_origins, rate_limit });
+    let app = App::new(room.clone(), server::Settings { addresses, allowed_origins, rate_limit, callbacks });
     post(&notice, &app);
     room.start_upkeep();
     // A closed stdout is no reason not to serve.

@@ -57,6 +57,7 @@ settings! {
     RATE_LIMIT: "rate-limit" "N", Some("100"), "Requests per second per identity, with a burst of ten times that; 0 is off";
     MAX_WAITERS: "max-waiters" "N", Some("4000"), "Calls that may wait at once; one identity gets at most half";
     LEASE: "lease" "DURATION", Some("2h"), "How long a claim holds without news from its holder";
+    ALLOW_PRIVATE_CALLBACKS: "allow-private-callbacks" "BOOL", Some("false"), "Let agents subscribe to events at private and http:// addresses";
     URL: "url" "URL", None, "The room that a worker joins, if not the local one";
     LOG: "log" "LEVEL", Some("info"), "How much to log: off, error, warn, info or debug";
     LOG_FORMAT: "log-format" "FORMAT", Some("text"), "text or json";
@@ -135,6 +136,14 @@ impl Config {
         value
             .parse()
             .map_err(|cause| anyhow!("{} cannot be {value:?} ({cause}). Its default is {example}", setting.variable()))
+    }
+
+    pub fn is_on(&self, setting: &Setting) -> Result<bool> {
+        match self.get(setting).unwrap_or_default().to_lowercase().as_str() {
+            "true" | "1" | "yes" | "on" => Ok(true),
+            "false" | "0" | "no" | "off" => Ok(false),
+            _ => bail!("{} must be true or false", setting.variable()),
+        }
     }
 
     pub fn limits(&self) -> Result<Limits> {

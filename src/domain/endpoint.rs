@@ -1,6 +1,9 @@
 //! Places that events are pushed to. Their addresses and secrets stay out of the audit log.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::{
+    Engine,
+    prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use url::Url;
@@ -37,6 +40,9 @@ pub struct Endpoint {
 #[serde(rename_all = "snake_case")]
 pub enum Feed {
     Notices { finished_jobs: bool },
+    Inbox { role: Option<String> },
+    Comments { topic_id: String },
+    Tasks { task_id: Option<String>, role: Option<String> },
 }
 
 words! {
@@ -51,8 +57,21 @@ words! {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Target {
-    Web { url: String, format: Format, secret: Secret },
-    Program { program: String, arguments: Vec<String> },
+    Web {
+        url: String,
+        format: Format,
+        secret: Secret,
+    },
+    Program {
+        program: String,
+        arguments: Vec<String>,
+    },
+    /// An agent's subscription. A secret that it has replaced signs too, until the time beside it.
+    Callback {
+        url: String,
+        secret: Secret,
+        retiring: Option<(Secret, Time)>,
+    },
 }
 
 impl Target {
@@ -73,20 +92,17 @@ impl Target {
     /// The address or command in full.
     pub fn place(&self) -> String {
         match self {
-            Self::Web { url, .. } => url.clone(),
+            Self::Web { url, .. } | Self::Callback { url, .. } => url.clone(),
             Self::Program { program, arguments } => shell_words::join([program].into_iter().chain(arguments)),
         }
     }
 
     /// Safe to show: a webhook's path is its password.
     pub fn label(&self) -> String {
+        let origin = |url| Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
         match self {
-            Self::Web { url, format, .. } => {
-                format!(
-                    "{format} at {}",
-                    Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
-                )
-            }
+            Self::Web { url, format, .. } => format!("{format} at {}", origin(url)),
+            Self::Callback { url, .. } => origin(url),
             Self::Program { program, .. } => format!("the program {program}"),
         }
     }
@@ -111,8 +127,18 @@ impl Secret {
         Self(format!("{}{}", Self::PREFIX, BASE64_STANDARD.encode(rand::random::<[u8; 32]>())))
     }
 
+    pub fn parse(given: &str) -> Result<Self> {
+        let secret = Some(Self(given.into())).filter(|secret| (24..=64).contains(&secret.key().len()));
+        secret.ok_or_else(|| {
+            error!(InvalidArgument, "`delivery.secret` must be whsec_ followed by the base64 of 24 to 64 bytes.")
+        })
+    }
+
     pub fn key(&self) -> Vec<u8> {
-        self.0.strip_prefix(Self::PREFIX).and_then(|encoded| BASE64_STANDARD.decode(encoded).ok()).unwrap_or_default()
+        self.0
+            .strip_prefix(Self::PREFIX)
+            .and_then(|encoded| BASE64_STANDARD_NO_PAD.decode(encoded.trim_end_matches('=')).ok())
+            .unwrap_or_default()
     }
 
     pub fn expose(&self) -> &str {
@@ -144,6 +170,14 @@ impl Endpoint {
 }
 
 impl Feed {
+    pub const INBOX_ITEM: &str = "inbox.item";
+    pub const COMMENT_CREATED: &str = "comment.created";
+    pub const TASK_UPDATED: &str = "task.updated";
+
+    pub fn carries_comments(&self) -> bool {
+        matches!(self, Self::Inbox { .. } | Self::Comments { .. })
+    }
+
     pub fn is_notices(&self) -> bool {
         matches!(self, Self::Notices { .. })
     }
@@ -152,6 +186,9 @@ impl Feed {
         match self {
             Self::Notices { finished_jobs: false } => "notices",
             Self::Notices { finished_jobs: true } => "notices and finished jobs",
+            Self::Inbox { .. } => Self::INBOX_ITEM,
+            Self::Comments { .. } => Self::COMMENT_CREATED,
+            Self::Tasks { .. } => Self::TASK_UPDATED,
         }
     }
 }

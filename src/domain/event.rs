@@ -16,6 +16,8 @@ words! {
         Agent,
         Role,
         Endpoint,
+Client,
+Grant,
         Room,
     }
 }
@@ -56,7 +58,7 @@ Imported,
         AgentRevoked,
         RoleAdded,
         RoleChanged,
-        PasswordSet, EndpointAdded, EndpointRemoved,
+        PasswordSet, EndpointAdded, EndpointRemoved, EndpointRenewed, ClientRegistered, ClientRemoved, Granted, TokensIssued, GrantRevoked,
         Forbidden,
         Redacted,
     }
@@ -156,7 +158,7 @@ impl Event {
 
     /// Whether the event changes who exists or which credentials work.
     pub fn changes_directory(&self) -> bool {
-        matches!(self.kind, Kind::Agent | Kind::Role)
+        matches!(self.kind, Kind::Agent | Kind::Role | Kind::Grant)
     }
 
     fn digest_of(&self, salt: &str, texts: &[Option<&str>]) -> String {

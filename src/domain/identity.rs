@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     error::{Result, error, refuse},
     inbox::Address,
+    oauth::Access,
     spelling,
     time::Time,
     token::{self, Token, TokenHash},
@@ -82,6 +83,11 @@ impl Identity {
         [Self::owner(now)].into_iter().chain(generalists).chain(bots).collect()
     }
 
+    /// Whether an OAuth client may act as it. None can be the owner.
+    pub fn may_be_granted(&self) -> bool {
+        !self.revoked && matches!(self.class, Class::Agent | Class::AnyRole)
+    }
+
     /// Its role, or for people what it is instead.
     pub fn acts_as(&self) -> &str {
         match self.class {
@@ -115,16 +121,26 @@ pub struct Caller {
     pub role: Option<String>,
     #[serde(skip)]
     pub credential: Option<TokenHash>,
+    /// Set when the credential is an OAuth access token.
+    #[serde(skip)]
+    pub access: Option<Box<Access>>,
 }
 
 impl Caller {
     pub fn owner() -> Self {
-        Self { name: OWNER.into(), provider: OWNER.into(), class: Class::Owner, role: None, credential: None }
+        Self {
+            name: OWNER.into(),
+            provider: OWNER.into(),
+            class: Class::Owner,
+            role: None,
+            credential: None,
+            access: None,
+        }
     }
 
     pub fn of(identity: &Identity, credential: Option<TokenHash>) -> Self {
         let Identity { name, provider, class, role, .. } = identity.clone();
-        Self { name, provider, class, role, credential }
+        Self { name, provider, class, role, credential, access: None }
     }
 
     pub fn is_owner(&self) -> bool {
@@ -204,22 +220,35 @@ pub struct Directory {
     pub identities: Vec<Identity>,
     pub roles: Vec<String>,
     by_token: HashMap<TokenHash, usize>,
+    by_access_token: HashMap<TokenHash, Access>,
 }
 
 impl Directory {
     pub fn new(identities: Vec<Identity>, roles: Vec<String>) -> Self {
         let tokens =
             identities.iter().enumerate().filter_map(|(at, identity)| Some((identity.token_hash.clone()?, at)));
-        Self { by_token: tokens.collect(), identities, roles }
+        Self { by_token: tokens.collect(), by_access_token: HashMap::new(), identities, roles }
     }
 
-    pub fn authenticate(&self, credential: &TokenHash) -> Option<Caller> {
+    pub fn with_access_tokens(self, tokens: Vec<Access>) -> Self {
+        Self { by_access_token: tokens.into_iter().map(|access| (access.hash.clone(), access)).collect(), ..self }
+    }
+
+    pub fn authenticate(&self, credential: &TokenHash, now: Time) -> Option<Caller> {
+        if let Some(access) = self.by_access_token.get(credential) {
+            let identity =
+                self.get(&access.identity).filter(|identity| identity.may_be_granted() && now < access.expires_at)?;
+            return Some(Caller {
+                access: Some(access.clone().into()),
+                ..Caller::of(identity, Some(credential.clone()))
+            });
+        }
         let identity = self.identities.get(*self.by_token.get(credential)?)?;
         Some(Caller::of(identity, Some(credential.clone())))
     }
 
     pub fn knows(&self, credential: &TokenHash) -> bool {
-        self.by_token.contains_key(credential)
+        self.by_token.contains_key(credential) || self.by_access_token.contains_key(credential)
     }
 
     /// Refuses a caller whose credential has been rotated or revoked since its request began.

@@ -34,6 +34,11 @@ impl Address {
         Self("(jobs)".into())
     }
 
+    /// Not a reader: it marks a comment that wakes no subscriber.
+    pub fn paused_topic() -> Self {
+        Self("(paused)".into())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -56,6 +61,7 @@ words! {
         Rejected,
         Reported,
         Completed,
+        Paused,
         Mention,
         Reply,
         Comment,
@@ -66,7 +72,7 @@ impl Reason {
     /// Whether, in the owner's inbox, the item waits for them.
     pub fn needs_the_owner(self) -> bool {
         use Reason::*;
-        matches!(self, Proposal | Result | Question | Failed | Blocked | Stalled | Mention)
+        matches!(self, Proposal | Result | Question | Failed | Blocked | Stalled | Paused | Mention)
     }
 
     /// For the owner.
@@ -79,6 +85,7 @@ impl Reason {
             Self::Stalled => format!("{actor} has gone quiet on a task"),
             Self::Blocked => "A task waits for one that cannot complete".into(),
             Self::Finished => format!("{actor} finished a job"),
+            Self::Paused => "Agents keep answering each other, so pushes are paused until you comment".into(),
             Self::Mention => format!("{actor} mentions you"),
             other => format!("{actor}: {other}"),
         }

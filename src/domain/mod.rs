@@ -1,5 +1,6 @@
 //! Types and rules. Nothing here does I/O.
 
+pub mod address;
 pub mod checkpoint;
 pub mod endpoint;
 pub mod error;
@@ -7,6 +8,7 @@ pub mod event;
 pub mod identity;
 pub mod inbox;
 pub mod job;
+pub mod oauth;
 pub mod policy;
 pub mod prompt;
 pub mod search;

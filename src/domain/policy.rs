@@ -9,6 +9,7 @@ use super::{
 words! {
     pub enum Action {
         Read,
+Subscribe,
         OpenTopic,
         PostComment,
         SubmitTask,
@@ -32,7 +33,7 @@ impl Action {
     pub fn allows(self, class: Class) -> bool {
         use Action::*;
         match self {
-            Read | OpenTopic | PostComment | SubmitTask | SaveCheckpoint => true,
+            Read | Subscribe | OpenTopic | PostComment | SubmitTask | SaveCheckpoint => true,
             ReportRun => class == Class::Worker,
             ClaimTask | ReportResult | UpdateTask => class != Class::Owner,
             ApproveTask | RejectTask | AnswerTask | ReassignTask | CancelTask | CloseTopic | Administer => {

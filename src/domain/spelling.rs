@@ -60,6 +60,12 @@ impl IdPrefix {
         &self.0
     }
 
+    /// [`Self::only`] of those in `all` whose id starts with the prefix.
+    pub fn among<T>(&self, what: &str, mut all: Vec<T>, id: impl Fn(&T) -> &String) -> Result<T> {
+        all.retain(|each| id(each).starts_with(&self.0));
+        self.only(what, all)
+    }
+
     /// The one thing that the prefix matched.
     pub fn only<T>(&self, what: &str, mut matches: Vec<T>) -> Result<T> {
         match (matches.pop(), matches.is_empty()) {

@@ -14,6 +14,8 @@ use super::{
     words,
 };
 
+const LONGEST_STREAK: i64 = 20;
+
 words! {
     pub enum TopicStatus {
         Open,
@@ -37,6 +39,12 @@ pub struct Topic {
     /// Whoever opened it or has commented in it.
     #[serde(skip_serializing)]
     pub members: BTreeSet<String>,
+    /// Agents' comments since the owner's last.
+    #[serde(skip_serializing)]
+    pub streak: i64,
+    /// Whether its comments have stopped waking subscribers.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub paused: bool,
 }
 
 impl Topic {
@@ -52,6 +60,8 @@ impl Topic {
             first_seq: seq,
             seq,
             members,
+            streak: 0,
+            paused: false,
         }
     }
 
@@ -65,10 +75,23 @@ impl Topic {
         let bound_role = directory.get(&comment.actor).and_then(|author| author.role.as_deref()).map(Address::role);
         audience
             .retain(|address, _| *address != Address::identity(&comment.actor) && Some(address) != bound_role.as_ref());
+        (self.streak, self.paused) = if comment.actor == OWNER { (0, false) } else { (self.streak + 1, self.paused) };
+        audience.extend(self.paused.then(|| (Address::paused_topic(), Reason::Comment)));
         self.members.insert(comment.actor.clone());
         self.updated_at = comment.created_at;
         self.seq = comment.seq;
         audience
+    }
+
+    /// Two agents that wake each other could go on for ever, at the owner's cost.
+    pub fn is_due_a_pause(&self) -> bool {
+        !self.paused && self.streak > 0 && self.streak % LONGEST_STREAK == 0
+    }
+
+    /// Tells the owner, through the audience of the comment that was just received.
+    pub fn pause(&mut self, audience: &mut Audience) {
+        self.paused = true;
+        audience.insert(Address::identity(OWNER), Reason::Paused);
     }
 }
 

@@ -1,6 +1,7 @@
 //! The room as an MCP server. What a caller can fix is a tool result; a fault of ours is a protocol error.
 
 mod arguments;
+mod events;
 mod prompts;
 #[cfg(test)]
 mod reference;
@@ -14,8 +15,8 @@ use futures_util::FutureExt;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        self, CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-        GetPromptRequestParams, GetPromptResponse, Implementation, JsonObject, ListPromptsResult,
+        self, CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest,
+        CustomResult, GetPromptRequestParams, GetPromptResponse, Implementation, JsonObject, ListPromptsResult,
         ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
         ServerConfig, ToolAnnotations,
     },
@@ -34,6 +35,7 @@ use crate::{
         policy::Action,
         spelling,
     },
+    push::Reach,
     room::Room,
 };
 
@@ -42,6 +44,8 @@ const LIST_TTL_MS: u64 = 300_000;
 #[derive(Clone)]
 pub struct Handler {
     pub room: Arc<Room>,
+    /// Where subscriptions may lead.
+    pub callbacks: Reach,
 }
 
 impl Tool {
@@ -91,7 +95,9 @@ impl From<Error> for ErrorData {
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_prompts().build())
+        let mut capabilities = ServerCapabilities::builder().enable_tools().enable_prompts().build();
+        capabilities.extra.insert("events".into(), JsonObject::new().into());
+        ServerConfig::new(capabilities)
             .with_server_info(Implementation::new(crate::NAME, crate::VERSION).with_title("Agent Bridge"))
             .with_instructions(include_str!("instructions.md"))
     }
@@ -162,6 +168,22 @@ impl ServerHandler for Handler {
     ) -> Result<GetPromptResponse, ErrorData> {
         let prompt = prompts::get(&self.room, caller(&context)?, &request.name, request.arguments.unwrap_or_default());
         Ok(without_panic(prompt).await?.into())
+    }
+
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CustomResult, ErrorData> {
+        let (caller, params) = (caller(&context)?, request.params.unwrap_or_default());
+        let mut result = without_panic(self.events(caller, &request.method, &params).map(Ok)).await??;
+        // rmcp adds this only to the results that it knows.
+        if context.protocol_version().is_some_and(|version| version >= model::ProtocolVersion::V_2026_07_28)
+            && request.method != "events/unsubscribe"
+        {
+            result["resultType"] = "complete".into();
+        }
+        Ok(CustomResult(result))
     }
 
     // Codex lists resources whether or not the server offers any, and shows an error as a fault.

@@ -6,17 +6,25 @@ use tokio::time::sleep;
 
 use super::{
     Settings,
+    callback::Callback,
     notice::Notice,
-    send::{Failure, Sender},
+    send::{Failure, Reach, Sender},
 };
 use crate::{
     clock,
-    domain::{endpoint::Endpoint, error::Result, spelling},
+    domain::{
+        endpoint::{Endpoint, Target},
+        error::Result,
+        spelling,
+        token::sha256,
+    },
     room::{Push, Room},
 };
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_mins(5);
+/// For one event of a subscription. With the pauses, about an hour.
+const MOST_ATTEMPTS: i64 = 20;
 /// Lets a burst of writes be read at once.
 const GATHERING: Duration = Duration::from_millis(50);
 /// How many events that are not for it may pass before the position is saved.
@@ -31,7 +39,8 @@ pub struct Delivery {
 
 impl Delivery {
     pub fn new(room: Arc<Room>, settings: Settings, endpoint: Endpoint) -> Self {
-        Self { room, sender: Sender::default(), settings, endpoint }
+        let reach = if endpoint.feed.is_notices() { Reach::Anywhere } else { settings.callbacks };
+        Self { room, sender: Sender::new(reach), settings, endpoint }
     }
 
     pub async fn run(mut self) {
@@ -74,14 +83,25 @@ impl Delivery {
         let pause = FIRST_PAUSE * 2_u32.pow(endpoint.failures.clamp(0, 16) as u32);
         (endpoint.failures, endpoint.last_error) = (endpoint.failures + 1, Some(failure.to_string()));
         tracing::warn!(endpoint = spelling::short(&endpoint.id), failures = endpoint.failures, cause = %failure, "not delivered");
+        // The owner's notices are never given up.
+        if !endpoint.feed.is_notices() && (failure.is_final() || endpoint.failures >= MOST_ATTEMPTS) {
+            (endpoint.position, endpoint.failures) = (push.seq, 0);
+            return self.room.save_delivery(endpoint).await;
+        }
         self.room.save_delivery(endpoint).await?;
         sleep(pause.max(failure.retry_after()).min(LONGEST_PAUSE)).await;
         Ok(())
     }
 
     async fn send(&self, push: &Push) -> Result<(), Failure> {
-        let id = format!("evt_{}_{}", spelling::short(&self.endpoint.id), push.seq);
+        let Endpoint { id: subscription, feed, target, .. } = &self.endpoint;
+        let id = format!("evt_{:.12}_{}", sha256(subscription), push.seq);
+        if let Target::Callback { url, secret, retiring } = target {
+            let retiring = retiring.iter().filter(|(_, until)| clock::now() < *until).map(|(old, _)| old);
+            let callback = Callback { subscription, url, secrets: [secret].into_iter().chain(retiring).collect() };
+            return callback.deliver(&self.sender, &id, feed.name(), push).await;
+        }
         let addresses = self.settings.addresses.borrow().clone();
-        Notice::new(id, push, &addresses).send(&self.sender, &self.endpoint.target).await
+        Notice::new(id, push, &addresses).send(&self.sender, target).await
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::send::{self, Failure, Sender};
+use super::send::{self, Failure, Reach, Sender};
 use crate::{
     clock,
     config::serving::Addresses,
@@ -53,6 +53,7 @@ impl<'a> Notice<'a> {
         let Self { heading, title, link, .. } = self;
         let (url, format, secret) = match target {
             Target::Web { url, format, secret } => (url, format, secret),
+            Target::Callback { url, secret, .. } => (url, &Format::Json, secret),
             Target::Program { program, arguments } => {
                 let mut command = process::command(program);
                 command.args(arguments).envs([
@@ -108,6 +109,9 @@ pub async fn send_test(target: &Target, addresses: &Addresses) -> Result<(), Fai
         about: None,
         title: "Agent Bridge can reach you here.".into(),
         actor: ROOM.into(),
+        text: None,
     };
-    Notice::new(format!("test_{}", spelling::new_id()), &push, addresses).send(&Sender::default(), target).await
+    Notice::new(format!("test_{}", spelling::new_id()), &push, addresses)
+        .send(&Sender::new(Reach::Anywhere), target)
+        .await
 }

@@ -9,7 +9,11 @@ use sha2::Sha256;
 use tokio::{io::AsyncWriteExt, process::Command};
 use url::Url;
 
-use crate::{domain::endpoint::Secret, http, process::Supervised};
+use crate::{
+    domain::{address::may_be_public_https, endpoint::Secret},
+    http,
+    process::Supervised,
+};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const LARGEST_REPLY: usize = 16 << 10;
@@ -26,6 +30,11 @@ pub enum Failure {
 }
 
 impl Failure {
+    /// Whether the receiver has said that it will never take this message.
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Status(StatusCode::GONE | StatusCode::PAYLOAD_TOO_LARGE, _))
+    }
+
     pub fn retry_after(&self) -> Duration {
         if let Self::Status(_, Some(pause)) = self { *pause } else { Duration::ZERO }
     }
@@ -37,17 +46,40 @@ impl From<reqwest::Error> for Failure {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Anywhere,
+    /// HTTPS on the public internet only, for an address that came from an agent.
+    Public,
+}
+
+impl Reach {
+    pub fn includes(self, url: &Url) -> bool {
+        self == Self::Anywhere || may_be_public_https(url)
+    }
+}
+
 /// For one endpoint.
-#[derive(Default)]
 pub struct Sender {
+    reach: Reach,
     client: OnceLock<Client>,
 }
 
 impl Sender {
+    pub fn new(reach: Reach) -> Self {
+        Self { reach, client: OnceLock::new() }
+    }
+
     pub fn post(&self, url: &str) -> Result<RequestBuilder, Failure> {
         let url = Url::parse(url).map_err(|cause| Failure::Other(cause.to_string()))?;
+        if !self.reach.includes(&url) {
+            return Err(Failure::Other("it is not a public HTTPS address".into()));
+        }
         let client = match self.client.get() {
             Some(client) => client.clone(),
+            None if self.reach == Reach::Public => {
+                http::public_only(http::client_for(&url)).timeout(PATIENCE).build()?
+            }
             None => http::client_for(&url).timeout(PATIENCE).build()?,
         };
         Ok(self.client.get_or_init(|| client).post(url))

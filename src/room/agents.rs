@@ -97,8 +97,12 @@ impl Room {
 
     /// Who holds each of the tokens that are valid.
     pub async fn authenticate(&self, presented: &[TokenHash]) -> Result<Vec<Caller>> {
-        let holders =
-            || presented.iter().filter_map(|hash| self.store.directory().authenticate(hash)).collect::<Vec<_>>();
+        let holders = || {
+            presented
+                .iter()
+                .filter_map(|hash| self.store.directory().authenticate(hash, crate::clock::now()))
+                .collect::<Vec<_>>()
+        };
         let mut callers = holders();
         if callers.is_empty() && !presented.is_empty() {
             // Another process may have issued it a moment ago.

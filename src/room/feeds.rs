@@ -1,15 +1,19 @@
-//! What an endpoint is due, read from the log as its identity may see it now.
+//! What an endpoint is due, read from the log as its identity may see it now. Nobody gets their own write.
 
 use serde::Serialize;
 
-use super::{About, Item, Room};
+use super::{About, Item, Page, Room, inbox::Cursor};
 use crate::domain::{
     endpoint::{Endpoint, Feed},
     error::Result,
+    event::{Entry, Kind, Verb},
     identity::Caller,
     inbox::{Address, Reason},
+    task::Task,
     time::Time,
 };
+
+const PAGE: usize = 50;
 
 /// A short summary of one event. It holds no instructions and no results.
 #[derive(Serialize)]
@@ -24,11 +28,15 @@ pub struct Push {
     pub about: Option<About>,
     pub title: String,
     pub actor: String,
+    /// The start of a comment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 impl From<Item> for Push {
-    fn from(Item { kind, about, title, actor, created_at, cursor, .. }: Item) -> Self {
-        Self { seq: cursor.seq, created_at, kind: kind.into(), about: Some(about), title, actor }
+    fn from(Item { kind, about, title, actor, created_at, cursor, text, .. }: Item) -> Self {
+        let text = matches!(about, About::Comment { .. }).then_some(text);
+        Self { seq: cursor.seq, created_at, kind: kind.into(), about: Some(about), title, actor, text }
     }
 }
 
@@ -43,8 +51,62 @@ impl Room {
                 let news = self.news(&caller, &addresses, after).await?;
                 let items =
                     news.items.into_iter().filter(|item| item.kind.needs_the_owner() || item.kind == Reason::Finished);
-                Ok((items.map(Push::from).collect(), news.next_cursor.seq))
+                Ok((items.map(|item| Push { text: None, ..item.into() }).collect(), news.next_cursor.seq))
+            }
+            Feed::Inbox { role } => {
+                let news = self.news(&caller, &caller.inbox_addresses(role.as_deref()), after).await?;
+                Ok((
+                    news.items.into_iter().filter(|item| !item.is_muted).map(Push::from).collect(),
+                    news.next_cursor.seq,
+                ))
+            }
+            Feed::Comments { topic_id } => {
+                let (entries, through) = self.entries_about(&caller, Kind::Comment, Some(topic_id), after).await?;
+                let items = entries.into_iter().filter_map(|entry| {
+                    let cursor = Cursor::after(entry.event.seq);
+                    Item::of_comment(Reason::Comment, entry, cursor)
+                });
+                Ok((items.filter(|item| !item.is_muted).map(Push::from).collect(), through))
+            }
+            Feed::Tasks { task_id, role } => {
+                let (entries, through) = self.entries_about(&caller, Kind::Task, task_id.as_deref(), after).await?;
+                Ok((self.task_updates(&caller, entries, role.as_deref()).await?, through))
             }
         }
+    }
+
+    /// Oldest first.
+    async fn entries_about(
+        &self,
+        caller: &Caller,
+        kind: Kind,
+        subject: Option<&str>,
+        after: i64,
+    ) -> Result<(Vec<Entry>, i64)> {
+        let head = self.store.head().await?.seq;
+        let page = Page::of(self.store.seqs_about(&caller.name, kind, subject, (after, head), PAGE + 1).await?, PAGE);
+        let through = page.items.last().filter(|_| page.has_more).map_or(head, |seq| *seq);
+        Ok((self.store.entries_at(&page.items).await?.into_iter().rev().collect(), through))
+    }
+
+    async fn task_updates(&self, caller: &Caller, entries: Vec<Entry>, role: Option<&str>) -> Result<Vec<Push>> {
+        let visible = self.visible_tasks(caller, entries.iter().map(|entry| &*entry.event.subject).collect()).await?;
+        let updates = entries.into_iter().filter_map(|Entry { event, .. }| {
+            let record = visible.get(&event.subject)?;
+            let task: Task = event.facts().unwrap_or_else(|| record.task.clone());
+            let is_heartbeat = matches!(event.action, Verb::Progress | Verb::LeaseRenewed) && event.details.is_none();
+            let is_wanted =
+                role.is_none_or(|role| task.assigned_to.name() == role || task.claimed_role.as_deref() == Some(role));
+            (is_wanted && !is_heartbeat).then(|| Push {
+                seq: event.seq,
+                created_at: event.created_at,
+                kind: event.action.into(),
+                about: Some(About::task(&task)),
+                title: record.title.clone(),
+                actor: event.actor,
+                text: None,
+            })
+        });
+        Ok(updates.collect())
     }
 }

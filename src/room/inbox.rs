@@ -12,7 +12,7 @@ use crate::{
         identity::{Caller, OWNER},
         inbox::{self, Address, Reason, rank},
         policy::Action,
-        task::Status,
+        task::{Status, Task},
         text,
         time::Time,
     },
@@ -37,7 +37,7 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    fn after(seq: i64) -> Self {
+    pub(super) fn after(seq: i64) -> Self {
         Self { seq, listing: None }
     }
 
@@ -84,6 +84,9 @@ pub struct Item {
     /// Where a reader that has seen this item goes on.
     #[serde(skip)]
     pub cursor: Cursor,
+    /// A comment in a topic whose pushes were paused.
+    #[serde(skip)]
+    pub is_muted: bool,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -103,8 +106,20 @@ pub enum About {
     },
 }
 
+impl About {
+    pub(super) fn task(task: &Task) -> Self {
+        Self::Task {
+            task_id: task.id.clone(),
+            status: task.status,
+            version: task.version,
+            requires_completion_approval: task.requires_completion_approval,
+            warning: task.run.as_ref().and_then(|run| run.warning()),
+        }
+    }
+}
+
 impl Item {
-    fn of_comment(kind: Reason, entry: Entry, cursor: Cursor) -> Option<Self> {
+    pub(super) fn of_comment(kind: Reason, entry: Entry, cursor: Cursor) -> Option<Self> {
         let comment = entry.comment?;
         let about = About::Comment { topic_id: comment.topic_id, comment_id: comment.id };
         Some(Self {
@@ -115,6 +130,7 @@ impl Item {
             created_at: comment.created_at,
             text: text::preview(&comment.body, PREVIEW),
             cursor,
+            is_muted: entry.event.audience.contains_key(&Address::paused_topic()),
         })
     }
 
@@ -134,14 +150,17 @@ impl Item {
             (_, Some(note)) => (OWNER, note.clone()),
             (_, None) => (&*task.created_by, text::preview(instructions, PREVIEW)),
         };
-        let about = About::Task {
-            task_id: task.id.clone(),
-            status: task.status,
-            version: task.version,
-            requires_completion_approval: task.requires_completion_approval,
-            warning: task.run.as_ref().and_then(|run| run.warning()),
-        };
-        Self { kind, about, title: title.clone(), actor: actor.into(), created_at: task.updated_at, text, cursor }
+        let about = About::task(task);
+        Self {
+            kind,
+            about,
+            title: title.clone(),
+            actor: actor.into(),
+            created_at: task.updated_at,
+            text,
+            cursor,
+            is_muted: false,
+        }
     }
 
     /// One event in the task's history.
@@ -259,7 +278,7 @@ impl Room {
         Ok(Inbox { items: items.collect(), next_cursor: Cursor::after(reached), has_more })
     }
 
-    async fn visible_tasks(&self, caller: &Caller, ids: Vec<&str>) -> Result<HashMap<String, TaskRecord>> {
+    pub(super) async fn visible_tasks(&self, caller: &Caller, ids: Vec<&str>) -> Result<HashMap<String, TaskRecord>> {
         let records = self.store.task_records(caller, &ids, PREVIEW + 1).await?;
         Ok(records.into_iter().map(|record| (record.task.id.clone(), record)).collect())
     }

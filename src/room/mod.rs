@@ -3,9 +3,11 @@
 mod agents;
 mod audit;
 mod checkpoints;
+mod clients;
 mod consult;
 mod endpoints;
 mod feeds;
+mod grants;
 mod inbox;
 mod legacy;
 mod retry;
@@ -13,6 +15,7 @@ mod search;
 mod sign_in;
 mod status;
 mod submit;
+mod subscriptions;
 mod task_view;
 mod tasks;
 mod topics;
@@ -33,14 +36,17 @@ pub use self::{
     agents::{Issued, NewAgent, RoleView},
     audit::{AuditLine, Verified},
     checkpoints::{NewCheckpoint, RoleContext},
+    clients::NewClient,
     consult::{Consulted, Question},
     endpoints::{EndpointView, named as named_endpoint},
     feeds::Push,
+    grants::{Authorization, Exchange, GrantView},
     inbox::{About, Inbox, InboxQuery, Item},
     search::{Hit, SearchQuery},
     sign_in::SIGN_IN_LASTS,
     status::AgentView,
     submit::Submission,
+    subscriptions::{Subscribed, Subscription},
     task_view::{HistoryLine, TaskView},
     tasks::{TaskQuery, UpdateAction, Verdict},
     topics::{NewComment, NewTopic, Thread, ThreadQuery, TopicQuery},

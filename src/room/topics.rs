@@ -165,7 +165,11 @@ impl Room {
                 created_at: tx.now,
                 body,
             };
-            let audience = topic.receive(&comment, answered.as_deref(), &tx.directory);
+            let mut audience = topic.receive(&comment, answered.as_deref(), &tx.directory);
+// In a room with no subscriber there is nothing to pause, and nothing to trouble the owner with.
+if topic.is_due_a_pause() && tx.endpoints(tx.now).await?.iter().any(|endpoint| endpoint.feed.carries_comments()) {
+ topic.pause(&mut audience);
+}
             change.post_comment(&comment, &topic, audience);
             change.remember(retry);
             Ok(change.yielding(comment))

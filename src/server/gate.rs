@@ -16,14 +16,11 @@ use governor::clock::Clock;
 use serde_json::json;
 use url::{Url, form_urlencoded};
 
-use super::{App, messages};
-use crate::{
-    domain::{identity::Caller, token::TokenHash},
-    http,
-};
+use super::{App, messages, oauth::RESOURCE_METADATA};
+use crate::domain::{address::is_loopback, identity::Caller, oauth::Access, token::TokenHash};
 
 pub const LARGEST_BODY: usize = 8 << 20;
-const BODY_TIME: Duration = Duration::from_secs(30);
+pub const BODY_TIME: Duration = Duration::from_secs(30);
 
 pub struct Rejection {
     status: StatusCode,
@@ -80,7 +77,7 @@ pub async fn mcp(State(app): State<Arc<App>>, request: Request) -> Result<Respon
 impl App {
     pub(super) fn allows_origin(&self, origin: &HeaderValue) -> bool {
         let Ok(origin) = origin.to_str() else { return false };
-        Url::parse(origin).is_ok_and(|url| http::is_loopback(&url))
+        Url::parse(origin).is_ok_and(|url| is_loopback(&url))
             || self
                 .allowed_origins
                 .iter()
@@ -89,13 +86,25 @@ impl App {
     }
 
     async fn authenticate(&self, request: &Parts) -> Result<Caller, Rejection> {
-        let presented = presented_tokens(request);
+        let (in_headers, in_query) = presented_tokens(request);
+        let presented = [&in_headers[..], &in_query].concat();
         let mut callers = self
             .room
             .authenticate(&presented)
             .await
             .map_err(|cause| reject(StatusCode::SERVICE_UNAVAILABLE, cause.message))?;
-        let Some(caller) = callers.pop() else { return Err(unauthorized(!presented.is_empty())) };
+        // An OAuth token is good only in a header, and only at the address that it was issued for.
+        let is_in_place = |access: &Access| {
+            in_headers.contains(&access.hash)
+                && self.addresses().public.is_some_and(|public| access.resource == format!("{public}/mcp"))
+        };
+        callers.retain(|caller| caller.access.as_deref().is_none_or(is_in_place));
+        let Some(caller) = callers.pop() else {
+            return Err(unauthorized(
+                !presented.is_empty(),
+                self.room.issuer(self.addresses().public).await.unwrap_or_default(),
+            ));
+        };
         if callers.iter().any(|other| other.name != caller.name) {
             return Err(reject(
                 StatusCode::BAD_REQUEST,
@@ -130,7 +139,8 @@ fn is_doctor(request: &Parts) -> bool {
         && header("mcp-name") == "bridge_status"
 }
 
-fn presented_tokens(request: &Parts) -> Vec<TokenHash> {
+/// Those in headers, and those in the query.
+fn presented_tokens(request: &Parts) -> (Vec<TokenHash>, Vec<TokenHash>) {
     let in_headers = request.headers.get_all(header::AUTHORIZATION).iter().filter_map(|value| {
         let (scheme, token) = value.to_str().ok()?.trim().split_once(' ')?;
         scheme.eq_ignore_ascii_case("bearer").then(|| TokenHash::of(token.trim()))
@@ -139,23 +149,26 @@ fn presented_tokens(request: &Parts) -> Vec<TokenHash> {
     // No token holds a space, so one here is a `+` that was pasted without escaping.
     let in_query =
         query.filter(|(name, _)| name == "access_token").map(|(_, token)| TokenHash::of(&token.replace(' ', "+")));
-    in_headers.chain(in_query).collect()
+    (in_headers.collect(), in_query.collect())
 }
 
 /// Clients show the body to their user. Some fail to start OAuth if `error` is present when no token was sent.
-fn unauthorized(had_token: bool) -> Rejection {
-    let (challenge, cause) = match had_token {
-        true => (
-            "Bearer error=\"invalid_token\"",
-            "The token is not valid: it is mistyped, rotated or revoked, or its variable was not set when the client started.",
-        ),
-        false => ("Bearer", "No token was sent."),
+fn unauthorized(had_token: bool, issuer: Option<String>) -> Rejection {
+    let cause = match had_token {
+        true => {
+            "The token is not valid: it is mistyped, expired, rotated or revoked, or its variable was not set when the client started."
+        }
+        false => "No token was sent.",
     };
+    let metadata = issuer.map(|issuer| format!(r#"resource_metadata="{issuer}{RESOURCE_METADATA}""#));
+    let parameters: Vec<String> =
+        had_token.then(|| r#"error="invalid_token""#.into()).into_iter().chain(metadata).collect();
+    let challenge = format!("Bearer {}", parameters.join(", "));
     let message = format!(
         "{cause} Send `Authorization: Bearer TOKEN`, or add ?access_token=TOKEN to the URL. The owner gets it from `agent-bridge connect NAME`."
     );
     Rejection {
-        header: Some((header::WWW_AUTHENTICATE, challenge.into())),
+        header: Some((header::WWW_AUTHENTICATE, challenge.trim_end().into())),
         ..reject(StatusCode::UNAUTHORIZED, message)
     }
 }

@@ -3,6 +3,7 @@
 mod gate;
 mod listen;
 mod messages;
+mod oauth;
 mod tunnel;
 
 use std::{num::NonZeroU32, sync::Arc};
@@ -28,6 +29,7 @@ pub use self::{listen::serve, tunnel::Tunnel};
 use crate::{
     config::serving::{Addresses, SharedAddresses},
     mcp::Handler,
+    push::Reach,
     room::Room,
     web,
 };
@@ -35,6 +37,7 @@ use crate::{
 pub struct Settings {
     pub addresses: SharedAddresses,
     pub allowed_origins: Vec<String>,
+    pub callbacks: Reach,
     /// Requests per second per identity.
     pub rate_limit: Option<NonZeroU32>,
 }
@@ -55,7 +58,7 @@ impl App {
             .with_json_response(true)
             .with_max_request_body_bytes(gate::LARGEST_BODY)
             .disable_allowed_hosts();
-        let handler = Handler { room: room.clone() };
+        let handler = Handler { room: room.clone(), callbacks: settings.callbacks };
         let quota = |rate: NonZeroU32| {
             Quota::per_second(rate).allow_burst(rate.saturating_mul(const { NonZeroU32::new(10).unwrap() }))
         };
@@ -89,6 +92,7 @@ impl App {
             .route("/health", get(health))
             .route("/mcp", mcp.clone())
             .route("/mcp/", mcp)
+            .merge(oauth::routes())
             .with_state(self.clone())
             .merge(web::router(self.room.clone(), self.addresses.clone()))
             .fallback(async || (StatusCode::NOT_FOUND, "Not found. Agent Bridge serves MCP at /mcp.\n"))

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::{Db, row::Row, signals::Signal, sql::Sql};
 use crate::domain::{
     error::Result,
-    event::{Entry, Event, Head},
+    event::{Entry, Event, Head, Kind},
     inbox::Address,
     to_json,
 };
@@ -138,6 +138,28 @@ impl Db {
             query.then(sql!("OR audience LIKE $1", format!("%\"{}\":%", address.as_str())))
         });
         self.all(query.then(sql!(") ORDER BY seq LIMIT $1", limit))).await
+    }
+
+    /// The events of one kind in `(after, through]` that others than `reader` caused.
+    pub async fn seqs_about(
+        &self,
+        reader: &str,
+        kind: Kind,
+        subject: Option<&str>,
+        (after, through): (i64, i64),
+        limit: usize,
+    ) -> Result<Vec<i64>> {
+        let query = sql!(
+            "SELECT seq FROM events WHERE seq > $1 AND seq <= $2 AND actor <> $3 AND kind = $4",
+            after,
+            through,
+            reader,
+            kind.to_string()
+        );
+        self.all(
+            query.then_if(subject.map(|id| sql!("AND subject = $1", id))).then(sql!("ORDER BY seq LIMIT $1", limit)),
+        )
+        .await
     }
 
     pub async fn history(&self, task_id: &str) -> Result<Vec<Event>> {

@@ -22,7 +22,8 @@ pub struct Presence {
 impl Db {
     pub(super) async fn read_directory(&self) -> Result<Directory> {
         let identities = self.all(sql!("SELECT * FROM identities ORDER BY seq")).await?;
-        Ok(Directory::new(identities, self.all(sql!("SELECT name FROM roles ORDER BY seq")).await?))
+        let roles = self.all(sql!("SELECT name FROM roles ORDER BY seq")).await?;
+        Ok(Directory::new(identities, roles).with_access_tokens(self.access_tokens().await?))
     }
 
     pub async fn presence(&self) -> Result<HashMap<String, Presence>> {
@@ -53,7 +54,13 @@ impl Change {
             identity.adopted_length,
             identity.created_at,
         );
-        self.record(draft.facts(identity), &[], [statement]);
+        // Whoever had the old token may have subscribed with it.
+        let subscriptions = sql!(
+            "DELETE FROM endpoints WHERE identity = $1 AND grant_id IS NULL AND expires_at IS NOT NULL",
+            &identity.name
+        );
+        let grants = identity.revoked.then(|| sql!("DELETE FROM grants WHERE identity = $1", &identity.name));
+        self.record(draft.facts(identity), &[], [statement, subscriptions].into_iter().chain(grants));
     }
 
     pub fn save_role(&mut self, draft: Draft, name: &str, profile: Option<String>) {

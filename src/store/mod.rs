@@ -11,6 +11,7 @@ mod identities;
 mod inbox;
 mod integrity;
 mod legacy;
+mod oauth;
 mod redaction;
 mod retries;
 mod row;

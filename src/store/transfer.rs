@@ -27,6 +27,9 @@ const TABLES: &[(&str, &str)] = &[
     ("task_dependencies", "task_id, depends_on"),
     ("inbox", "address, rank, seq"),
     ("retries", "actor, retry_key"),
+    ("clients", "id"),
+    ("grants", "id"),
+    ("grant_tokens", "hash"),
     ("endpoints", "id"),
 ];
 /// These start afresh after an import.

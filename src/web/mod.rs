@@ -1,5 +1,6 @@
 //! The owner's console. It is reachable through the tunnel, so it is built as a public site.
 
+mod consent;
 mod markdown;
 mod needs;
 mod page;
@@ -63,6 +64,8 @@ pub fn router(room: Arc<Room>, addresses: SharedAddresses) -> Router {
         .route("/roles", get(team::roles))
         .route("/roles/{name}", get(team::role))
         .route("/agents", get(team::agents))
+        .route("/grants/{id}/revoke", post(team::revoke_grant))
+        .route("/oauth/authorize", get(consent::page).post(consent::decide))
         .route("/search", get(records::search))
         .route("/audit", get(records::audit))
         .route("/activity", get(activity))

@@ -15,7 +15,12 @@ use super::{
     page::{Nothing, Outcome, local_path, render},
     session::{Posted, read_form},
 };
-use crate::{clock, domain::time::Time, room::SIGN_IN_LASTS, store::lock};
+use crate::{
+    clock,
+    domain::{address::is_loopback, time::Time},
+    room::SIGN_IN_LASTS,
+    store::lock,
+};
 
 const GUESSES: usize = 5;
 const GUESSING_WINDOW: Duration = Duration::from_mins(1);
@@ -30,7 +35,7 @@ impl Throttle {
         let host =
             request.get(header::HOST).and_then(|host| url::Url::parse(&format!("http://{}", host.to_str().ok()?)).ok());
         let is_forwarded = ["forwarded", "x-forwarded-for"].iter().any(|name| request.contains_key(*name));
-        &self.0[usize::from(!is_forwarded && host.is_some_and(|host| crate::http::is_loopback(&host)))]
+        &self.0[usize::from(!is_forwarded && host.is_some_and(|host| is_loopback(&host)))]
     }
 }
 

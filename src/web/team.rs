@@ -4,7 +4,10 @@ use askama::Template;
 use axum::extract::{Path, Query};
 use serde::Deserialize;
 
-use super::{page::*, session::Visit};
+use super::{
+    page::*,
+    session::{Posted, Visit},
+};
 use crate::{
     domain::{
         identity::Class,
@@ -12,7 +15,7 @@ use crate::{
         task::{Dependencies, Priority, Status},
         text,
     },
-    room::{AgentView, EndpointView, RoleContext},
+    room::{AgentView, EndpointView, GrantView, RoleContext},
 };
 
 const CHECKPOINTS: usize = 20;
@@ -60,6 +63,7 @@ pub async fn role(visit: Visit, Path(name): Path<String>, Query(Depth { limit })
 struct Agents {
     frame: Frame,
     agents: Vec<AgentView>,
+    grants: Vec<GrantView>,
     endpoints: Vec<EndpointView>,
 }
 
@@ -70,6 +74,12 @@ pub async fn agents(visit: Visit) -> Outcome {
     render(Agents {
         frame: visit.frame("Agents", "/agents").await?,
         agents,
+        grants: room.grants(owner).await?,
         endpoints: room.endpoint_views(owner).await?,
     })
+}
+
+pub async fn revoke_grant(Path(id): Path<String>, Posted(visit, Nothing {}): Posted<Nothing>) -> Outcome {
+    visit.room.revoke_grant(&visit.owner, &id).await?;
+    redirect("/agents")
 }

@@ -46,6 +46,7 @@ function update(region, fresh) {
   let previous = null;
   for (const [id, next] of wanted) {
     const child = kept.get(id) ?? next;
+    /** @type {Element | null} */
     const following = previous ? previous.nextElementSibling : region.firstElementChild;
     if (child === next) sent.set(child, withoutAges(child));
     // Moving an element takes the cursor out of it.

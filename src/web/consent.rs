@@ -1,0 +1,143 @@
+//! OAuth's authorization endpoint, where the owner says which identity a connector will be.
+
+use askama::Template;
+use axum::{
+    extract::{FromRequestParts, RawQuery, State},
+    http::{HeaderValue, header, request::Parts},
+    response::{IntoResponse, Redirect, Response},
+};
+use serde::Deserialize;
+use url::Url;
+
+use super::{
+    Console, POLICY, Shared,
+    page::*,
+    session::{Posted, Visit},
+};
+use crate::{
+    domain::{
+        error::error,
+        identity::Identity,
+        oauth::{self, Client},
+    },
+    room::Authorization,
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Parameters {
+    response_type: String,
+    client_id: String,
+    redirect_uri: String,
+    code_challenge: String,
+    code_challenge_method: String,
+    resource: String,
+    state: Option<String>,
+}
+
+/// A request whose client is known, and whose redirect URI is that client's.
+pub struct Asked {
+    client: Client,
+    authorization: Authorization,
+    issuer: String,
+    state: Option<String>,
+}
+
+impl Asked {
+    fn answer(&self, fields: &[(&str, &str)]) -> Outcome {
+        let mut url = Url::parse(&self.authorization.redirect_uri).map_err(|cause| error!(Internal, "{cause}"))?;
+        url.query_pairs_mut()
+            .extend_pairs(fields)
+            .extend_pairs(self.state.iter().map(|state| ("state", state)))
+            .append_pair("iss", &self.issuer);
+        Ok(Redirect::to(url.as_str()).into_response())
+    }
+
+    /// Until the redirect URI is known to be the client's, a fault is shown here and not sent there.
+    async fn identify(console: &Console, given: &Parameters) -> Result<Self, Problem> {
+        let public = console.addresses.borrow().public.clone();
+        let issuer = console.room.issuer(public).await?.ok_or_else(|| {
+            error!(NotFound, "connectors can sign in once the room has a public HTTPS address and a password.")
+        })?;
+        let client = console.room.client(&given.client_id).await?.ok_or_else(|| {
+            error!(
+                InvalidArgument,
+                "this connector is not registered, or its registration has expired. Remove it, and add it again."
+            )
+        })?;
+        let redirect_uri =
+            match &client.redirect_uris[..] {
+                [only] if given.redirect_uri.is_empty() => only.clone(),
+                _ if client.may_redirect_to(&given.redirect_uri) => given.redirect_uri.clone(),
+                _ => return Err(error!(
+                    InvalidArgument,
+                    "this link would send access to an address that the connector did not register, so it was stopped."
+                )
+                .into()),
+            };
+        let authorization = Authorization {
+            client_id: client.id.clone(),
+            redirect_uri,
+            resource: format!("{issuer}/mcp"),
+            challenge: given.code_challenge.clone(),
+        };
+        Ok(Self { client, authorization, issuer, state: given.state.clone() })
+    }
+}
+
+impl FromRequestParts<std::sync::Arc<Console>> for Asked {
+    type Rejection = Response;
+
+    async fn from_request_parts(request: &mut Parts, console: &std::sync::Arc<Console>) -> Result<Self, Response> {
+        let given: Parameters = serde_urlencoded::from_str(request.uri.query().unwrap_or_default())
+            .map_err(|_| Problem::from(error!(InvalidArgument, "this link repeats a parameter.")).into_response())?;
+        let asked = Self::identify(console, &given).await.map_err(IntoResponse::into_response)?;
+        let (error, description) = if given.response_type != "code" {
+            ("unsupported_response_type", "response_type must be code.")
+        } else if given.code_challenge_method != "S256" || !oauth::is_challenge(&given.code_challenge) {
+            ("invalid_request", "PKCE with S256 is required.")
+        } else if !given.resource.is_empty() && !oauth::names_resource(&given.resource, &asked.authorization.resource) {
+            ("invalid_target", "resource must be this room's public /mcp address.")
+        } else {
+            return Ok(asked);
+        };
+        Err(asked.answer(&[("error", error), ("error_description", description)]).into_response())
+    }
+}
+
+#[derive(Template)]
+#[template(path = "consent.html")]
+struct Consent {
+    client: Client,
+    host: String,
+    query: String,
+    csrf: String,
+    identities: Vec<Identity>,
+}
+
+pub async fn page(asked: Asked, visit: Visit, RawQuery(query): RawQuery) -> Outcome {
+    let mut identities = visit.room.directory().await?.identities.clone();
+    identities.retain(Identity::may_be_granted);
+    let host = oauth::redirect_host(&asked.authorization.redirect_uri);
+    let mut page =
+        render(Consent { client: asked.client, host, query: query.unwrap_or_default(), csrf: visit.csrf, identities })?;
+    // Browsers hold the redirects after a form to `form-action`, and these lead to the client.
+    let policy = POLICY.trim_end_matches("; form-action 'self'");
+    page.headers_mut().insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(policy));
+    Ok(page)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Choice {
+    identity: String,
+    action: String,
+}
+
+pub async fn decide(State(console): Shared, asked: Asked, Posted(visit, choice): Posted<Choice>) -> Outcome {
+    if choice.action != "approve" {
+        return asked.answer(&[("error", "access_denied")]);
+    }
+    let code = console.room.grant(&visit.owner, asked.authorization.clone(), &choice.identity).await?;
+    asked.answer(&[("code", code.expose())])
+}
