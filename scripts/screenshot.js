@@ -3,7 +3,7 @@ import { chromium } from "playwright-core";
 
 const [executablePath, baseURL, password, destination] = process.argv.slice(2);
 const browser = await chromium.launch({ executablePath });
-const page = await browser.newPage({ baseURL, viewport: { width: 1040, height: 1010 } });
+const page = await browser.newPage({ baseURL, viewport: { width: 1040, height: 800 } });
 
 /** @param {string} name @returns {Promise<void>} */
 async function photograph(name) {
@@ -24,7 +24,7 @@ await page.getByRole("button", { name: "Sign in" }).click();
 await page.getByRole("heading", { name: "Needs you" }).waitFor();
 
 if (isForReadme) {
-  await page.screenshot({ path: destination });
+  await page.screenshot({ path: destination, fullPage: true });
 } else {
   const registration = { client_name: "ChatGPT", redirect_uris: ["https://chat.example.com/callback"] };
   const { client_id } = await (await page.request.post("/oauth/register", { data: registration })).json();
