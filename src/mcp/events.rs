@@ -41,6 +41,7 @@ struct EventType {
 const TITLE: Param = required("title", Text, "Of the task or topic.");
 const ACTOR: Param = required("actor", Word, "Who did it.");
 const TEXT: Param = optional("text", Text, "The start of the comment.");
+const WARNING: Param = optional("warning", Text, "What went wrong in a worker's run.");
 
 const EVENTS: [EventType; 3] = [
     EventType {
@@ -53,6 +54,9 @@ const EVENTS: [EventType; 3] = [
             ACTOR,
             optional("task_id", Word, ""),
             optional("status", Word, ""),
+            optional("version", Number, ""),
+            optional("requires_completion_approval", Flag, ""),
+            WARNING,
             optional("topic_id", Word, ""),
             optional("comment_id", Number, ""),
             TEXT,
@@ -63,7 +67,14 @@ const EVENTS: [EventType; 3] = [
         name: Feed::COMMENT_CREATED,
         about: "Someone else commented in a topic.",
         params: &[required("topic_id", Word, "From list_topics.")],
-        payload: &[required("topic_id", Word, ""), required("comment_id", Number, ""), TITLE, ACTOR, TEXT],
+        payload: &[
+            required("kind", Word, "Always comment."),
+            required("topic_id", Word, ""),
+            required("comment_id", Number, ""),
+            TITLE,
+            ACTOR,
+            TEXT,
+        ],
         feed: |given| Ok(Feed::Comments { topic_id: given.get("topic_id")? }),
     },
     EventType {
@@ -75,6 +86,8 @@ const EVENTS: [EventType; 3] = [
             required("task_id", Word, ""),
             required("status", Word, ""),
             required("version", Number, ""),
+            required("requires_completion_approval", Flag, ""),
+            WARNING,
             TITLE,
             ACTOR,
         ],

@@ -178,9 +178,7 @@ impl ServerHandler for Handler {
         let (caller, params) = (caller(&context)?, request.params.unwrap_or_default());
         let mut result = without_panic(self.events(caller, &request.method, &params).map(Ok)).await??;
         // rmcp adds this only to the results that it knows.
-        if context.protocol_version().is_some_and(|version| version >= model::ProtocolVersion::V_2026_07_28)
-            && request.method != "events/unsubscribe"
-        {
+        if context.protocol_version().is_some_and(|version| version >= model::ProtocolVersion::V_2026_07_28) {
             result["resultType"] = "complete".into();
         }
         Ok(CustomResult(result))
