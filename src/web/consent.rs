@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     domain::{
+        address::is_loopback,
         error::error,
         identity::Identity,
         oauth::{self, Client},
@@ -101,6 +102,12 @@ impl FromRequestParts<std::sync::Arc<Console>> for Asked {
         } else {
             return Ok(asked);
         };
+        // Anyone may register, and could otherwise use the room's address to send people to any site.
+        let is_local = Url::parse(&asked.authorization.redirect_uri).is_ok_and(|url| is_loopback(&url));
+        if asked.client.expires_at.is_some() && !is_local {
+            return Err(Problem::from(error!(InvalidArgument, "the connector's request is faulty: {description}"))
+                .into_response());
+        }
         Err(asked.answer(&[("error", error), ("error_description", description)]).into_response())
     }
 }
