@@ -71,7 +71,8 @@ pub fn named<'a>(endpoints: &'a [Endpoint], given: &str) -> Result<&'a Endpoint>
 impl Room {
     pub async fn add_endpoint(&self, caller: &Caller, target: Target, finished_jobs: bool) -> Result<Endpoint> {
         self.write(caller, Action::Administer, move |tx, caller| async move {
-            if let Ok(twin) = named(&tx.endpoints(tx.now).await?, &target.place()) {
+            let is_twin = |other: &&Endpoint| other.feed.is_notices() && other.target.place() == target.place();
+            if let Some(twin) = tx.endpoints(tx.now).await?.iter().find(is_twin) {
                 refuse!(
                     Conflict,
                     "notices already go there. To change how, first run `agent-bridge notify remove {}`.",
