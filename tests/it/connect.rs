@@ -49,7 +49,8 @@ async fn a_hosted_agent_gets_a_url_that_works_and_a_warning() {
     for name in ["dot", "ops"] {
         let guide = room.cli(&format!("connect {name} --public-url https://room.example.com/mcp")).await;
         assert!(guide["steps"][0].text("paste").starts_with("https://room.example.com/mcp?access_token="));
-        assert_eq!(guide["warnings"].items().len(), 1);
+        assert_eq!(guide["warnings"].items().len(), 2);
+        assert_says(&guide["warnings"].to_string(), "agent-bridge password");
         assert_says(&guide["warnings"].to_string(), &format!("agent rotate {name}"));
     }
 }

@@ -6,9 +6,8 @@ use crate::harness::*;
 
 async fn two_servers(room: Room) -> [Room; 2] {
     let first = room.started().await;
-    let second = Room::on(first.database());
-    second.copy_tokens(&first);
-    [first, second.started().await]
+    let second = first.replica("").await;
+    [first, second]
 }
 
 #[tokio::test]

@@ -10,7 +10,7 @@ const AWKWARD: &str = "@dot \"quotes\", 'more', \\u0000, {\"a\": [1]},\r\n\ttabs
 
 /// Starts a room with a row in every table, and gives its topic.
 async fn furnished(room: Room) -> (Room, String) {
-    let room = room.started().await;
+    let room = room.started_with(&format!("--public-url {PUBLIC}")).await;
     let ops = room.agent("ops");
     let topic = ops.open("Moving house").await;
     ops.call("post_comment", json!({"topic_id": topic, "body": AWKWARD, "idempotency_key": "once"})).await;
@@ -22,7 +22,9 @@ async fn furnished(room: Room) -> (Room, String) {
     // More than one batch of rows.
     ops.report(&task, &"Boxes and more boxes. ".repeat(30_000)).await;
     room.cli("agent revoke content").await;
-    Run::of(&mut room.command("password"), "correct horse battery\n").await.success();
+    room.set_password(PASSWORD).await;
+    room.connector().await.sign_in("dot").await;
+    room.cli(&format!("notify add --command '{} --version'", env!("CARGO_BIN_EXE_agent-bridge"))).await;
     (room, topic)
 }
 
@@ -102,7 +104,7 @@ async fn an_export_covers_every_table_and_holds_no_token() {
     let exported = export(&room).await;
     let lines = lines(&exported);
     lines[0].assert_has(json!({"format": "agent-bridge-export", "version": 1, "rows": lines.len() - 2}));
-    let rebuilt = ["room_format", "search", "search_position"];
+    let rebuilt = ["courier", "room_format", "search", "search_position", "sign_ins"];
     let covered = lines.iter().filter_map(|line| line["table"].as_str()).chain(rebuilt).map(String::from);
     assert_eq!(BTreeSet::from_iter(covered), BTreeSet::from_iter(room.database().tables().await));
     assert!(!exported.contains(&room.token("ops")) && !exported.contains("correct horse"));

@@ -1,9 +1,12 @@
 //! Starts real rooms and hands back ready callers, so that a test reads as a story.
 
+mod browser;
 mod caller;
+mod connector;
 mod database;
 mod json;
 mod load;
+mod receiver;
 mod room;
 
 use std::{
@@ -13,11 +16,14 @@ use std::{
     time::Duration,
 };
 
+pub use browser::{Browser, PASSWORD, Page};
 pub use caller::{Caller, http, rpc};
+pub use connector::{Connector, PUBLIC, REDIRECT, changed};
 pub use database::{Cluster, Database};
 pub use json::Json;
 pub use load::Load;
 pub use room::{Room, Run, Running};
+pub use receiver::{HOOK_PATH, Receiver};
 pub use serde_json::{Value, json};
 
 /// How long anything may take before it counts as hung. Shorter than [`LONG_WAIT`], so that a

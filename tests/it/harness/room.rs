@@ -74,7 +74,14 @@ impl Room {
         self.started_with("").await
     }
 
-    async fn started_with(mut self, flags: &str) -> Self {
+    /// Another server on this room's PostgreSQL.
+    pub async fn replica(&self, flags: &str) -> Self {
+        let replica = Self::on(self.database());
+        replica.copy_tokens(self);
+        replica.started_with(flags).await
+    }
+
+    pub async fn started_with(mut self, flags: &str) -> Self {
         let mut command = self.command(&format!("serve --port 0 {flags}"));
         self.launch(command.env("BRIDGE_OWNER_TOKEN", OWNER_TOKEN)).await;
         self
