@@ -35,6 +35,11 @@ need() {
     for name; do command -v "$name" >/dev/null || fail "$name is missing: install it"; done
 }
 
+# passes WHAT COMMAND...: the command's output is shown only if it fails. It stays in $scratch/output.
+passes() {
+    "${@:2}" >"$scratch/output" 2>&1 || fail "$1 failed: $(<"$scratch/output")"
+}
+
 # Installs what tests/clients/package-lock.json pins. The conformance suite needs Node 22.
 install_node_tools() {
     if ! node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev/null; then
@@ -92,7 +97,7 @@ start_room() {
     need cargo jq
     program=$(cargo build --quiet --locked --message-format json-render-diagnostics | jq -r '.executable // empty')
     room=$(mktemp -d "$scratch/room.XXXXXX")
-    background "${room##*/}" "BRIDGE_HOME=$room" "$program" serve --port 0 "$@"
+    background "${room##*/}" "BRIDGE_HOME=$room" BRIDGE_PORT=0 "$program" serve "$@"
     room_url=$url
     # The room is no proxy, so whatever a client would send to its vendor stops there.
     offline=("HTTPS_PROXY=${url%/mcp}" "NO_PROXY=127.0.0.1,localhost")

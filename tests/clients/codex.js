@@ -1,4 +1,4 @@
-// Usage: codex.js TITLE. Has Codex open a topic through the installed plugin, which needs no model, and prints its skills.
+// Usage: codex.js TITLE. Has Codex open a topic through its agent-bridge server, which needs no model, and prints its skills.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
