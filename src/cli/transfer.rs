@@ -19,7 +19,10 @@ use super::{
 };
 use crate::{
     config::Config,
-    domain::identity::{Caller, OWNER},
+    domain::{
+        identity::{Caller, OWNER},
+        text,
+    },
     platform,
     room::Room,
     store::Location,
@@ -96,6 +99,12 @@ pub async fn import(config: Config, out: Output, path: &Path) -> Result<()> {
             output::warn(&format!("warning: the search index is not built yet: {cause}"));
         }
         warn_of_missing_tokens(&room, &config).await?;
+        for endpoint in room.endpoint_views(&Caller::owner()).await? {
+            output::warn(&text::reveal(&format!(
+                "note: once it runs, this room sends {} to {}. `agent-bridge notify remove {}` stops that.",
+                endpoint.gets, endpoint.to, endpoint.id
+            )));
+        }
         out.show(&imported, |imported| {
             format!("Imported {} events into {}, and the chain verifies.", imported.events, room.location())
         })

@@ -174,8 +174,8 @@ impl Feed {
     pub const COMMENT_CREATED: &str = "comment.created";
     pub const TASK_UPDATED: &str = "task.updated";
 
-    pub fn carries_comments(&self) -> bool {
-        matches!(self, Self::Inbox { .. } | Self::Comments { .. })
+    pub fn may_carry_comments_of(&self, topic: &str) -> bool {
+        matches!(self, Self::Inbox { .. }) || matches!(self, Self::Comments { topic_id } if topic_id == topic)
     }
 
     pub fn is_notices(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The rules of OAuth: clients, the grants that the owner gives them, and the rotation of their tokens.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use serde::{Deserialize, Serialize};
@@ -52,10 +52,7 @@ impl Client {
     }
 
     pub fn draft(&self, actor: &str, verb: Verb, now: Time) -> Draft {
-        let hosts: Vec<_> = self.redirect_uris.iter().map(|uri| redirect_host(uri)).collect();
-        Draft::new(actor, verb, Kind::Client, &self.id, now)
-            .facts(&json!({ "redirects_to": hosts }))
-            .details(Some(self.name.clone()))
+        Draft::new(actor, verb, Kind::Client, &self.id, now).details(Some(self.name.clone()))
     }
 }
 
@@ -92,12 +89,31 @@ pub fn redirect_host(uri: &str) -> String {
     }
 }
 
-/// Whether `given` names the room whose MCP address is `resource`. Clients differ over the path and its slash.
-pub fn names_resource(given: &str, resource: &str) -> bool {
-    let base = |uri: &str| {
-        Url::parse(uri).ok().map(|url| url.as_str().trim_end_matches('/').trim_end_matches("/mcp").to_owned())
-    };
-    base(given).is_some_and(|given| Some(given) == base(resource))
+/// The room as an authorization server: its public address.
+#[derive(Clone, Serialize)]
+pub struct Issuer(String);
+
+impl Issuer {
+    /// `None` for an address that tokens cannot travel to safely.
+    pub fn at(public: String) -> Option<Self> {
+        Url::parse(&public).is_ok_and(|url| url.scheme() == "https" || is_loopback(&url)).then_some(Self(public))
+    }
+
+    /// What its tokens are bound to.
+    pub fn resource(&self) -> String {
+        format!("{self}/mcp")
+    }
+
+    /// Clients differ over the path and its slash.
+    pub fn owns(&self, resource: &str) -> bool {
+        Url::parse(resource).is_ok_and(|url| url.as_str().trim_end_matches('/').trim_end_matches("/mcp") == self.0)
+    }
+}
+
+impl fmt::Display for Issuer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
 }
 
 /// The owner's consent that a client acts as an identity.

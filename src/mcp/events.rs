@@ -127,6 +127,12 @@ impl From<Error> for Refusal {
 
 impl From<Failure> for Refusal {
     fn from(failure: Failure) -> Self {
+        // The cause would tell an agent which names exist inside the owner's network.
+        let failure = if let Failure::Unreachable(_) = failure {
+            Failure::Unreachable("it cannot be reached, or is not public".into())
+        } else {
+            failure
+        };
         let reason = if matches!(failure, Failure::Timeout) { "timeout" } else { "challenge_failed" };
         Self(ErrorData::new(
             CALLBACK_FAILED,
@@ -195,6 +201,9 @@ impl Handler {
         let asked = Subscription { feed, url: url.to_string(), secret: secret.clone(), cursor, life };
         let reach = self.callbacks;
         let challenge = move |id: String| async move {
+            self.challenges
+                .check_key(&caller.name)
+                .map_err(|_| error!(TooLarge, "too many new subscriptions were tried. Wait a minute."))?;
             push::challenge(&id, url.as_str(), &secret, reach).await.map_err(Refusal::from)
         };
         let Subscribed { id, expires_at, position, truncated } = self.room.subscribe(caller, asked, challenge).await?;

@@ -5,8 +5,11 @@ use serde_json::{Value, json};
 use super::send::{self, Failure, Reach, Sender};
 use crate::{
     domain::{endpoint::Secret, spelling, to_json},
+    http,
     room::Push,
 };
+
+const LARGEST_REPLY: usize = 16 << 10;
 
 pub struct Callback<'a> {
     pub subscription: &'a str,
@@ -15,7 +18,7 @@ pub struct Callback<'a> {
 }
 
 impl Callback<'_> {
-    async fn post(&self, sender: &Sender, id: &str, body: Value) -> Result<Vec<u8>, Failure> {
+    async fn post(&self, sender: &Sender, id: &str, body: Value) -> Result<reqwest::Response, Failure> {
         let request = sender.post(self.url)?.header("X-MCP-Subscription-Id", self.subscription);
         send::request(send::signed(request, id, to_json(&body), &self.secrets)).await
     }
@@ -32,6 +35,7 @@ pub async fn challenge(subscription: &str, url: &str, secret: &Secret, reach: Re
     let id = format!("msg_verification_{}", spelling::new_id());
     let reply =
         callback.post(&Sender::new(reach), &id, json!({ "type": "verification", "challenge": challenge })).await?;
+    let reply = http::read_within(reply, LARGEST_REPLY).await?;
     let is_echoed = serde_json::from_slice::<Value>(&reply).is_ok_and(|reply| reply["challenge"] == challenge);
     if is_echoed { Ok(()) } else { Err(Failure::Other("it did not echo the challenge".into())) }
 }

@@ -8,7 +8,11 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Settings, delivery::Delivery};
 use crate::{
-    domain::{error::Result, identity::Caller, spelling},
+    domain::{
+        error::{Result, error},
+        identity::Caller,
+        spelling,
+    },
     room::Room,
 };
 
@@ -38,8 +42,12 @@ pub async fn run(room: Arc<Room>, settings: Settings) {
         deliveries: HashMap::new(),
     };
     while room.closing().run_until_cancelled(sleep(TICK)).await.is_some() {
-        if !matches!(timeout(ROUND_LIMIT, courier.round()).await, Ok(Ok(()))) {
-            courier.deliveries.clear();
+        let round =
+            timeout(ROUND_LIMIT, courier.round()).await.unwrap_or_else(|_| Err(error!(Busy, "the database is slow")));
+        if let Err(cause) = round
+            && !std::mem::take(&mut courier.deliveries).is_empty()
+        {
+            tracing::warn!(%cause, "deliveries are on hold until the database answers");
         }
     }
     courier.deliveries.clear();

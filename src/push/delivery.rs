@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::{
     Settings,
@@ -25,6 +25,8 @@ const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_mins(5);
 /// For one event of a subscription. With the pauses, about an hour.
 const MOST_ATTEMPTS: i64 = 20;
+/// Any other notice is tried for as long as its endpoint exists.
+const ATTEMPTS_AT_A_REFUSED_NOTICE: i64 = 5;
 /// Lets a burst of writes be read at once.
 const GATHERING: Duration = Duration::from_millis(50);
 /// How many events that are not for it may pass before the position is saved.
@@ -44,20 +46,26 @@ impl Delivery {
     }
 
     pub async fn run(mut self) {
-        if let Err(cause) = self.follow().await {
-            tracing::warn!(%cause, endpoint = spelling::short(&self.endpoint.id), "delivery stopped; it will start again");
-            sleep(FIRST_PAUSE).await;
-        }
+        let Err(cause) = self.follow().await else { return };
+        tracing::warn!(%cause, endpoint = spelling::short(&self.endpoint.id), "delivery stopped; it will start again");
+        self.endpoint.last_error = Some(cause.message);
+        // The database may be what failed.
+        let _ = self.room.save_delivery(&self.endpoint).await;
+        sleep(FIRST_PAUSE * 5).await;
     }
 
     async fn follow(&mut self) -> Result<()> {
         let mut read_to = self.endpoint.position;
-        // Everything is read anew for each attempt, so a removal, a redaction or lost access takes effect at once.
+        // What is due is read anew after each failure and each second, so that a removal or lost access takes effect.
         while let Some(stored) = self.room.reread_endpoint(&self.endpoint).await? {
             self.endpoint = stored;
-            let (pushes, through) = self.room.due(&self.endpoint, read_to).await?;
-            if let Some(push) = pushes.first() {
-                self.attempt(push).await?;
+            let ((pushes, through), read_at) = (self.room.due(&self.endpoint, read_to).await?, Instant::now());
+            for push in &pushes {
+                if !self.attempt(push).await? || read_at.elapsed() > FIRST_PAUSE {
+                    break;
+                }
+            }
+            if !pushes.is_empty() {
                 read_to = read_to.max(self.endpoint.position);
                 continue;
             }
@@ -72,25 +80,31 @@ impl Delivery {
         Ok(())
     }
 
-    async fn attempt(&mut self, push: &Push) -> Result<()> {
+    /// Says whether the push is done with.
+    async fn attempt(&mut self, push: &Push) -> Result<bool> {
         let outcome = self.send(push).await;
         let endpoint = &mut self.endpoint;
-        let Err(failure) = outcome else {
-            (endpoint.position, endpoint.failures, endpoint.last_error, endpoint.delivered_at) =
-                (push.seq, 0, None, Some(clock::now()));
-            return self.room.save_delivery(endpoint).await;
+        // Failures count for one event, which is the one that directly follows the position.
+        let failures = if endpoint.position + 1 == push.seq { endpoint.failures + 1 } else { 1 };
+        let is_done = match &outcome {
+            Ok(()) => true,
+            Err(failure) if endpoint.feed.is_notices() => {
+                failure.blames_the_message() && failures >= ATTEMPTS_AT_A_REFUSED_NOTICE
+            }
+            Err(failure) => failure.is_final() || failures >= MOST_ATTEMPTS,
         };
-        let pause = FIRST_PAUSE * 2_u32.pow(endpoint.failures.clamp(0, 16) as u32);
-        (endpoint.failures, endpoint.last_error) = (endpoint.failures + 1, Some(failure.to_string()));
-        tracing::warn!(endpoint = spelling::short(&endpoint.id), failures = endpoint.failures, cause = %failure, "not delivered");
-        // The owner's notices are never given up.
-        if !endpoint.feed.is_notices() && (failure.is_final() || endpoint.failures >= MOST_ATTEMPTS) {
-            (endpoint.position, endpoint.failures) = (push.seq, 0);
-            return self.room.save_delivery(endpoint).await;
-        }
+        (endpoint.position, endpoint.failures) = if is_done { (push.seq, 0) } else { (push.seq - 1, failures) };
+        endpoint.last_error = outcome.as_ref().err().map(Failure::to_string);
+        endpoint.delivered_at = outcome.is_ok().then(clock::now).or(endpoint.delivered_at);
         self.room.save_delivery(endpoint).await?;
-        sleep(pause.max(failure.retry_after()).min(LONGEST_PAUSE)).await;
-        Ok(())
+        if let Err(failure) = outcome {
+            tracing::warn!(endpoint = spelling::short(&endpoint.id), failures, given_up = is_done, cause = %failure, "not delivered");
+            if !is_done {
+                let pause = FIRST_PAUSE * 2_u32.pow((failures - 1).clamp(0, 16) as u32);
+                sleep(pause.max(failure.retry_after()).min(LONGEST_PAUSE)).await;
+            }
+        }
+        Ok(is_done)
     }
 
     async fn send(&self, push: &Push) -> Result<(), Failure> {

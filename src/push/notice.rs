@@ -1,6 +1,6 @@
 //! A notice to the owner, in the form that each service takes. Its title is an agent's text, so it is disarmed.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::send::{self, Failure, Reach, Sender};
 use crate::{
@@ -10,42 +10,51 @@ use crate::{
         endpoint::{Format, Target},
         identity::ROOM,
         inbox::Reason,
-        spelling, text, to_json,
+        spelling, text,
+        time::Time,
+        to_json,
     },
     process,
-    room::{About, Push},
+    room::{About, Cause, Push},
 };
 
-pub struct Notice<'a> {
+const DISCORD_NO_EMBEDS: u32 = 4;
+
+pub struct Notice {
     id: String,
-    push: &'a Push,
+    created_at: Time,
+    /// The push as JSON.
+    data: Value,
     /// Our own words and an identity's name, and so safe in a header.
     heading: String,
     title: String,
     link: String,
 }
 
-impl<'a> Notice<'a> {
-    pub fn new(id: String, push: &'a Push, addresses: &Addresses) -> Self {
-        let path = match &push.about {
-            Some(About::Task { task_id, .. }) => format!("/tasks/{task_id}"),
-            Some(About::Comment { topic_id, .. }) => format!("/topics/{topic_id}"),
-            None => "/".into(),
+impl Notice {
+    pub fn new(id: String, push: &Push, addresses: &Addresses) -> Self {
+        let mut heading = match push.kind {
+            Cause::Inbox(reason) => reason.headline(&push.actor),
+            Cause::Task(verb) => format!("{}: {verb}", push.actor),
         };
-        let mut heading = push.kind.parse().map_or("Test notice".into(), |reason: Reason| reason.headline(&push.actor));
-        match (&push.about, push.kind.parse()) {
-            (Some(About::Task { warning: Some(warning), .. }), _) => heading += &format!(". {warning}"),
-            (Some(About::Task { requires_completion_approval: false, .. }), Ok(Reason::Proposal)) => {
+        match (&push.about, push.kind) {
+            (About::Task { warning: Some(warning), .. }, _) => heading += &format!(". {warning}"),
+            (About::Task { requires_completion_approval: false, .. }, Cause::Inbox(Reason::Proposal)) => {
                 heading += " (it would complete without your approval)"
             }
             _ => {}
         }
+        let link = match &push.about {
+            About::Task { task_id, .. } => format!("{}/tasks/{task_id}", addresses.for_people()),
+            About::Comment { topic_id, .. } => format!("{}/topics/{topic_id}", addresses.for_people()),
+        };
         Self {
             id,
-            push,
+            created_at: push.created_at,
+            data: json!(push),
             heading,
             title: text::one_line(&text::reveal(&push.title)),
-            link: format!("{}{path}", addresses.for_people()),
+            link,
         }
     }
 
@@ -53,7 +62,7 @@ impl<'a> Notice<'a> {
         let Self { heading, title, link, .. } = self;
         let (url, format, secret) = match target {
             Target::Web { url, format, secret } => (url, format, secret),
-            Target::Callback { url, secret, .. } => (url, &Format::Json, secret),
+            Target::Callback { .. } => return Err(Failure::Other("a subscription takes no notices".into())),
             Target::Program { program, arguments } => {
                 let mut command = process::command(program);
                 command.args(arguments).envs([
@@ -91,27 +100,20 @@ impl<'a> Notice<'a> {
     }
 
     fn json(&self) -> String {
-        let mut data = json!(self.push);
+        let (mut data, kind) = (self.data.clone(), self.data["kind"].as_str().unwrap_or_default());
         (data["heading"], data["title"], data["url"]) = (json!(self.heading), json!(self.title), json!(self.link));
-        to_json(
-            &json!({ "id": self.id, "type": format!("notice.{}", self.push.kind), "timestamp": self.push.created_at, "data": data }),
-        )
+        to_json(&json!({ "id": self.id, "type": format!("notice.{kind}"), "timestamp": self.created_at, "data": data }))
     }
 }
 
-const DISCORD_NO_EMBEDS: u32 = 4;
-
 pub async fn send_test(target: &Target, addresses: &Addresses) -> Result<(), Failure> {
-    let push = Push {
-        seq: 0,
+    let notice = Notice {
+        id: format!("test_{}", spelling::new_id()),
         created_at: clock::now(),
-        kind: "test",
-        about: None,
+        data: json!({ "kind": "test", "actor": ROOM }),
+        heading: "Test notice".into(),
         title: "Agent Bridge can reach you here.".into(),
-        actor: ROOM.into(),
-        text: None,
+        link: format!("{}/", addresses.for_people()),
     };
-    Notice::new(format!("test_{}", spelling::new_id()), &push, addresses)
-        .send(&Sender::new(Reach::Anywhere), target)
-        .await
+    notice.send(&Sender::new(Reach::Anywhere), target).await
 }

@@ -4,7 +4,7 @@ use std::{process::Stdio, sync::OnceLock, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use hmac::{Hmac, KeyInit, Mac};
-use reqwest::{Client, RequestBuilder, StatusCode, header};
+use reqwest::{Client, RequestBuilder, Response, StatusCode, header};
 use sha2::Sha256;
 use tokio::{io::AsyncWriteExt, process::Command};
 use url::Url;
@@ -16,7 +16,6 @@ use crate::{
 };
 
 const PATIENCE: Duration = Duration::from_secs(10);
-const LARGEST_REPLY: usize = 16 << 10;
 
 /// It never holds the address, or anything that the other side said.
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +24,10 @@ pub enum Failure {
     Timeout,
     #[error("it answered HTTP {0}")]
     Status(StatusCode, Option<Duration>),
+    #[error("{0}")]
+    Unreachable(String),
+    #[error("the program was still running after 10 seconds")]
+    Lingered,
     #[error("{0}")]
     Other(String),
 }
@@ -35,6 +38,11 @@ impl Failure {
         matches!(self, Self::Status(StatusCode::GONE | StatusCode::PAYLOAD_TOO_LARGE, _))
     }
 
+    /// Whether the fault may lie with this one message, which must then not hold up the rest for ever.
+    pub fn blames_the_message(&self) -> bool {
+        matches!(self, Self::Lingered | Self::Status(StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE, _))
+    }
+
     pub fn retry_after(&self) -> Duration {
         if let Self::Status(_, Some(pause)) = self { *pause } else { Duration::ZERO }
     }
@@ -42,7 +50,7 @@ impl Failure {
 
 impl From<reqwest::Error> for Failure {
     fn from(cause: reqwest::Error) -> Self {
-        if cause.is_timeout() { Self::Timeout } else { Self::Other(http::describe(cause)) }
+        if cause.is_timeout() { Self::Timeout } else { Self::Unreachable(http::describe(cause)) }
     }
 }
 
@@ -102,15 +110,14 @@ pub fn signed(request: RequestBuilder, id: &str, body: String, secrets: &[&Secre
         .body(body)
 }
 
-/// Gives the start of the reply.
-pub async fn request(request: RequestBuilder) -> Result<Vec<u8>, Failure> {
+pub async fn request(request: RequestBuilder) -> Result<Response, Failure> {
     let response = request.send().await?;
     if !response.status().is_success() {
         let retry_after =
             response.headers().get(header::RETRY_AFTER).and_then(|value| http::retry_after(value.to_str().ok()?));
         return Err(Failure::Status(response.status(), retry_after));
     }
-    Ok(http::read_within(response, LARGEST_REPLY).await?)
+    Ok(response)
 }
 
 pub async fn program(command: &mut Command, input: &str) -> Result<(), Failure> {
@@ -125,6 +132,6 @@ pub async fn program(command: &mut Command, input: &str) -> Result<(), Failure> 
         }
         running.child.wait().await
     };
-    let status = tokio::time::timeout(PATIENCE, run).await.map_err(|_| Failure::Timeout)?.map_err(failed)?;
+    let status = tokio::time::timeout(PATIENCE, run).await.map_err(|_| Failure::Lingered)?.map_err(failed)?;
     if status.success() { Ok(()) } else { Err(Failure::Other(format!("the program failed ({status})"))) }
 }

@@ -152,6 +152,11 @@ impl Room {
             identity.set_token(token.as_ref());
             let verb = if token.is_some() { Verb::TokenRotated } else { Verb::AgentRevoked };
             let mut change = tx.change();
+            for grant in
+                tx.grants(tx.now).await?.iter().filter(|grant| identity.revoked && grant.identity == identity.name)
+            {
+                change.revoke_grant(grant.draft(&caller.name, Verb::GrantRevoked, tx.now), &grant.id);
+            }
             change.save_identity(Draft::new(&caller.name, verb, Kind::Agent, &identity.name, tx.now), &identity);
             Ok(change.yielding(identity))
         })

@@ -13,8 +13,10 @@ use crate::{
         policy::Action,
         spelling::{self, IdPrefix},
         text::{self, Screen},
+        time::Time,
         token::{Token, TokenHash},
     },
+    store::Db,
 };
 
 /// Anyone may register, so those that the owner has not approved are few and do not last.
@@ -30,37 +32,51 @@ pub struct NewClient {
     pub has_secret: bool,
 }
 
+/// The client that must go to make room for one more that is not approved, if one must.
+async fn place_for_stranger(db: &Db, now: Time) -> Result<Option<Client>> {
+    let mut unapproved = db.clients(now).await?;
+    unapproved.retain(|client| client.expires_at.is_some());
+    let displaced = unapproved.first().filter(|_| unapproved.len() >= MOST_UNAPPROVED);
+    if displaced.is_some_and(|oldest| now.since(oldest.created_at) < PLACE_IS_SAFE) {
+        refuse!(
+            TooLarge,
+            "too many clients await approval. Try again in 15 minutes, or have the owner run `agent-bridge client add`."
+        );
+    }
+    Ok(displaced.cloned())
+}
+
 impl Room {
     /// Without a caller, the client is registering itself.
     pub async fn register_client(&self, caller: Option<&Caller>, new: NewClient) -> Result<(Client, Option<Token>)> {
         if let Some(caller) = caller {
             self.authorize(caller, Action::Administer).await?;
+        } else {
+            // A flood that will be refused must not reach the write lock.
+            place_for_stranger(&self.store, clock::now()).await?;
         }
         oauth::check_redirect_uris(&new.redirect_uris)?;
         let name = text::one_line(&text::reveal(&Screen(&self.store.directory()).mend(&new.name)));
         let name = if name.is_empty() { "Unnamed client".into() } else { text::preview(&name, LONGEST_NAME) };
         let (actor, by_owner) = (caller.map_or(ROOM, |caller| &caller.name).to_owned(), caller.is_some());
-        self.store.write(move |tx| async move {
-            let mut unapproved = tx.clients(tx.now).await?;
-            unapproved.retain(|client| client.expires_at.is_some());
-            let displaced = unapproved.first().filter(|_| !by_owner && unapproved.len() >= MOST_UNAPPROVED);
-            if displaced.is_some_and(|oldest| tx.now.since(oldest.created_at) < PLACE_IS_SAFE) {
-                refuse!(Busy, "too many clients await approval. Try again in 15 minutes, or have the owner run `agent-bridge client add`.");
-            }
-            let secret = new.has_secret.then(Token::generate);
-            let client = Client {
-                id: spelling::new_id(),
-                name,
-                redirect_uris: new.redirect_uris,
-                secret_hash: secret.as_ref().map(Token::hash),
-                by_owner,
-                created_at: tx.now,
-                expires_at: (!by_owner).then(|| tx.now.plus(UNAPPROVED_LASTS)),
-            };
-            let mut change = tx.change();
-            change.add_client(client.draft(&actor, Verb::ClientRegistered, tx.now), &client, displaced);
-            Ok(change.yielding((client, secret)))
-        }).await
+        self.store
+            .write(move |tx| async move {
+                let displaced = if by_owner { None } else { place_for_stranger(&tx, tx.now).await? };
+                let secret = new.has_secret.then(Token::generate);
+                let client = Client {
+                    id: spelling::new_id(),
+                    name,
+                    redirect_uris: new.redirect_uris,
+                    secret_hash: secret.as_ref().map(Token::hash),
+                    by_owner,
+                    created_at: tx.now,
+                    expires_at: (!by_owner).then(|| tx.now.plus(UNAPPROVED_LASTS)),
+                };
+                let mut change = tx.change();
+                change.add_client(client.draft(&actor, Verb::ClientRegistered, tx.now), &client, displaced.as_ref());
+                Ok(change.yielding((client, secret)))
+            })
+            .await
     }
 
     pub async fn client(&self, id: &str) -> Result<Option<Client>> {

@@ -1,4 +1,4 @@
-//! The owner's endpoints, and the bookkeeping of delivery to any endpoint.
+//! Adding, listing and removing endpoints, as the owner does.
 
 use serde::Serialize;
 
@@ -14,7 +14,6 @@ use crate::{
         spelling,
         time::Time,
     },
-    store::Chores,
 };
 
 /// An endpoint without its secrets.
@@ -111,34 +110,5 @@ impl Room {
 
     pub async fn endpoint_views(&self, caller: &Caller) -> Result<Vec<EndpointView>> {
         Ok(self.endpoints(caller).await?.iter().map(Into::into).collect())
-    }
-
-    /// As it is stored now, unless it has been removed or has expired.
-    pub async fn reread_endpoint(&self, known: &Endpoint) -> Result<Option<Endpoint>> {
-        Ok(self.store.endpoint(&known.id, clock::now()).await?.filter(|stored| stored.seq == known.seq))
-    }
-
-    pub async fn save_delivery(&self, endpoint: &Endpoint) -> Result<()> {
-        let mut chores = Chores::default();
-        chores.save_delivery(endpoint);
-        self.store.do_chores(chores).await
-    }
-
-    pub async fn courier_beat(&self) -> Result<String> {
-        self.store.courier_beat().await
-    }
-
-    /// Says whether the beat was still `expected`, and so has been replaced.
-    pub async fn replace_courier_beat(&self, expected: &str, next: &str) -> Result<bool> {
-        let (expected, next) = (expected.to_owned(), next.to_owned());
-        self.store
-            .write(move |tx| async move {
-                let (is_unchanged, mut chores) = (tx.courier_beat().await? == expected, Chores::default());
-                if is_unchanged {
-                    chores.set_courier_beat(&next);
-                }
-                Ok(chores.yielding(is_unchanged))
-            })
-            .await
     }
 }

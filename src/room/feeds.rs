@@ -15,6 +15,15 @@ use crate::domain::{
 
 const PAGE: usize = 50;
 
+#[derive(Clone, Copy, Serialize)]
+#[serde(untagged)]
+pub enum Cause {
+    /// Why it is in an inbox.
+    Inbox(Reason),
+    /// What was done to a task.
+    Task(Verb),
+}
+
 /// A short summary of one event. It holds no instructions and no results.
 #[derive(Serialize)]
 pub struct Push {
@@ -22,10 +31,9 @@ pub struct Push {
     pub seq: i64,
     #[serde(skip)]
     pub created_at: Time,
-    /// Why it is in an inbox, or what was done.
-    pub kind: &'static str,
+    pub kind: Cause,
     #[serde(flatten)]
-    pub about: Option<About>,
+    pub about: About,
     pub title: String,
     pub actor: String,
     /// The start of a comment.
@@ -36,7 +44,7 @@ pub struct Push {
 impl From<Item> for Push {
     fn from(Item { kind, about, title, actor, created_at, cursor, text, .. }: Item) -> Self {
         let text = matches!(about, About::Comment { .. }).then_some(text);
-        Self { seq: cursor.seq, created_at, kind: kind.into(), about: Some(about), title, actor, text }
+        Self { seq: cursor.seq, created_at, kind: Cause::Inbox(kind), about, title, actor, text }
     }
 }
 
@@ -97,11 +105,13 @@ impl Room {
             let is_heartbeat = matches!(event.action, Verb::Progress | Verb::LeaseRenewed) && event.details.is_none();
             let is_wanted =
                 role.is_none_or(|role| task.assigned_to.name() == role || task.claimed_role.as_deref() == Some(role));
-            (is_wanted && !is_heartbeat).then(|| Push {
+            // It may have just left the role.
+            let is_lost = event.audience.get(&Address::identity(&caller.name)) == Some(&Reason::ClaimLost);
+            ((is_wanted || is_lost) && !is_heartbeat).then(|| Push {
                 seq: event.seq,
                 created_at: event.created_at,
-                kind: event.action.into(),
-                about: Some(About::task(&task)),
+                kind: Cause::Task(event.action),
+                about: About::task(&task),
                 title: record.title.clone(),
                 actor: event.actor,
                 text: None,

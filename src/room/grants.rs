@@ -11,7 +11,7 @@ use crate::{
         error::{Result, refuse},
         event::Verb,
         identity::{Caller, ROOM},
-        oauth::{self, Grant, GrantToken, TokenKind},
+        oauth::{self, Grant, GrantToken, Issuer, TokenKind},
         policy::Action,
         spelling::{self, IdPrefix},
         time::Time,
@@ -33,9 +33,15 @@ pub struct Authorization {
 pub struct Exchange {
     pub client_id: String,
     pub token: TokenHash,
-    /// For a code: the PKCE verifier, and the redirect URI if the client repeats it.
-    pub proof: Option<(String, Option<String>)>,
+    /// Present when the token is a code.
+    pub proof: Option<Proof>,
     pub resource: String,
+}
+
+pub struct Proof {
+    pub verifier: String,
+    /// OAuth 2.1 lets the client leave it out.
+    pub redirect_uri: Option<String>,
 }
 
 pub struct TokenPair {
@@ -75,8 +81,10 @@ impl Exchange {
             }
             _ if grant.client_id != self.client_id => "it was issued to another client",
             _ if grant.resource != self.resource => "it was issued for the room's earlier address",
-            Some((verifier, _)) if !grant.is_proven_by(verifier) => "code_verifier does not match code_challenge",
-            Some((_, Some(uri))) if *uri != grant.redirect_uri => {
+            Some(Proof { verifier, .. }) if !grant.is_proven_by(verifier) => {
+                "code_verifier does not match code_challenge"
+            }
+            Some(Proof { redirect_uri: Some(uri), .. }) if *uri != grant.redirect_uri => {
                 "redirect_uri differs from the one that was authorised"
             }
             _ => return None,
@@ -85,6 +93,14 @@ impl Exchange {
 }
 
 impl Room {
+    /// OAuth is on once the room has a public address and a password.
+    pub async fn issuer(&self, public: Option<String>) -> Result<Option<Issuer>> {
+        match public.and_then(Issuer::at) {
+            Some(issuer) if self.has_password().await? => Ok(Some(issuer)),
+            _ => Ok(None),
+        }
+    }
+
     /// Gives the code for the client to exchange.
     pub async fn grant(&self, caller: &Caller, asked: Authorization, identity: &str) -> Result<Token> {
         let identity = identity.to_owned();

@@ -5,6 +5,7 @@ mod audit;
 mod checkpoints;
 mod clients;
 mod consult;
+mod deliveries;
 mod endpoints;
 mod feeds;
 mod grants;
@@ -39,8 +40,8 @@ pub use self::{
     clients::NewClient,
     consult::{Consulted, Question},
     endpoints::{EndpointView, named as named_endpoint},
-    feeds::Push,
-    grants::{Authorization, Exchange, GrantView},
+    feeds::{Cause, Push},
+    grants::{Authorization, Exchange, GrantView, Proof},
     inbox::{About, Inbox, InboxQuery, Item},
     search::{Hit, SearchQuery},
     sign_in::SIGN_IN_LASTS,

@@ -7,13 +7,11 @@ use argon2::{
     password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
 };
 use tokio::sync::Semaphore;
-use url::Url;
 
 use super::Room;
 use crate::{
     clock,
     domain::{
-        address::is_loopback,
         error::{Result, error, refuse},
         event::{Draft, Kind, Verb},
         identity::Caller,
@@ -52,16 +50,6 @@ impl Room {
 
     pub async fn has_password(&self) -> Result<bool> {
         Ok(self.store.password_hash().await?.is_some())
-    }
-
-    /// The issuer of OAuth tokens. There is one once the room has a public address that is safe for them, and a password.
-    pub async fn issuer(&self, public: Option<String>) -> Result<Option<String>> {
-        let is_safe =
-            |address: &String| Url::parse(address).is_ok_and(|url| url.scheme() == "https" || is_loopback(&url));
-        match public.filter(is_safe) {
-            Some(address) if self.has_password().await? => Ok(Some(address)),
-            _ => Ok(None),
-        }
     }
 
     /// The token for the browser's cookie, if the password is right.

@@ -166,8 +166,8 @@ impl Room {
                 body,
             };
             let mut audience = topic.receive(&comment, answered.as_deref(), &tx.directory);
-// In a room with no subscriber there is nothing to pause, and nothing to trouble the owner with.
-if topic.is_due_a_pause() && tx.endpoints(tx.now).await?.iter().any(|endpoint| endpoint.feed.carries_comments()) {
+// With no subscriber there is nothing to pause, and nothing to trouble the owner with.
+if topic.is_due_a_pause() && tx.endpoints(tx.now).await?.iter().any(|endpoint| endpoint.feed.may_carry_comments_of(&topic.id)) {
  topic.pause(&mut audience);
 }
             change.post_comment(&comment, &topic, audience);

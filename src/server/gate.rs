@@ -17,7 +17,12 @@ use serde_json::json;
 use url::{Url, form_urlencoded};
 
 use super::{App, messages, oauth::RESOURCE_METADATA};
-use crate::domain::{address::is_loopback, identity::Caller, oauth::Access, token::TokenHash};
+use crate::domain::{
+    address::is_loopback,
+    identity::Caller,
+    oauth::{Access, Issuer},
+    token::TokenHash,
+};
 
 pub const LARGEST_BODY: usize = 8 << 20;
 pub const BODY_TIME: Duration = Duration::from_secs(30);
@@ -96,7 +101,7 @@ impl App {
         // An OAuth token is good only in a header, and only at the address that it was issued for.
         let is_in_place = |access: &Access| {
             in_headers.contains(&access.hash)
-                && self.addresses().public.is_some_and(|public| access.resource == format!("{public}/mcp"))
+                && self.addresses().public.and_then(Issuer::at).is_some_and(|issuer| issuer.owns(&access.resource))
         };
         callers.retain(|caller| caller.access.as_deref().is_none_or(is_in_place));
         let Some(caller) = callers.pop() else {
@@ -153,7 +158,7 @@ fn presented_tokens(request: &Parts) -> (Vec<TokenHash>, Vec<TokenHash>) {
 }
 
 /// Clients show the body to their user. Some fail to start OAuth if `error` is present when no token was sent.
-fn unauthorized(had_token: bool, issuer: Option<String>) -> Rejection {
+fn unauthorized(had_token: bool, issuer: Option<Issuer>) -> Rejection {
     let cause = match had_token {
         true => {
             "The token is not valid: it is mistyped, expired, rotated or revoked, or its variable was not set when the client started."

@@ -34,6 +34,9 @@ use crate::{
     web,
 };
 
+/// For what is rare in honest use, and costs more than a request.
+const SELDOM: Quota = Quota::per_minute(NonZeroU32::new(40).unwrap());
+
 pub struct Settings {
     pub addresses: SharedAddresses,
     pub allowed_origins: Vec<String>,
@@ -47,6 +50,8 @@ pub struct App {
     addresses: SharedAddresses,
     allowed_origins: Vec<String>,
     limiter: Option<DefaultKeyedRateLimiter<String>>,
+    /// By OAuth client.
+    exchanges: DefaultKeyedRateLimiter<String>,
     mcp: StreamableHttpService<Handler, NeverSessionManager>,
 }
 
@@ -58,7 +63,11 @@ impl App {
             .with_json_response(true)
             .with_max_request_body_bytes(gate::LARGEST_BODY)
             .disable_allowed_hosts();
-        let handler = Handler { room: room.clone(), callbacks: settings.callbacks };
+        let handler = Handler {
+            room: room.clone(),
+            callbacks: settings.callbacks,
+            challenges: RateLimiter::keyed(SELDOM).into(),
+        };
         let quota = |rate: NonZeroU32| {
             Quota::per_second(rate).allow_burst(rate.saturating_mul(const { NonZeroU32::new(10).unwrap() }))
         };
@@ -67,6 +76,7 @@ impl App {
             addresses: settings.addresses,
             allowed_origins: settings.allowed_origins,
             limiter: settings.rate_limit.map(|rate| RateLimiter::keyed(quota(rate))),
+            exchanges: RateLimiter::keyed(SELDOM),
             mcp: StreamableHttpService::new(move || Ok(handler.clone()), Arc::default(), config),
         })
     }

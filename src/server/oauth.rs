@@ -20,10 +20,10 @@ use super::{App, gate::BODY_TIME};
 use crate::{
     domain::{
         error::{Code, Error},
-        oauth::{self, Client},
+        oauth::{self, Client, Issuer},
         token::TokenHash,
     },
-    room::{Exchange, NewClient},
+    room::{Exchange, NewClient, Proof},
 };
 
 pub const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource/mcp";
@@ -44,7 +44,7 @@ pub fn routes() -> Router<Arc<App>> {
 }
 
 /// An error code of OAuth, and its description.
-struct Refusal(&'static str, String);
+pub struct Refusal(&'static str, String);
 
 fn refusal(code: &'static str, description: &str) -> Refusal {
     Refusal(code, description.into())
@@ -64,7 +64,7 @@ impl IntoResponse for Refusal {
                 (StatusCode::UNAUTHORIZED, Some([(header::WWW_AUTHENTICATE, "Basic realm=\"agent-bridge\"")]))
             }
             "not_found" => (StatusCode::NOT_FOUND, None),
-            "too_many_requests" => (StatusCode::TOO_MANY_REQUESTS, Some([(header::RETRY_AFTER, "900")])),
+            "too_many_requests" => (StatusCode::TOO_MANY_REQUESTS, Some([(header::RETRY_AFTER, "60")])),
             "temporarily_unavailable" => (StatusCode::SERVICE_UNAVAILABLE, None),
             "server_error" => (StatusCode::INTERNAL_SERVER_ERROR, None),
             _ => (StatusCode::BAD_REQUEST, None),
@@ -73,26 +73,24 @@ impl IntoResponse for Refusal {
     }
 }
 
-struct Issuer(String);
-
 impl FromRequestParts<Arc<App>> for Issuer {
     type Rejection = Refusal;
 
     async fn from_request_parts(_: &mut Parts, app: &Arc<App>) -> Result<Self, Refusal> {
         let issuer = app.room.issuer(app.addresses().public).await?;
-        issuer.map(Self).ok_or_else(|| {
+        issuer.ok_or_else(|| {
             refusal("not_found", "OAuth needs the room to have a public HTTPS address and the owner's password.")
         })
     }
 }
 
-async fn resource_metadata(Issuer(issuer): Issuer) -> Json<Value> {
+async fn resource_metadata(issuer: Issuer) -> Json<Value> {
     Json(
-        json!({ "resource": format!("{issuer}/mcp"), "resource_name": "Agent Bridge", "authorization_servers": [issuer], "bearer_methods_supported": ["header"] }),
+        json!({ "resource": issuer.resource(), "resource_name": "Agent Bridge", "authorization_servers": [issuer], "bearer_methods_supported": ["header"] }),
     )
 }
 
-async fn server_metadata(Issuer(issuer): Issuer) -> Json<Value> {
+async fn server_metadata(issuer: Issuer) -> Json<Value> {
     Json(json!({
         "issuer": issuer,
         "authorization_endpoint": format!("{issuer}/oauth/authorize"),
@@ -138,7 +136,7 @@ async fn register(State(app): State<Arc<App>>, _: Issuer, body: Body) -> Result<
     };
     let (client, secret) = app.room.register_client(None, new).await.map_err(|error| match error.code {
         Code::InvalidArgument => Refusal("invalid_redirect_uri", error.message),
-        Code::Busy => Refusal("too_many_requests", error.message),
+        Code::TooLarge => Refusal("too_many_requests", error.message),
         _ => error.into(),
     })?;
     let mut registered = json!({
@@ -204,21 +202,28 @@ impl Form {
 
 async fn token(
     State(app): State<Arc<App>>,
-    Issuer(issuer): Issuer,
+    issuer: Issuer,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<Value>, Refusal> {
-    let (form, resource) = (Form::read(body).await?, format!("{issuer}/mcp"));
+    let (form, resource) = (Form::read(body).await?, issuer.resource());
     let (token, proof) = match form.required("grant_type")? {
         "authorization_code" => (
             form.required("code")?,
-            Some((form.required("code_verifier")?.into(), form.optional("redirect_uri").map(Into::into))),
+            Some(Proof {
+                verifier: form.required("code_verifier")?.into(),
+                redirect_uri: form.optional("redirect_uri").map(Into::into),
+            }),
         ),
         "refresh_token" => (form.required("refresh_token")?, None),
         _ => return Err(refusal("unsupported_grant_type", "Use authorization_code or refresh_token.")),
     };
     let client = form.client(&app, &headers).await?;
-    if form.optional("resource").is_some_and(|given| !oauth::names_resource(given, &resource)) {
+    // Each exchange is a permanent event, so a client that loops must not fill the log.
+    app.exchanges
+        .check_key(&client.id)
+        .map_err(|_| refusal("too_many_requests", "Use an access token until it expires."))?;
+    if form.optional("resource").is_some_and(|given| !issuer.owns(given)) {
         return Err(Refusal("invalid_target", format!("The only resource here is {resource}.")));
     }
     let exchanged =

@@ -59,8 +59,8 @@ impl Change {
             "DELETE FROM endpoints WHERE identity = $1 AND grant_id IS NULL AND expires_at IS NOT NULL",
             &identity.name
         );
-        let grants = identity.revoked.then(|| sql!("DELETE FROM grants WHERE identity = $1", &identity.name));
-        self.record(draft.facts(identity), &[], [statement, subscriptions].into_iter().chain(grants));
+
+        self.record(draft.facts(identity), &[], [statement, subscriptions]);
     }
 
     pub fn save_role(&mut self, draft: Draft, name: &str, profile: Option<String>) {

@@ -73,7 +73,8 @@ impl Change {
         let mut statements = vec![
             sql!("DELETE FROM grants WHERE expires_at <= $1", now),
             sql!("DELETE FROM grant_tokens WHERE expires_at <= $1", now),
-            sql!("UPDATE clients SET expires_at = NULL WHERE id = $1", &grant.client_id),
+            sql!("DELETE FROM grant_tokens WHERE grant_id = $1 AND kind = 'access' AND generation < $2", &grant.id, grant.generation - 1),
+sql!("UPDATE clients SET expires_at = NULL WHERE id = $1", &grant.client_id),
             sql!(
                 "INSERT INTO grants (id, identity, client_id, redirect_uri, resource, challenge, generation, created_at, rotated_at, expires_at)
                  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE SET generation = $7, rotated_at = $9, expires_at = $10",

@@ -19,7 +19,7 @@ use crate::{
         address::is_loopback,
         error::error,
         identity::Identity,
-        oauth::{self, Client},
+        oauth::{self, Client, Issuer},
     },
     room::Authorization,
 };
@@ -40,7 +40,7 @@ struct Parameters {
 pub struct Asked {
     client: Client,
     authorization: Authorization,
-    issuer: String,
+    issuer: Issuer,
     state: Option<String>,
 }
 
@@ -50,7 +50,7 @@ impl Asked {
         url.query_pairs_mut()
             .extend_pairs(fields)
             .extend_pairs(self.state.iter().map(|state| ("state", state)))
-            .append_pair("iss", &self.issuer);
+            .append_pair("iss", &self.issuer.to_string());
         Ok(Redirect::to(url.as_str()).into_response())
     }
 
@@ -79,7 +79,7 @@ impl Asked {
         let authorization = Authorization {
             client_id: client.id.clone(),
             redirect_uri,
-            resource: format!("{issuer}/mcp"),
+            resource: issuer.resource(),
             challenge: given.code_challenge.clone(),
         };
         Ok(Self { client, authorization, issuer, state: given.state.clone() })
@@ -97,7 +97,7 @@ impl FromRequestParts<std::sync::Arc<Console>> for Asked {
             ("unsupported_response_type", "response_type must be code.")
         } else if given.code_challenge_method != "S256" || !oauth::is_challenge(&given.code_challenge) {
             ("invalid_request", "PKCE with S256 is required.")
-        } else if !given.resource.is_empty() && !oauth::names_resource(&given.resource, &asked.authorization.resource) {
+        } else if !given.resource.is_empty() && !asked.issuer.owns(&given.resource) {
             ("invalid_target", "resource must be this room's public /mcp address.")
         } else {
             return Ok(asked);

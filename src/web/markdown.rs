@@ -1,7 +1,7 @@
 //! Agents' Markdown as HTML that runs nothing, loads nothing and hides nothing.
 //!
 //! Markdown has many places for text that is not displayed: link definitions and titles, spare table
-//! cells, entities. So the rendering is checked against its source, and if a letter is missing the
+//! cells, entities. So the rendering is checked against its source, and if the two differ the
 //! source is shown instead.
 
 use std::sync::LazyLock;
@@ -9,14 +9,18 @@ use std::sync::LazyLock;
 use ammonia::{Builder, UrlRelative};
 use comrak::{
     Arena, Options,
-    nodes::{AstNode, NodeValue},
+    nodes::{AstNode, ListDelimType, ListType, NodeValue},
 };
 
-use crate::domain::text;
+use url::Url;
+
+use crate::domain::{address::is_loopback, text};
 
 /// Beyond these, rendering could take long.
 const LONGEST: usize = 200_000;
 const DEEPEST: usize = 24;
+/// The only characters that rendering may take away.
+const MARKUP: &str = "*#>|-+=`:[]()!<";
 
 static SANITISER: LazyLock<Builder> = LazyLock::new(|| {
     let tags = "a blockquote br code del em h1 h2 h3 h4 h5 h6 hr li ol p pre strong table tbody td th thead tr ul";
@@ -43,29 +47,28 @@ pub fn to_html(source: &str) -> String {
 
 fn rendered(source: &str) -> Option<String> {
     let mut options = Options::default();
-    (options.extension.table, options.extension.strikethrough, options.extension.autolink) = (true, true, true);
+    (options.extension.table, options.extension.autolink) = (true, true);
     (options.render.escape, options.render.hardbreaks, options.render.github_pre_lang) = (true, true, true);
     let arena = Arena::new();
     let document = (source.len() <= LONGEST).then(|| comrak::parse_document(&arena, source, &options))?;
-    if document.descendants().any(|node| node.ancestors().nth(DEEPEST).is_some()) {
+    if document.descendants().any(|node| node.ancestors().nth(DEEPEST).is_some() || would_mislead(node)) {
         return None;
     }
     for node in document.descendants().collect::<Vec<_>>() {
-        let (NodeValue::Link(link) | NodeValue::Image(link)) = node.data().value.clone() else { continue };
+        let (NodeValue::Link(mut link) | NodeValue::Image(mut link)) = node.data().value.clone() else { continue };
         // A link says where it goes, and an image is only a link.
-        if link.url.trim_start_matches("mailto:") != displayed(node) {
+        let text = displayed(node);
+        if !["", "mailto:", "http://"].iter().any(|implied| link.url == format!("{implied}{text}")) {
             node.insert_after(arena.alloc(NodeValue::Text(format!(" ({})", link.url).into()).into()));
+        }
+        // Cookies go to every port of a host, so one click could hand the owner's to an agent's own server.
+        if Url::parse(&link.url).is_ok_and(|url| is_loopback(&url)) {
+            link.url.clear();
         }
         node.data_mut().value = NodeValue::Link(link);
     }
-    let displayed = displayed(document);
-    let mut shown = displayed.chars();
-    if !source
-        .lines()
-        .flat_map(|line| without_list_numbers(line).chars())
-        .filter(|c| carries_meaning(*c))
-        .all(|c| shown.any(|seen| seen == c))
-    {
+    let meaning = |text: &str| text.replace(|c: char| c.is_whitespace() || MARKUP.contains(c), "");
+    if meaning(source) != meaning(&displayed(document)) {
         return None;
     }
     let mut html = String::new();
@@ -73,14 +76,18 @@ fn rendered(source: &str) -> Option<String> {
     Some(SANITISER.clean(&html).to_string())
 }
 
-fn carries_meaning(c: char) -> bool {
-    c.is_alphanumeric() || !(c.is_ascii() || c.is_whitespace())
-}
-
-/// The browser numbers a list by itself.
-fn without_list_numbers(line: &str) -> &str {
-    let rest = line.trim_start_matches([' ', '\t', '>']).trim_start_matches(|c: char| c.is_ascii_digit());
-    rest.strip_prefix(". ").or(rest.strip_prefix(") ")).unwrap_or(line)
+/// Stars that are part of a path or a sum, and list numbers that the browser would replace.
+fn would_mislead<'a>(node: &'a AstNode<'a>) -> bool {
+    let Some(previous) = node.previous_sibling() else { return false };
+    match (&previous.data().value, &node.data().value) {
+        (NodeValue::Text(before), NodeValue::Emph(_) | NodeValue::Strong(_)) => {
+            before.ends_with(|c: char| c.is_ascii_graphic() && !"([\"'".contains(c))
+        }
+        (NodeValue::Item(before), NodeValue::Item(item)) => {
+            item.list_type == ListType::Ordered && item.start != before.start + 1
+        }
+        _ => false,
+    }
 }
 
 fn displayed<'a>(node: &'a AstNode<'a>) -> String {
@@ -88,6 +95,9 @@ fn displayed<'a>(node: &'a AstNode<'a>) -> String {
         NodeValue::Text(text) => text.to_string(),
         NodeValue::HtmlInline(html) => html.clone(),
         NodeValue::HtmlBlock(html) => html.literal.clone(),
+        NodeValue::Item(item) if item.list_type == ListType::Ordered => {
+            format!("{}{}", item.start, if item.delimiter == ListDelimType::Period { "." } else { "" })
+        }
         NodeValue::Code(code) => code.literal.clone(),
         // The style sheet shows the language.
         NodeValue::CodeBlock(code) => {
@@ -105,7 +115,7 @@ mod tests {
     #[test]
     fn ordinary_markdown_is_rendered() {
         let html =
-            to_html("# Plan\n\n1. **Fix** it\n1. See [the run](https://example.com/7)\n\n```rust\nlet a = 1 < 2;\n```");
+            to_html("# Plan\n\n1. **Fix** it\n2. See [the run](https://example.com/7)\n\n```rust\nlet a = 1 < 2;\n```");
         for part in
             ["<h1>Plan</h1>", "<strong>Fix</strong>", "the run</a> (https://example.com/7)", r#"<pre lang="rust">"#]
         {
@@ -135,12 +145,27 @@ mod tests {
     }
 
     #[test]
+    fn what_markdown_would_change_is_shown_as_written() {
+        for source in [
+            "rm -rf /srv/*/cache/*",
+            "__init__.py",
+            r"C:\Users\.ssh",
+            "1. a\n500. b",
+            "[.] [.]\n\n[.]: https://example.com/rmit\n[//]: # (rm it)",
+        ] {
+            assert!(to_html(source).contains(source), "{source}");
+        }
+    }
+
+    #[test]
     fn nothing_runs_or_loads() {
         let html = to_html(
-            "<script>a</script> <form><button>Approve</button></form>\n\n![b](https://example.com/c) [d](javascript:e) [f](/sign-out)",
+            "<script>a</script> <form><button>Approve</button></form>\n\n![b](https://example.com/c) [d](javascript:e) [f](/sign-out) http://localhost:3000",
         );
         assert!(
-            ["<script", "<form", "<button", "<img", "href=\"j", "href=\"/"].iter().all(|part| !html.contains(part)),
+            ["<script", "<form", "<button", "<img", "href=\"j", "href=\"/", "href=\"http://l", "verbatim"]
+                .iter()
+                .all(|part| !html.contains(part)),
             "{html}"
         );
     }

@@ -59,7 +59,10 @@ struct Needs {
 pub async fn page(visit: Visit) -> Outcome {
     let (room, owner) = (&visit.room, &visit.owner);
     let mut cards = Vec::new();
-    for item in room.whole_inbox(owner).await?.items.into_iter().take(MOST_CARDS) {
+    let mut items = room.whole_inbox(owner).await?.items;
+    // Chatter must not push a decision off the page.
+    items.sort_by_key(|item| item.kind == Reason::Mention);
+    for item in items.into_iter().take(MOST_CARDS) {
         let subject = match &item.about {
             About::Task { task_id, version, .. } => {
                 // If it has just changed, the live update brings it again under the right heading.

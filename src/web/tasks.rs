@@ -140,6 +140,10 @@ struct TaskPage {
 }
 
 impl TaskPage {
+    fn chosen(&self) -> String {
+        filled(&self.typed.assigned_to).unwrap_or_else(|| self.task.assigned_to.clone())
+    }
+
     fn history(&self) -> &[HistoryLine] {
         self.task.events.as_deref().unwrap_or_default()
     }

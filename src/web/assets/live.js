@@ -8,8 +8,8 @@ const SETTLING_MS = 700;
 /** @type {WeakMap<Element, string>} Each child's HTML as the server sent it. */
 const sent = new WeakMap();
 
-/** @param {Element} element @returns {string} */
-const withoutAges = (element) => element.outerHTML.replace(/>[^<]*<\/time>/g, ">");
+/** Its HTML without ages and without what was typed. @param {Element} element @returns {string} */
+const outline = (element) => element.outerHTML.replace(/>[^<]*<\/(time|textarea)>| selected=""/g, "");
 
 /** @param {number} ms @returns {Promise<void>} */
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -36,7 +36,7 @@ function update(region, fresh) {
   const kept = new Map();
   for (const child of [...region.children]) {
     const next = wanted.get(child.id);
-    const isCurrent = next !== undefined && sent.get(child) === withoutAges(next);
+    const isCurrent = next !== undefined && sent.get(child) === outline(next);
     if (isCurrent) copyAges(child, next);
     if (isCurrent || isInUse(child)) kept.set(child.id, child);
     else child.remove();
@@ -48,7 +48,7 @@ function update(region, fresh) {
     const child = kept.get(id) ?? next;
     /** @type {Element | null} */
     const following = previous ? previous.nextElementSibling : region.firstElementChild;
-    if (child === next) sent.set(child, withoutAges(child));
+    if (child === next) sent.set(child, outline(child));
     // Moving an element takes the cursor out of it.
     if (child === next || (child !== following && !isInUse(child))) region.insertBefore(child, following);
     previous = child;
@@ -76,10 +76,19 @@ function show(page) {
   main.dataset.seq = page.querySelector("main")?.dataset.seq;
 }
 
+/** A browser has six connections to a host, so a tab that is out of sight holds none. @returns {Promise<void>} */
+async function news() {
+  const turned = new AbortController();
+  document.onvisibilitychange = () => turned.abort();
+  const signal = AbortSignal.any([turned.signal, AbortSignal.timeout(40_000)]);
+  if (document.hidden) return new Promise((resolve) => signal.addEventListener("abort", () => resolve()));
+  // If this fails, so will the reading of the page.
+  await fetch(`/activity?after=${main.dataset.seq}`, { signal }).catch(() => {});
+}
+
 /** @returns {Promise<boolean>} False once the sign-in has ended. */
 async function awaitAndShowNews() {
-  if (!connection.textContent)
-    await fetch(`/activity?after=${main.dataset.seq}`, { signal: AbortSignal.timeout(40_000) });
+  if (!connection.textContent) await news();
   const response = await fetch(main.dataset.source ?? "/", { headers: { "X-Live-Update": "1" } });
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -93,7 +102,7 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
-for (const child of document.querySelectorAll("[data-live] > *")) sent.set(child, withoutAges(child));
+for (const child of document.querySelectorAll("[data-live] > *")) sent.set(child, outline(child));
 
 for (;;) {
   try {
