@@ -24,6 +24,8 @@ use crate::platform::{self, Ending};
 pub const REAPER: &str = "__reap";
 /// How long a child gets between being asked to end and being killed.
 const GRACE: Duration = Duration::from_secs(3);
+/// How long a child can outlive us.
+pub const LONGEST_AFTERLIFE: Duration = GRACE.saturating_add(Duration::from_millis(500));
 
 /// A command that inherits none of the room's settings or tokens.
 pub fn command(program: impl AsRef<OsStr>) -> Command {

@@ -81,6 +81,7 @@ words! {
         /// The back end no longer has the thread that was to be resumed.
         ThreadLost,
         GitVerificationFailed,
+        Redacted,
         /// The worker died or was stopped, or lost its claim.
         Interrupted,
         BackendError,
@@ -134,6 +135,18 @@ impl Run {
                 .collect();
         }
         self
+    }
+
+    /// Whether doing the task again could repeat something. One that was cut off may have acted outside the root.
+    pub fn has_begun(&self) -> bool {
+        let was_cut_off = matches!(self.error_type, Some(ErrorType::Timeout | ErrorType::Interrupted));
+        self.partial_execution_possible || self.changed_count > 0 || was_cut_off
+    }
+
+    /// One line for each path, and one for those that did not fit.
+    pub fn changes(&self) -> Vec<String> {
+        let unlisted = self.changed_count.saturating_sub(self.changed_files.len());
+        self.changed_files.iter().cloned().chain((unlisted > 0).then(|| format!("and {unlisted} more"))).collect()
     }
 
     /// What the owner must not overlook.

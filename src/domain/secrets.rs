@@ -7,15 +7,20 @@ use regex::Regex;
 use super::{identity::Directory, text, token::TokenHash};
 
 pub const MASK: &str = "<SECRET>";
-const ROOM_TOKEN: &str = "one of this room's tokens";
+pub const ROOM_TOKEN: &str = "one of this room's tokens";
+
+/// A line end may be escaped, or followed by the `>` of a quotation.
+const PRIVATE_KEY: &str = r"(?x)
+    -----BEGIN\ [A-Z0-9\ ]*PRIVATE\ KEY(?:\ BLOCK)?-----
+    (?: (?:[\ \t>]*(?:\r?\n|\\[rn]))+ [\ \t>]* [A-Za-z0-9+/]{3,} | \s* [A-Za-z0-9+/]{32,} )
+    (?: (?: -{0,4} [^-] )*? -----END\ [A-Z0-9\ ]+-----
+        # With no end, only what looks like more of the key goes with it.
+        | (?: (?:-Type|:\ ) [^\r\n]* )? (?: (?:[\s>]|\\[rn])+ (?: [A-Za-z0-9+/=]{16,} | (?:DEK-Info|Comment):\ .* ) )* )";
 
 /// A leading `<` stands for the start of a word, which an escape such as `\n` or `%3D` may precede.
 const FORMS: &[(&str, &str)] = &[
     (ROOM_TOKEN, r"abt_[0-9a-f]{64}"),
-    (
-        "a private key block",
-        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:(?:[ \t>]*(?:\r?\n|\\[rn]))+[ \t>]*[A-Za-z0-9+/]{3}|\s*[A-Za-z0-9+/]{32})(?s:.*?)(?:-----END [A-Z0-9 ]+-----|\z)",
-    ),
+    ("a private key block", PRIVATE_KEY),
     ("an Anthropic API key", r"<sk-ant-[A-Za-z0-9_-]{20,}"),
     ("an OpenAI-style API key", r"<sk-[A-Za-z0-9_-]{20,}"),
     ("an xAI API key", r"<xai-[A-Za-z0-9]{30,}"),
@@ -128,6 +133,13 @@ mod tests {
             assert_eq!(kind(&format!("-----BEGIN PRIVATE KEY-----{between}MIIE")), Some("a private key block"));
         }
         assert_eq!(mask(&format!("a ghp_{body}, b=sk-{body}."), &Directory::default()), "a <SECRET>, b=<SECRET>.");
+        for (text, masked) in [
+            (format!("a -----BEGIN PRIVATE KEY-----\n{body}\nQQ==\n-----END PRIVATE KEY----- b"), "a <SECRET> b"),
+            (format!("-----BEGIN PRIVATE KEY-----\n{body}\n{body}\n\nFinding 2"), "<SECRET>\n\nFinding 2"),
+            (format!("-----BEGIN PGP PRIVATE KEY BLOCK-----\nVersion: 2\n\n{body}\nNext"), "<SECRET>\nNext"),
+        ] {
+            assert_eq!(mask(&text, &Directory::default()), masked);
+        }
         for harmless in [
             "-----BEGIN PRIVATE KEY-----\nYOUR_KEY_HERE\n-----END PRIVATE KEY-----",
             "sk-xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx",

@@ -19,7 +19,7 @@ use crate::{
         task::Status,
         time::Time,
     },
-    store::{Chores, lock},
+    store::Chores,
 };
 
 /// How far the stored last-seen time of a busy agent may lag.
@@ -64,12 +64,12 @@ pub struct RoomStatus {
 
 impl Room {
     pub fn saw(&self, caller: &Caller) {
-        lock(&self.sightings).latest.insert(caller.name.clone(), clock::now());
+        self.sightings.lock().latest.insert(caller.name.clone(), clock::now());
     }
 
     pub(super) async fn save_sightings(&self) -> Result<()> {
         let due: Vec<(String, Time)> = {
-            let Sightings { latest, saved } = &*lock(&self.sightings);
+            let Sightings { latest, saved } = &*self.sightings.lock();
             let is_due = |name: &str, seen: Time| {
                 saved.get(name).is_none_or(|saved| seen > *saved && clock::now().since(*saved) >= PRECISION)
             };
@@ -83,7 +83,7 @@ impl Room {
             let mut chores = Chores::default();
             due.iter().for_each(|(name, seen)| chores.saw(name, *seen));
             self.store.do_chores(chores).await?;
-            lock(&self.sightings).saved.extend(due);
+            self.sightings.lock().saved.extend(due);
         }
         Ok(())
     }
@@ -91,7 +91,7 @@ impl Room {
     pub async fn agents(&self, caller: &Caller) -> Result<Vec<AgentView>> {
         self.authorize(caller, Action::Read).await?;
         let (directory, mut stored) = (self.directory().await?, self.store.presence().await?);
-        let latest = &lock(&self.sightings).latest;
+        let latest = &self.sightings.lock().latest;
         let view = |identity: &Identity| {
             let presence = stored.remove(&identity.name).unwrap_or_default();
             let last_seen = latest.get(&identity.name).copied().max(presence.last_seen);

@@ -151,16 +151,8 @@ impl TaskView {
         if let Some(run) = &self.run {
             let took = (run.duration_ms > 0).then(|| format!("{:.1} s", run.duration_ms as f64 / 1000.0));
             let how = [Some(run.backend.clone()), run.model.clone(), took, named("thread", &run.thread_id)];
-            let unlisted = run.changed_count.saturating_sub(run.changed_files.len());
             details.push(("Run", vec![how.into_iter().flatten().collect::<Vec<_>>().join(", ")]));
-            details.push((
-                "Changed",
-                run.changed_files
-                    .iter()
-                    .cloned()
-                    .chain((unlisted > 0).then(|| format!("and {unlisted} more")))
-                    .collect(),
-            ));
+            details.push(("Changed", run.changes()));
             details.push(("Left out", run.left_out.clone()));
         }
         details.retain(|(_, lines)| !lines.is_empty());

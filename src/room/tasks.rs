@@ -226,13 +226,14 @@ impl Room {
                 return Ok(Outcome::unchanged(first.event.facts().ok_or_else(retry::reused)));
             }
             let (task, mut change) = (tx.task(&caller, &id).await?, tx.change());
-            let outcome = match (task.apply(&command, &caller, text.clone(), context(&tx, &change, lease)), text) {
-                (Ok(transition), _) => {
+            let outcome = match task.apply(&command, &caller, text.clone(), context(&tx, &change, lease)) {
+                Ok(transition) => {
                     let task = record(&tx, &mut change, &task, transition, lease).await?;
                     change.remember(retry);
                     Ok(task)
                 }
-                (Err(lost), Some(result)) if lost.code == Code::ClaimLost && command.brings_result() => {
+                Err(lost) if lost.code == Code::ClaimLost => {
+                    let Some(result) = command.late_result(text) else { return Err(lost) };
                     let history = tx.history(&task.id).await?;
                     let is_kept = history.iter().any(|event| {
                         event.action == Verb::LateResult
@@ -245,7 +246,7 @@ impl Room {
                     }
                     Err(error!(ClaimLost, "{} Your result is kept in its history.", lost.message))
                 }
-                (Err(refusal), _) => return Err(refusal),
+                Err(refusal) => return Err(refusal),
             };
             Ok(change.yielding(outcome))
         });

@@ -1,7 +1,8 @@
 //! Long waits. A waiter holds no database connection, and sleeps until an event concerns it.
 
-use std::{collections::HashMap, sync::Mutex, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::Room;
@@ -10,7 +11,7 @@ use crate::{
         error::{Result, refuse},
         identity::Caller,
     },
-    store::{Interest, Subscription, lock},
+    store::{Interest, Subscription},
 };
 
 /// How many calls of each identity are waiting.
@@ -25,7 +26,7 @@ struct Seat<'a> {
 impl Waiters {
     /// One identity gets at most half the seats, so it cannot shut the others out.
     fn seat<'a>(&'a self, name: &'a str, seats: usize) -> Result<Seat<'a>> {
-        let mut waiting = lock(&self.0);
+        let mut waiting = self.0.lock();
         let all: usize = waiting.values().sum();
         let own = waiting.entry(name.into()).or_default();
         if all >= seats || *own >= seats.div_ceil(2) {
@@ -41,7 +42,7 @@ impl Waiters {
 
 impl Drop for Seat<'_> {
     fn drop(&mut self) {
-        if let Some(own) = lock(&self.waiters.0).get_mut(self.name) {
+        if let Some(own) = self.waiters.0.lock().get_mut(self.name) {
             *own -= 1;
         }
     }

@@ -24,10 +24,9 @@ mod topics;
 mod transfer;
 mod write;
 
-use std::{
-    ops::Deref,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
+use std::{ops::Deref, sync::Arc};
+
+use parking_lot::Mutex;
 
 pub use engine::Location;
 pub use legacy::{Legacy, OldEvent, OldTask};
@@ -76,11 +75,11 @@ impl KnownDirectory {
 
 impl Shared {
     fn known_directory(&self) -> KnownDirectory {
-        lock(&self.directory).clone()
+        self.directory.lock().clone()
     }
 
     fn adopt(&self, newer: KnownDirectory) {
-        let older = std::mem::replace(&mut *lock(&self.directory), newer.clone());
+        let older = std::mem::replace(&mut *self.directory.lock(), newer.clone());
         if older.version != newer.version {
             // A waiter may have lost its credential.
             self.signals.wake_all();
@@ -111,7 +110,7 @@ impl Store {
 
     /// As of the last local write or [`Self::catch_up`].
     pub fn directory(&self) -> Arc<Directory> {
-        lock(&self.shared.directory).directory.clone()
+        self.shared.directory.lock().directory.clone()
     }
 
     /// Learns what other processes have written, and wakes whom it concerns.
@@ -157,9 +156,4 @@ impl Deref for Store {
     fn deref(&self) -> &Db {
         &self.readers
     }
-}
-
-/// Our mutexes guard plain values that a panic cannot leave half changed.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

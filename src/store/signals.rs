@@ -3,16 +3,16 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicI64, Ordering},
     },
 };
 
 use futures_util::future::select_all;
+use parking_lot::Mutex;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::lock;
 use crate::domain::{event::Event, inbox::Audience};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -65,7 +65,7 @@ impl Signals {
     }
 
     pub fn subscribe(&self, interests: &[Interest]) -> Subscription {
-        let mut bells = lock(&self.bells);
+        let mut bells = self.bells.lock();
         // Drop the bells that nobody listens to, just before the map would grow.
         if bells.len() + interests.len() > bells.capacity() {
             bells.retain(|_, bell| Arc::strong_count(bell) > 1);
@@ -80,7 +80,7 @@ impl Signals {
             let inboxes = signal.audience.keys().map(|address| Interest::Inbox(address.as_str().into()));
             inboxes.chain([Interest::Subject(signal.subject.clone())])
         });
-        let mut bells = lock(&self.bells);
+        let mut bells = self.bells.lock();
         for interest in interests.chain([Interest::Everything]) {
             if let Some(bell) = bells.remove(&interest) {
                 bell.cancel();
@@ -98,6 +98,6 @@ impl Signals {
     }
 
     pub fn wake_all(&self) {
-        lock(&self.bells).drain().for_each(|(_, bell)| bell.cancel());
+        self.bells.lock().drain().for_each(|(_, bell)| bell.cancel());
     }
 }

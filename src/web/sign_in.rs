@@ -1,6 +1,6 @@
 //! Signing in and out.
 
-use std::{sync::Mutex, time::Duration};
+use std::time::Duration;
 
 use askama::Template;
 use axum::{
@@ -8,6 +8,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Redirect, Response},
 };
+use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::{
@@ -19,7 +20,6 @@ use crate::{
     clock,
     domain::{address::is_loopback, time::Time},
     room::SIGN_IN_LASTS,
-    store::lock,
 };
 
 const GUESSES: usize = 5;
@@ -41,7 +41,7 @@ impl Throttle {
 
 /// Counts a guess, or says how long to wait.
 fn admit(guesses: &Mutex<Vec<Time>>) -> Result<(), Duration> {
-    let (mut guesses, now) = (lock(guesses), clock::now());
+    let (mut guesses, now) = (guesses.lock(), clock::now());
     guesses.retain(|guess| now.since(*guess) < GUESSING_WINDOW);
     if guesses.len() >= GUESSES {
         return Err(guesses[0].plus(GUESSING_WINDOW).since(now));
@@ -94,7 +94,7 @@ async fn check(console: &Console, request: &HeaderMap, password: String, next: &
         return Ok((StatusCode::UNAUTHORIZED, console.sign_in_page(next, Some("That is not the password.")).await?)
             .into_response());
     };
-    lock(guesses).pop();
+    guesses.lock().pop();
     tracing::info!("the owner signed in");
     Ok(([(header::SET_COOKIE, console.cookie(request, token.expose(), SIGN_IN_LASTS))], Redirect::to(next))
         .into_response())

@@ -39,20 +39,21 @@ pub enum Aim {
 }
 
 impl Assignment {
-    /// The task's own words, or the note with which it came back.
+    fn own_words(&self) -> String {
+        match self.consultation {
+            Some(_) => self.instructions.clone(),
+            None => format!("{}\n\n{}", self.title, self.instructions),
+        }
+    }
+
+    /// The task, or the request to revise its result, with the owner's note.
     pub fn request(&self, aim: &Aim) -> String {
-        let note = self.approval_note.as_deref();
         let request = match aim {
-            Aim::Revision => {
-                return format!(
-                    "The owner sent your result back. Revise it, and answer in full.{}",
-                    prompt::section("The owner's note", note.unwrap_or_default())
-                );
-            }
-            _ if self.consultation.is_some() => self.instructions.clone(),
-            _ => format!("{}\n\n{}", self.title, self.instructions),
+            Aim::Revision => "The owner sent your result back. Revise it, and answer in full.".into(),
+            _ => self.own_words(),
         };
-        request + &note.map(|note| prompt::section("The owner's note", note)).unwrap_or_default()
+        let note = self.approval_note.as_deref().map(|note| prompt::section("The owner's note", note));
+        request + &note.unwrap_or_default()
     }
 }
 
@@ -110,6 +111,10 @@ impl Worker {
         is_remembered: bool,
     ) -> Brief {
         let (mut request, is_agent) = (task.request(aim), self.settings.backend.is_agent());
+        // The exchange that holds the task may not fit the budget.
+        if matches!(aim, Aim::Revision) && !is_remembered {
+            request += &prompt::section("The task", &task.own_words());
+        }
         let excess = if is_agent { 0 } else { request.chars().count().saturating_sub(self.settings.context_budget) };
         if excess > 0 {
             request = without_middle(&request, self.settings.context_budget / 2, excess);

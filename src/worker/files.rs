@@ -23,14 +23,33 @@ static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(names).expect("the pattern is valid")
 });
 
+const LABEL: &str = r"(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private)[_-]?key(?:_base)?)";
+
 /// Secrets of no known form, given away by what stands before them.
 static LABELLED_SECRET: LazyLock<Regex> = LazyLock::new(|| {
-    let forms = r#"(?mx)
-        ( (?i:passw(?:or)?d|secret|token|api[_-]?key|access[_-]?key) ["']? \s* [:=]{1,2} \s* ["'] ) [^"'\s]{8,}
-        | ( ^ (?:export\ )? [A-Z0-9_]* (?:PASSWORD|SECRET|TOKEN|KEY) = ) [^"'\s$]\S{7,}
-        | ( :// [^\s:/@]+ : ) [^\s/@]+ (@)"#;
-    Regex::new(forms).expect("the pattern is valid")
+    let forms = format!(
+        r#"(?mx)
+        ( {LABEL} ["']? \s* [:=]{{1,2}} \s* ["'] ) [^"'\s]{{8,}}
+        | ( \b [A-Z0-9_]* (?:PASSWORD|SECRET|TOKEN|KEY) = ) [^"'\s$=][^"'\s]{{7,}}
+        | ( :// [^\s:/@]+ : ) [^\s/@]+ (@)"#
+    );
+    Regex::new(&forms).expect("the pattern is valid")
 });
+
+/// In source code, what follows a label without quotes is a name or a type. In these files it is the value.
+static UNQUOTED_SECRET: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r#"({LABEL}[ \t]*[:=][ \t]*)[^"'\s$<{{]\S{{3,}}"#)).expect("the pattern is valid")
+});
+const HAS_BARE_VALUES: [&str; 10] = ["", "cfg", "cnf", "conf", "ini", "log", "properties", "txt", "yaml", "yml"];
+
+fn mask_labelled(path: &Path, text: &str) -> String {
+    let masked = LABELLED_SECRET.replace_all(text, format!("${{1}}${{2}}${{3}}{MASK}${{4}}"));
+    let extension = path.extension().unwrap_or_default();
+    if HAS_BARE_VALUES.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
+        return UNQUOTED_SECRET.replace_all(&masked, format!("${{1}}{MASK}")).into();
+    }
+    masked.into()
+}
 
 fn holds_credentials(path: &Path) -> bool {
     let is_sample = |name: &str| [".example", ".sample", ".template"].iter().any(|ending| name.ends_with(ending));
@@ -110,7 +129,6 @@ impl Worker {
         if bytes.contains(&0) {
             return Err("not text");
         }
-        let masked = self.mask(&String::from_utf8_lossy(&bytes));
-        Ok(LABELLED_SECRET.replace_all(&masked, format!("${{1}}${{2}}${{3}}{MASK}${{4}}")).into())
+        Ok(mask_labelled(path, &self.mask(&String::from_utf8_lossy(&bytes))))
     }
 }

@@ -3,11 +3,11 @@
 use std::{
     collections::BTreeSet,
     path::Path,
-    sync::Mutex,
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -27,11 +27,12 @@ use crate::{
         text,
     },
     platform,
-    store::lock,
 };
 
 const MOST_RETRIES: u32 = 2;
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
+/// A back end that asks for more would hold up the whole queue.
+const LONGEST_PAUSE: Duration = Duration::from_mins(2);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Start {
@@ -51,7 +52,7 @@ struct Job<'a> {
     before: Option<Snapshot>,
     /// How the root stood at the last look.
     latest: Option<Snapshot>,
-    /// `None` when git could not tell.
+    /// By this run. `None` when git could not tell.
     changes: Option<BTreeSet<String>>,
     entry: &'a Mutex<Entry>,
 }
@@ -62,18 +63,16 @@ impl Worker {
         let asked = task.consultation.clone().unwrap_or_default();
         let can_write = task.mode == Mode::Write && self.settings.backend.is_agent();
         let earlier = task.run.clone().unwrap_or_default();
-        let has_begun = earlier.partial_execution_possible || earlier.changed_count > 0;
-        let is_remainder = can_write && (start == Start::AfterDeath || (start == Start::Fresh && has_begun));
-        let mut run = Run {
+        let is_remainder = can_write && (start == Start::AfterDeath || (start == Start::Fresh && earlier.has_begun()));
+        let run = Run {
             backend: self.settings.backend.name().into(),
             model: asked.model.or(self.settings.model.clone()),
             partial_execution_possible: is_remainder,
+            // What earlier runs changed is still there, also if another worker made them.
+            changed_files: earlier.changed_files,
+            changed_count: earlier.changed_count,
             ..Run::default()
         };
-        // What earlier runs changed is still there, also if another worker made them.
-        if is_remainder || start == Start::SentBack {
-            (run.changed_files, run.changed_count) = (earlier.changed_files, earlier.changed_count);
-        }
         let mut thread = self.earlier_thread(task).await?;
         // If this worker dies, the room already knows that part of the job may be done.
         let while_running = Run { partial_execution_possible: can_write, ..run.clone() };
@@ -85,7 +84,6 @@ impl Worker {
         tracing::info!(task = spelling::short(&task.id), mode = %task.mode, "started");
 
         let own_thread = entry.thread_id.take().or(earlier.thread_id);
-        let before = (is_remainder || start == Start::AfterDeath).then(|| self.journal.snapshot(&task.id)).flatten();
         let claim = Entry { task_id: entry.task_id.clone(), claim_id: entry.claim_id.clone(), ..Entry::default() };
         if !entry.turns.is_empty() || (is_remainder && start == Start::AfterDeath) {
             (thread.id, entry.thread_id) = (own_thread.clone(), own_thread.clone());
@@ -98,7 +96,7 @@ impl Worker {
             start,
             stop: self.stopping.child_token(),
             run,
-            before,
+            before: None,
             latest: None,
             changes: None,
             entry: &entry,
@@ -107,19 +105,9 @@ impl Worker {
             (thread.id, job.run.interrupted_thread_id) = (None, own_thread);
         }
 
-        let timeout = task
-            .consultation
-            .as_ref()
-            .map_or(Duration::MAX, |asked| Duration::from_secs(asked.timeout_seconds))
-            .min(self.settings.timeout);
         let (began, stop, mut stopped_by) = (Instant::now(), job.stop.clone(), None);
         let guard = async {
-            stopped_by = Some(tokio::select! {
-                biased;
-                () = self.stopping.cancelled() => Fault::new(ErrorType::Interrupted, "The worker was stopped during this job."),
-                () = tokio::time::sleep(timeout) => Fault::new(ErrorType::Timeout, format!("No answer within {}.", humantime::format_duration(timeout))),
-                _ = self.hold(&claim, &while_running, lease) => Fault::new(ErrorType::Interrupted, "The job was ended, because its claim was lost."),
-            });
+            stopped_by = Some(self.cause_to_stop(task, self.hold(&claim, &while_running, lease)).await);
             stop.cancel();
             std::future::pending::<()>().await;
         };
@@ -134,6 +122,20 @@ impl Worker {
         });
         job.run.duration_ms = began.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
         job.conclude(outcome).await
+    }
+
+    async fn cause_to_stop(&self, task: &Assignment, claim_lost: impl Future) -> Fault {
+        let asked = task.consultation.as_ref().map(|asked| Duration::from_secs(asked.timeout_seconds));
+        let timeout = self.settings.timeout.min(asked.unwrap_or(Duration::MAX));
+        let too_slow = format!("No answer within {}.", humantime::format_duration(timeout));
+        tokio::select! {
+            biased;
+            () = self.stopping.cancelled() => {
+                Fault::new(ErrorType::Interrupted, "The worker was stopped during this job.")
+            }
+            () = tokio::time::sleep(timeout) => Fault::new(ErrorType::Timeout, too_slow),
+            _ = claim_lost => Fault::new(ErrorType::Interrupted, "The job was ended, because its claim was lost."),
+        }
     }
 
     /// Renews the lease, and returns when the claim is lost.
@@ -158,11 +160,10 @@ impl Worker {
 impl Job<'_> {
     async fn carry_out(&mut self, thread: &mut Thread) -> Result<String, Fault> {
         let (worker, task) = (self.worker, self.task);
-        let has_baseline = self.before.is_some();
-        if has_baseline {
-            self.verify().await?;
+        if task.is_redacted() {
+            return Err(Fault::new(ErrorType::Redacted, "The task's text was redacted. Submit it anew."));
         }
-        let has_changed = self.changes.as_ref().is_some_and(|changes| !changes.is_empty());
+        let has_changed = self.all_changes().is_some_and(|changes| !changes.is_empty());
         if self.start == Start::AfterDeath && (self.run.partial_execution_possible || has_changed) {
             return Err(Fault::new(
                 ErrorType::Interrupted,
@@ -174,10 +175,8 @@ impl Job<'_> {
             .resolve(worker.root(), cwd)
             .and_then(|path| if path.is_dir() { Ok(path) } else { Err("not a folder") }))
         .map_err(|reason| Fault::new(ErrorType::InvalidPath, format!("`cwd` {cwd}: {reason}.")))?;
-        if !has_baseline {
-            self.before = self.snapshot().await?;
-            self.latest.clone_from(&self.before);
-        }
+        self.before = self.snapshot().await?;
+        self.latest.clone_from(&self.before);
         self.note_running().map_err(|cause| Fault::new(ErrorType::BackendError, format!("{cause:#}")))?;
 
         let (mut retries, mut has_continued) = (0, false);
@@ -185,7 +184,7 @@ impl Job<'_> {
             let found = self.latest.take();
             let answer = self.attempt(&cwd, thread).await;
             if let Err(unverified) = self.verify().await {
-                self.run.partial_execution_possible = true;
+                (self.run.partial_execution_possible, self.entry.lock().changed) = (true, None);
                 return Err(Fault { partial: answer.unwrap_or_else(|fault| fault.partial), ..unverified });
             }
             let fault = match answer {
@@ -197,29 +196,31 @@ impl Job<'_> {
             match fault.kind {
                 ErrorType::ThreadLost if is_untouched && thread.id.is_some() => thread.id = None,
                 kind if !kind.is_transient() || has_continued => return Err(fault),
+                _ if fault.retry_after > Some(LONGEST_PAUSE) => return Err(fault),
                 _ if is_untouched && retries < MOST_RETRIES => retries += 1,
                 _ if !is_untouched && task.mode == Mode::Write => {
                     (has_continued, thread.id) = (true, None);
-                    self.run.interrupted_thread_id = lock(self.entry).thread_id.clone();
+                    self.run.interrupted_thread_id = self.entry.lock().thread_id.clone();
                 }
                 _ => return Err(fault),
             }
             tracing::warn!(error_type = %fault.kind, is_untouched, "trying again");
             let pause = fault.retry_after.unwrap_or(FIRST_PAUSE * retries);
-            self.stop.run_until_cancelled(tokio::time::sleep(pause)).await.ok_or(fault)?;
+            let paused = self.stop.run_until_cancelled(tokio::time::sleep(pause)).await;
+            paused.ok_or_else(|| if worker.stopping.is_cancelled() { Fault::interrupted() } else { fault })?;
         }
     }
 
     /// By this run and the earlier ones. `None` when nothing is known.
     fn all_changes(&self) -> Option<BTreeSet<String>> {
-        let all = self.changes.iter().flatten().chain(&self.run.changed_files).cloned().collect::<BTreeSet<_>>();
-        (self.changes.is_some() || !all.is_empty()).then_some(all)
+        let reported = (self.run.changed_count > 0).then(|| self.run.changed_files.iter().cloned().collect());
+        [self.changes.clone(), self.entry.lock().changed.clone(), reported].into_iter().flatten().reduce(|a, b| &a | &b)
     }
 
     fn aim(&self) -> Aim {
         if self.run.partial_execution_possible {
             Aim::Remainder(self.all_changes())
-        } else if lock(self.entry).turns.is_empty() {
+        } else if self.entry.lock().turns.is_empty() {
             Aim::Whole
         } else {
             Aim::Revision
@@ -237,7 +238,7 @@ impl Job<'_> {
         let scratch = tempfile::tempdir().or_else(|_| tempfile::tempdir_in(worker.journal.folder()))?;
         platform::create_private_folder(scratch.path())?;
         let on_thread = |id: &str| {
-            let mut entry = lock(self.entry);
+            let mut entry = self.entry.lock();
             entry.thread_id = Some(id.into());
             if let Err(cause) = worker.journal.save(&entry) {
                 tracing::warn!("{cause:#}");
@@ -274,12 +275,8 @@ impl Job<'_> {
             return Ok(None);
         }
         match Snapshot::take(root, home).await {
-            Ok(snapshot) => Ok(Some(snapshot)),
             Err(_) if self.task.mode == Mode::ReadOnly && backend.enforces_read_only() => Ok(None),
-            Err(cause) => Err(Fault::new(
-                ErrorType::GitVerificationFailed,
-                format!("git cannot verify the worker's root: {cause:#}. It must be a git repository."),
-            )),
+            taken => taken.map(Some),
         }
     }
 
@@ -292,7 +289,7 @@ impl Job<'_> {
     }
 
     fn note_running(&self) -> Result<()> {
-        let (journal, mut entry) = (&self.worker.journal, lock(self.entry));
+        let (journal, mut entry) = (&self.worker.journal, self.entry.lock());
         self.before.iter().try_for_each(|before| journal.save_snapshot(&self.task.id, before))?;
         entry.phase = Phase::Running;
         journal.save(&entry)
@@ -300,8 +297,9 @@ impl Job<'_> {
 
     async fn conclude(self, outcome: Result<String, Fault>) -> Result<()> {
         let (worker, task, asked) = (self.worker, self.task, self.task.request(&self.aim()));
-        let mut entry = std::mem::take(&mut *lock(self.entry));
-        let changes = self.all_changes().unwrap_or_default();
+        let changed = self.all_changes();
+        let changes = changed.clone().unwrap_or_default();
+        let mut entry = Entry { changed, ..std::mem::take(&mut *self.entry.lock()) };
         let fault = outcome.as_ref().err();
         if fault.is_some_and(|fault| fault.kind == ErrorType::Interrupted)
             && changes.is_empty()

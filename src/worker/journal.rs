@@ -1,6 +1,8 @@
-//! What a worker keeps on disk about each task, so that neither its own death nor the room's absence loses or repeats work.
+//! What a worker keeps on disk about each task, so that neither its own death nor the room's absence loses or
+//! repeats work.
 
 use std::{
+    collections::BTreeSet,
     fs, io,
     path::{Path, PathBuf},
 };
@@ -8,9 +10,16 @@ use std::{
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{backends::Turn, snapshot::Snapshot};
+use super::{
+    backends::{Fault, Turn},
+    snapshot::Snapshot,
+};
 use crate::{
-    domain::{job::Run, to_json, token::sha256},
+    domain::{
+        job::{ErrorType, Run},
+        spelling, to_json,
+        token::sha256,
+    },
     platform,
 };
 
@@ -23,6 +32,8 @@ pub struct Entry {
     pub thread_id: Option<String>,
     /// The exchanges under this claim, for when the owner sends the result back.
     pub turns: Vec<Turn>,
+    /// What its runs here have changed, which the room may not have heard. `None` when that is not known.
+    pub changed: Option<BTreeSet<String>>,
 }
 
 /// Each is saved before the step that it names is taken.
@@ -47,6 +58,19 @@ pub struct Report {
     pub key: String,
     pub run: Run,
     pub text: String,
+}
+
+impl Report {
+    /// The failure to send in place of a report that cannot get through.
+    pub fn too_large(&self, kept_in: &Path) -> Self {
+        let cause = format!(
+            "The answer was refused as too large, perhaps by a proxy. The worker keeps it in {}.",
+            kept_in.display()
+        );
+        let fault = Fault::new(ErrorType::BackendError, cause);
+        let run = Run { error_type: Some(fault.kind), ..self.run.clone() };
+        Self { key: spelling::new_id(), run, text: fault.to_string() }
+    }
 }
 
 pub struct Journal {
@@ -99,7 +123,7 @@ impl Journal {
         self.write(&self.path(&entry.task_id, "json"), &to_json(entry))
     }
 
-    /// How the root stood before the task's unfinished run.
+    /// How the root stood before the task's last run.
     pub fn snapshot(&self, task_id: &str) -> Option<Snapshot> {
         read(&self.path(task_id, "snapshot")).ok()
     }

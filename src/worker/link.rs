@@ -13,6 +13,7 @@ use crate::{
         inbox::Reason,
         job::{Consultation, Run},
         task::{Mode, Status},
+        text,
         time::Time,
         to_json,
     },
@@ -45,6 +46,10 @@ pub struct Assignment {
 impl Assignment {
     pub fn is_held_by(&self, name: &str) -> bool {
         self.status == Status::Claimed && self.claimed_by.as_deref() == Some(name)
+    }
+
+    pub fn is_redacted(&self) -> bool {
+        self.instructions == text::REDACTED
     }
 
     /// By the room's clock alone, which need not agree with ours.

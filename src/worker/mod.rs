@@ -24,6 +24,7 @@ use self::{
     job::Start,
     journal::{Entry, Journal, Phase, Report},
     link::Link,
+    snapshot::Snapshot,
 };
 use crate::{
     client::{Client, Failure},
@@ -34,13 +35,15 @@ use crate::{
         job::Readiness,
         secrets, spelling,
         task::{Mode, Status},
-        text::Screen,
+        text::{self, Screen},
     },
-    platform,
+    platform, process,
 };
 
 const RECHECK_WHEN_READY: Duration = Duration::from_mins(10);
 const RECHECK_OTHERWISE: Duration = Duration::from_secs(30);
+/// In bytes. Anything between a worker and its room lets this much through.
+const SHORT_REPORT: usize = 8_000;
 
 pub struct Settings {
     pub name: String,
@@ -97,6 +100,7 @@ impl Worker {
     }
 
     async fn serve(&self) -> Result<()> {
+        self.settle_after_death().await?;
         let name = &self.settings.name;
         let you = self.room.call::<Value>("bridge_status", json!({})).await?["you"].take();
         ensure!(you["name"] == **name, "the token given for {name} is that of {}", you["name"]);
@@ -130,6 +134,21 @@ impl Worker {
         }
     }
 
+    /// Notes what a job changed before its worker died, so that no later job is charged with it.
+    async fn settle_after_death(&self) -> Result<()> {
+        for mut entry in self.journal.entries()?.into_iter().filter(|entry| matches!(entry.phase, Phase::Running)) {
+            let Some(before) = self.journal.snapshot(&entry.task_id) else { continue };
+            tokio::time::sleep(process::LONGEST_AFTERLIFE).await;
+            let now = Snapshot::take(self.root(), &self.settings.home).await.ok();
+            let earlier = entry.changed.take().unwrap_or_default();
+            entry.changed = now.map(|now| &now.changes_since(&before) | &earlier);
+            let changed = entry.changed.as_ref().map(|paths| paths.len());
+            tracing::warn!(task = spelling::short(&entry.task_id), changed, "the last worker died during a job");
+            self.journal.save(&entry)?;
+        }
+        Ok(())
+    }
+
     /// Takes a task one step on from where the journal has it, and says whether there was a step to take.
     async fn tend(&self, mut entry: Entry) -> Result<bool> {
         let start = match std::mem::take(&mut entry.phase) {
@@ -156,11 +175,19 @@ impl Worker {
             Ok(_) | Err(Failure::Refused(_)) => return self.journal.remove(&entry.task_id).map(|()| false),
             Err(cause) => return Err(cause.into()),
         };
+        if task.is_redacted() {
+            entry.turns.clear();
+        }
         match start {
             Some(start) if task.is_held_by(&self.settings.name) => {
                 self.work(&self.room.read_on(task).await?, start, entry).await.map(|()| true)
             }
-            Some(Start::SentBack) if task.status == Status::ApprovalRequired => Ok(false),
+            Some(Start::SentBack) if task.status == Status::ApprovalRequired => {
+                if task.is_redacted() {
+                    self.journal.save(&Entry { phase: Phase::Delivered, ..entry })?;
+                }
+                Ok(false)
+            }
             _ => self.journal.save(&entry).map(|()| false),
         }
     }
@@ -169,7 +196,8 @@ impl Worker {
         let task = spelling::short(&entry.task_id).to_owned();
         match self.room.report(&entry, report).await {
             Ok(standing) => {
-                tracing::info!(task, status = %standing.status, error_type = report.run.error_type.map(<&str>::from), ms = report.run.duration_ms, "reported");
+                let (error_type, ms) = (report.run.error_type.map(<&str>::from), report.run.duration_ms);
+                tracing::info!(task, status = %standing.status, error_type, ms, "reported");
                 if standing.status == Status::ApprovalRequired {
                     entry.phase = Phase::Delivered;
                 } else if standing.mode == Mode::ReadOnly || !report.run.partial_execution_possible {
@@ -182,15 +210,28 @@ impl Worker {
             Err(Failure::Refused(refusal)) => {
                 let kept_in = self.journal.set_aside(report)?;
                 tracing::warn!(task, %refusal, kept_in = %kept_in.display(), "the room refused a report");
+                // Left claimed, the task would stall and be run again.
+                if refusal.code == Code::TooLarge && report.text.len() > SHORT_REPORT {
+                    entry.phase = Phase::Finished(report.too_large(&kept_in).into());
+                }
             }
             Err(cause) => return Err(cause.into()),
+        }
+        // An idle entry is not looked at again, so it would keep text that the owner redacts.
+        if matches!(entry.phase, Phase::Idle) {
+            entry.turns.clear();
         }
         self.journal.save(&entry)
     }
 
     /// Reports how the back end stands, and says when to look again.
     async fn check_backend(&self) -> Result<Duration> {
-        let probe = self.settings.backend.probe(self.settings.model.as_deref());
+        let Settings { backend, model, root, .. } = &self.settings;
+        let probe = async {
+            backend.probe(model.as_deref()).await?;
+            // Such a back end can do no job at all without git.
+            if backend.enforces_read_only() { Ok(()) } else { Snapshot::probe(root).await }
+        };
         let fault = self.stopping.run_until_cancelled(probe).await.and_then(Result::err);
         if let Some(fault) = &fault {
             tracing::warn!(readiness = %fault.kind, "{}", self.mask(&fault.message));
@@ -209,7 +250,7 @@ impl Worker {
 
     async fn report_readiness(&self, readiness: &str, detail: Option<&str>) -> Result<(), Failure> {
         let Settings { backend, model, .. } = &self.settings;
-        let detail = detail.map(|detail| self.mask(crate::domain::text::head(detail, 1_000)));
+        let detail = detail.map(|detail| self.mask(text::head(detail, 1_000)));
         let reported =
             Readiness { backend: backend.name().into(), model: model.clone(), readiness: readiness.into(), detail };
         self.room.send::<Value>("report_readiness", json!(reported)).await.map(drop)

@@ -1,4 +1,6 @@
-//! The state of a root under git. It holds contents, because `git status` looks the same after a second edit to a dirty file.
+//! The state of a root under git.
+//!
+//! It holds contents, because `git status` looks the same after a second edit to a dirty file.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,7 +14,11 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{domain::text, platform, process};
+use super::backends::Fault;
+use crate::{
+    domain::{job::ErrorType, text},
+    platform, process,
+};
 
 /// A digest for each file that git does not ignore, and under `.git/` for the repository's own state.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -20,18 +26,19 @@ pub struct Snapshot(BTreeMap<String, String>);
 
 impl Snapshot {
     /// Leaves out the room's `home`, which changes by itself.
-    pub async fn take(root: &Path, home: &Path) -> Result<Self> {
-        let (root, home) = (root.to_owned(), home.to_owned());
-        tokio::task::spawn_blocking(move || {
-            ensure!(
-                !run_git(&root, &["check-ignore", "--quiet", "."])?.status.success() || root.join(".git").exists(),
-                "git ignores the root"
-            );
+    pub async fn take(root: &Path, home: &Path) -> Result<Self, Fault> {
+        let home = home.to_owned();
+        in_repository(root, move |root| {
             let mut snapshot = Self::default();
-            snapshot.add_repository(&root, "", &|path| path.starts_with(&home) && !root.starts_with(&home))?;
+            snapshot.add_repository(root, "", &|path| path.starts_with(&home) && !root.starts_with(&home))?;
             Ok(snapshot)
         })
-        .await?
+        .await
+    }
+
+    /// Whether one could be taken, without reading any file.
+    pub async fn probe(root: &Path) -> Result<(), Fault> {
+        in_repository(root, |root| git(root, &["rev-parse", "--git-dir"]).map(drop)).await
     }
 
     pub fn changes_since(&self, before: &Self) -> BTreeSet<String> {
@@ -87,6 +94,22 @@ impl Snapshot {
         }
         Ok(())
     }
+}
+
+async fn in_repository<T: Send + 'static>(
+    root: &Path,
+    look: impl FnOnce(&Path) -> Result<T> + Send + 'static,
+) -> Result<T, Fault> {
+    let root = root.to_owned();
+    let looking = tokio::task::spawn_blocking(move || {
+        let is_ignored = run_git(&root, &["check-ignore", "--quiet", "."])?.status.success();
+        ensure!(!is_ignored || root.join(".git").exists(), "git ignores the root");
+        look(&root)
+    });
+    looking.await.unwrap_or_else(|cause| Err(cause.into())).map_err(|cause| {
+        let message = format!("git cannot verify the worker's root: {cause:#}. It must be a git repository.");
+        Fault::new(ErrorType::GitVerificationFailed, message)
+    })
 }
 
 fn digest(hasher: Sha256) -> String {

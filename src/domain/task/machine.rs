@@ -60,9 +60,16 @@ pub enum Decision {
 }
 
 impl Command {
-    /// Whether its text is worth keeping even if the claim is lost. A worker's failure may hold most of an answer.
-    pub fn brings_result(&self) -> bool {
-        matches!(self, Self::Work { work: Work::Report, .. } | Self::Work { work: Work::Fail, run: Some(_), .. })
+    /// What is worth keeping of it even if the claim is lost. A worker's failure may hold most of an answer.
+    pub fn late_result(&self, text: Option<String>) -> Option<String> {
+        match self {
+            Self::Work { work: Work::Report | Work::Fail, run: Some(run), .. } if run.changed_count > 0 => {
+                let heading = if run.violation { "This read-only job changed" } else { "This job changed" };
+                Some(format!("{heading}: {}.\n\n{}", run.changes().join(", "), text?))
+            }
+            Self::Work { work: Work::Report, .. } | Self::Work { work: Work::Fail, run: Some(_), .. } => text,
+            _ => None,
+        }
     }
 
     pub fn action(&self) -> Action {

@@ -2,7 +2,7 @@
 
 use std::{fmt, io, sync::LazyLock, time::Duration};
 
-use regex::RegexSet;
+use regex::{Regex, RegexSet};
 
 use crate::domain::job::ErrorType::{self, *};
 
@@ -15,7 +15,10 @@ const SIGNS: [(ErrorType, &str); 8] = [
     ),
     (
         NotSignedIn,
-        r"\b401\b|unauthori[sz]ed|not (logged|signed) in|(log|sign) ?in again|codex login|(invalid|incorrect|missing|no).api.key|authentication|no inference provider",
+        concat!(
+            r"\b401\b|unauthori[sz]ed|not (logged|signed) in|(log|sign) ?in again|codex login",
+            r"|(invalid|incorrect|missing|no).api.key|authentication|no inference provider",
+        ),
     ),
     (
         UnknownModel,
@@ -26,7 +29,11 @@ const SIGNS: [(ErrorType, &str); 8] = [
     (RateLimited, r"\b429\b|rate.?limit|too many requests"),
     (
         Unreachable,
-        r"\b50[0234]\b|overloaded|high demand|temporar(y|ily)|unavailable|stream disconnected|connection (error|reset|refused|closed|failed)|econn(reset|refused)|error sending request|network error",
+        concat!(
+            r"\b50[0234]\b|overloaded|high demand|temporar(ily|y (error|failure))",
+            r"|(service|server|model).{0,20}unavailable|stream disconnected|econn(reset|refused)",
+            r"|connection (error|reset|refused|closed|failed)|error sending request|network error",
+        ),
     ),
 ];
 
@@ -57,7 +64,11 @@ impl Fault {
         static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
             RegexSet::new(SIGNS.map(|(_, pattern)| format!("(?i){pattern}"))).expect("the patterns are valid")
         });
-        Self::new(PATTERNS.matches(&message).iter().next().map_or(BackendError, |at| SIGNS[at].0), message)
+        // In a stack trace, 500 is no HTTP status.
+        static LINE_NUMBER: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\bline \d+|\.\w+:\d+(:\d+)?").expect("the pattern is valid"));
+        let first = PATTERNS.matches(&LINE_NUMBER.replace_all(&message, "")).iter().next();
+        Self::new(first.map_or(BackendError, |at| SIGNS[at].0), message)
     }
 
     /// Whether it says something about the back end, and not only about this job.

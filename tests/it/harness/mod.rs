@@ -22,8 +22,8 @@ pub use connector::{Connector, PUBLIC, REDIRECT, changed};
 pub use database::{Cluster, Database};
 pub use json::Json;
 pub use load::Load;
-pub use room::{Room, Run, Running};
 pub use receiver::{HOOK_PATH, Receiver};
+pub use room::{Room, Run, Running};
 pub use serde_json::{Value, json};
 
 /// How long anything may take before it counts as hung. Shorter than [`LONG_WAIT`], so that a

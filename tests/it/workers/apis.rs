@@ -81,6 +81,9 @@ async fn a_429_or_a_503_is_retried() {
     (0..3).for_each(|_| mock.reply(429, limited.clone()));
     assert_fails(&site.ask("Two?").await, "rate_limited");
     assert_eq!(mock.requests().len(), 6);
+    mock.reply(429, json!({"retry_after": 86_400}));
+    assert_fails(&site.ask("Not until tomorrow?").await, "rate_limited");
+    assert_eq!(mock.requests().len(), 7);
 }
 
 #[tokio::test]

@@ -46,6 +46,20 @@ async fn secrets_in_a_file_are_masked() {
     site.consult(json!({"question": "Why?", "files": ["settings.py"]})).await;
     let masked = "a <SECRET>\nb <SECRET>\npassword = \"<SECRET>\"\nDB_PASSWORD=<SECRET>\npg://me:<SECRET>@db";
     assert_says(&mock.prompt(), masked);
+
+    for (name, line, masked) in [
+        ("compose.yml", "  POSTGRES_PASSWORD: hunter22", "  POSTGRES_PASSWORD: <SECRET>"),
+        ("compose.yml", "  - MYSQL_PASSWORD=hunter22", "  - MYSQL_PASSWORD=<SECRET>"),
+        ("compose.yml", "  password: ${FROM_OUTSIDE}", "  password: ${FROM_OUTSIDE}"),
+        ("app.properties", "spring.datasource.password=hunter22", "spring.datasource.password=<SECRET>"),
+        ("config", "aws_secret_access_key = hunter22", "aws_secret_access_key = <SECRET>"),
+        ("settings.py", "SECRET_KEY = 'hunter22'", "SECRET_KEY = '<SECRET>'"),
+        ("settings.py", "token = fetch_token(user)", "token = fetch_token(user)"),
+    ] {
+        site.write(&format!("root/{name}"), line);
+        site.consult(json!({"question": "Why?", "files": [name], "thread": "new"})).await;
+        assert_says(&mock.prompt(), masked);
+    }
 }
 
 #[tokio::test]

@@ -102,3 +102,18 @@ async fn a_worker_elsewhere_needs_only_the_address_and_its_token() {
     assert_eq!(site.ask("There?").await["result"], "Yes.");
     assert!(!site.path("far/bridge.sqlite").exists());
 }
+
+#[tokio::test]
+async fn a_redacted_task_is_not_run_and_leaves_the_journal() {
+    let site = Site::new().await;
+    let worker = site.scripted("echo hunter2");
+    let task = site.job("write").await.id();
+    stop(worker).await;
+    site.room.cli(&format!("redact task {task}")).await;
+    let _worker = site.scripted("echo hunter2");
+    site.sh(r#"while grep -qr hunter2 "$OUT"/home/workers; do sleep 0.05; done"#).await;
+
+    site.room.cli(&format!("reject {task} --note Again")).await;
+    assert_fails(&site.outcome(&task).await, "redacted");
+    assert_eq!(site.runs(), 1);
+}

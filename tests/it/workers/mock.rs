@@ -49,7 +49,7 @@ impl Mock {
         Self { url, exchanges }
     }
 
-    /// With none lined up, the reply is a chat completion.
+    /// With none lined up, the reply is a chat completion. A `retry_after` in the body is sent as that header too.
     pub fn reply(&self, status: u16, body: Value) {
         self.exchanges.lock().unwrap().replies.push_back((status, body));
     }
@@ -82,9 +82,10 @@ async fn answer(State(exchanges): State<Shared>, uri: Uri, headers: HeaderMap, b
         exchanges.requests.push(request);
         exchanges.replies.pop_front().unwrap_or((200, chat("Looks fine.", "stop")))
     };
+    let retry_after = body["retry_after"].as_u64().unwrap_or(0).to_string();
     match StatusCode::from_u16(status) {
         // DeepSeek sends blank lines to keep the connection alive.
-        Ok(status) => (status, [("retry-after", "0")], format!("\n\n{body}")).into_response(),
+        Ok(status) => (status, [("retry-after", retry_after)], format!("\n\n{body}")).into_response(),
         Err(_) => std::future::pending().await,
     }
 }

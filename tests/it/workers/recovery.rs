@@ -17,6 +17,14 @@ async fn a_transient_failure_that_changed_nothing_is_retried_twice() {
 }
 
 #[tokio::test]
+async fn a_stack_trace_is_not_taken_for_a_transient_failure() {
+    let site = Site::new().await;
+    let _worker = site.scripted("echo 'deploy.py, line 500, at a.js:429:7: no temporary file' >&2; exit 1");
+    assert_fails(&site.job("write").await, "backend_error");
+    assert_eq!(site.runs(), 1);
+}
+
+#[tokio::test]
 async fn after_a_change_the_job_goes_on_in_a_fresh_thread() {
     let site = Site::new().await;
     let _worker =
@@ -56,9 +64,22 @@ async fn a_timeout_is_never_retried_and_keeps_its_thread() {
 }
 
 #[tokio::test]
+async fn a_write_job_that_was_cut_off_is_not_replayed_even_if_it_changed_no_file() {
+    let site = Site::new().await;
+    let (worker, task) = (site.scripted("hold"), site.submit("write").await);
+    site.until_exists("held").await;
+    stop(worker).await;
+    let _worker = site.scripted("echo Done");
+    site.room.cli(&format!("reassign {task}")).await;
+    assert_eq!(site.outcome(&task).await["result"], "Done");
+    assert_says(&site.prompt(2), REMAINDER);
+}
+
+#[tokio::test]
 async fn a_write_job_whose_worker_died_waits_for_the_owner_and_then_goes_on() {
     let site = Site::new().await;
-    let worker = site.codex("touch half; hold");
+    // Its last change comes after the next worker has started.
+    let worker = site.codex("exec 2>/dev/null; trap 'sleep 1; touch half; exit' TERM; hold");
     let task = site.submit("write").await;
     site.until_exists("held").await;
     kill(worker).await;
@@ -143,6 +164,16 @@ async fn a_result_that_is_sent_back_resumes_its_thread_with_the_note() {
     assert_says(&site.arguments(2), &format!("resume {}", agents::thread(1)));
     assert_says(&site.prompt(2), "Add a test");
     assert_lacks(&site.prompt(2), "Rename the module");
+}
+
+#[tokio::test]
+async fn a_revision_is_told_its_task_when_the_first_answer_is_over_the_budget() {
+    let site = Site::new().await;
+    let _worker = site.scripted("seq 50000");
+    let task = site.job("write").await.id();
+    site.room.cli(&format!("reject {task} --note Shorter")).await;
+    site.outcome(&task).await;
+    ["Shorter", "Rename the module"].iter().for_each(|words| assert_says(&site.prompt(2), words));
 }
 
 #[tokio::test]

@@ -54,6 +54,42 @@ async fn a_violation_is_not_cleared_by_a_failure_or_a_revision() {
 }
 
 #[tokio::test]
+async fn a_violation_is_not_cleared_by_a_reassignment_or_a_death() {
+    let site = Site::new().await;
+    let body = "[ $n = 3 ] || { touch made-$n; hold; }; echo Looked.";
+    let (worker, task) = (site.scripted(body), site.submit("read_only").await);
+    site.until_exists("root/made-1").await;
+    site.room.cli(&format!("reassign {task}")).await;
+    site.until_exists("root/made-2").await;
+    kill(worker).await;
+    site.room.cli(&format!("reassign {task}")).await;
+
+    let _worker = site.scripted(body);
+    site.outcome(&task).await["run"].assert_has(json!({"violation": true, "changed_files": ["made-1", "made-2"]}));
+}
+
+#[tokio::test]
+async fn what_a_cancelled_job_changed_is_kept_in_its_history() {
+    let site = Site::new().await;
+    let (_worker, task) = (site.scripted("touch made; hold"), site.submit("read_only").await);
+    site.until_exists("held").await;
+    site.room.cli(&format!("cancel {task}")).await;
+    let history = async || site.room.owner().task(&task).await["events"].to_string();
+    eventually("the late report", async || history().await.contains("This read-only job changed: made.")).await;
+}
+
+#[tokio::test]
+async fn a_job_is_not_charged_with_what_changed_between_its_runs() {
+    let site = Site::new().await;
+    let _worker = site.scripted("touch step-$n; [ $n != 1 ] && echo Done");
+    let first = site.job("write").await.id();
+    site.job("write").await;
+    site.room.cli(&format!("reassign {first}")).await;
+    assert_eq!(site.outcome(&first).await["run"]["changed_files"], json!(["step-1", "step-3"]));
+    assert_lacks(&site.prompt(3), "step-2");
+}
+
+#[tokio::test]
 async fn a_write_job_lists_what_it_changed_and_counts_what_does_not_fit() {
     let site = Site::new().await;
     site.sh("touch there-before").await;
@@ -70,7 +106,7 @@ async fn a_write_job_lists_what_it_changed_and_counts_what_does_not_fit() {
 #[tokio::test]
 async fn a_job_that_git_cannot_verify_fails() {
     let site = Site::new().await;
-    let _worker = site.scripted("echo broken >.git/HEAD; echo Done");
+    let worker = site.scripted("echo broken >.git/HEAD; echo Done");
     let during = site.job("write").await;
     assert_fails(&during, "git_verification_failed");
     assert_eq!(during["run"]["partial_execution_possible"], true);
@@ -79,6 +115,10 @@ async fn a_job_that_git_cannot_verify_fails() {
     assert_fails(&site.job("write").await, "git_verification_failed");
     assert_fails(&site.ask("Why?").await, "git_verification_failed");
     assert_eq!(site.runs(), 1);
+
+    stop(worker).await;
+    let _worker = site.scripted("echo Done");
+    site.until_readiness("git_verification_failed").await;
 }
 
 #[tokio::test]
