@@ -13,16 +13,21 @@ use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 
 use super::{
-    admin::AdminCommand,
+    agents::AgentCommand,
+    audit::AuditCommand,
     connect::Connect,
     notify::NotifyCommand,
     oauth::{ClientCommand, GrantCommand},
-    tasks::TaskCommand,
+    roles::RoleCommand,
+    tasks::{TaskCommand, kind_with_text},
     topics::{CheckpointCommand, TopicCommand},
     transfer::Destination,
     worker::{Consult, WorkerArgs},
 };
-use crate::{config::SETTINGS, domain::spelling};
+use crate::{
+    config::SETTINGS,
+    domain::{event::Kind, spelling},
+};
 
 const EXAMPLES: &str = "Examples:
   agent-bridge serve
@@ -47,30 +52,30 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run the room, creating it on the first start
-    #[command(
-        after_help = "Examples:\n  agent-bridge serve --tunnel\n  agent-bridge serve --tunnel 'ngrok http {port} --log stdout'"
-    )]
+    #[command(after_help = examples!("serve --tunnel", "serve --tunnel 'ngrok http {port} --log stdout'"))]
     Serve {
         /// Also run a tunnel: cloudflared, or this command, in which {url} and {port} stand for the server's
         #[arg(long, value_name = "COMMAND")]
         tunnel: Option<Option<String>>,
     },
     /// Create the home, the database and the tokens, without listening
-    #[command(after_help = "Example:\n  agent-bridge setup --home ./room")]
+    #[command(after_help = examples!("setup --home ./room"))]
     Setup,
     /// Check the home, the database, the server, the tokens and the public address
     Doctor,
     #[command(flatten)]
     Room(RoomCommand),
     /// Do the tasks assigned to NAME with another model or a local agent
-    #[command(
-        after_help = "Examples:\n  agent-bridge worker chatgpt --backend codex --root ~/project\n  agent-bridge worker lint --backend command --root . -- ./answer.sh"
-    )]
+    #[command(after_help = examples!(
+        "worker chatgpt --backend codex --root ~/project",
+        "worker lint --backend command --root . -- ./answer.sh"
+    ))]
     Worker(WorkerArgs),
     /// Load an export, or the folder of an Agent Handoff Bridge 0.5, into a room that has no content yet
-    #[command(
-        after_help = "Examples:\n  agent-bridge import ../agent-handoff-bridge\n  agent-bridge import room.jsonl --database-url postgres://bridge@localhost/bridge"
-    )]
+    #[command(after_help = examples!(
+        "import ../agent-handoff-bridge",
+        "import room.jsonl --database-url postgres://bridge@localhost/bridge"
+    ))]
     Import { path: PathBuf },
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(agent-bridge completions bash)")]
@@ -80,48 +85,56 @@ pub enum Command {
 #[derive(Subcommand)]
 pub enum RoomCommand {
     /// Print what an agent's client needs to join the room
-    #[command(
-        after_help = "Examples:\n  agent-bridge connect codex\n  agent-bridge connect engineering --client grok-cli"
-    )]
+    #[command(after_help = examples!("connect codex", "connect engineering --client grok-cli"))]
     Connect(Connect),
     #[command(flatten)]
     Task(TaskCommand),
     /// Ask a worker a question, and wait for the answer
-    #[command(
-        after_help = "Example:\n  agent-bridge consult 'Can this deadlock?' --kind review_code --file src/queue.rs"
-    )]
+    #[command(after_help = examples!("consult 'Can this deadlock?' --kind review_code --file src/queue.rs"))]
     Consult(Consult),
     /// Read and take part in discussions
-    #[command(
-        subcommand,
-        after_help = "Examples:\n  agent-bridge topic open --title 'What ships next?'\n  agent-bridge topic show 1b12fa --follow"
-    )]
+    #[command(subcommand)]
+    #[command(after_help = examples!("topic open --title 'What ships next?'", "topic show 1b12fa --follow"))]
     Topic(TopicCommand),
     /// Read and save a role's state
-    #[command(subcommand, after_help = "Example:\n  agent-bridge checkpoint list --role engineering")]
+    #[command(subcommand, after_help = examples!("checkpoint list --role engineering"))]
     Checkpoint(CheckpointCommand),
-    #[command(flatten)]
-    Admin(AdminCommand),
+    /// Manage identities and their tokens
+    #[command(subcommand, after_help = examples!("agent add gemini --provider google --any-role", "agent rotate dot"))]
+    Agent(AgentCommand),
+    /// Manage roles and their profiles
+    #[command(subcommand, after_help = examples!("role add design --profile design.md"))]
+    Role(RoleCommand),
+    /// Read and verify the audit log
+    #[command(subcommand, after_help = examples!("audit head", "audit verify --head HASH"))]
+    Audit(AuditCommand),
+    /// Remove a record's text for good, leaving a marker and an audit event
+    #[command(after_help = examples!("redact comment 412"))]
+    Redact {
+        #[arg(value_parser = kind_with_text(), ignore_case = true)]
+        kind: Kind,
+        id: String,
+    },
+    /// Set the password of the console; read from stdin when that is not a terminal
+    Password,
     /// See and revoke the connectors that signed in with OAuth
-    #[command(subcommand, after_help = "Example:\n  agent-bridge grant revoke 7c21e0")]
+    #[command(subcommand, after_help = examples!("grant revoke 7c21e0"))]
     Grant(GrantCommand),
     /// Manage OAuth clients
-    #[command(
-        subcommand,
-        after_help = "Example:\n  agent-bridge client add Grok --redirect-uri https://example.com/callback"
-    )]
+    #[command(subcommand, after_help = examples!("client add Grok --redirect-uri https://example.com/callback"))]
     Client(ClientCommand),
     /// Be told when something needs you
-    #[command(
-        subcommand,
-        after_help = "Examples:\n  agent-bridge notify add https://ntfy.sh/a-topic-nobody-can-guess\n  agent-bridge notify add --command ./show-notice.sh --finished-jobs"
-    )]
+    #[command(subcommand)]
+    #[command(after_help = examples!(
+        "notify add https://ntfy.sh/a-topic-nobody-can-guess",
+        "notify add --command ./show-notice.sh --finished-jobs"
+    ))]
     Notify(NotifyCommand),
     /// Copy a SQLite room, running or not, to one file
-    #[command(after_help = "Example:\n  agent-bridge backup bridge-monday.sqlite")]
+    #[command(after_help = examples!("backup bridge-monday.sqlite"))]
     Backup(Destination),
     /// Write the whole room as JSON Lines, for either engine to import
-    #[command(after_help = "Example:\n  agent-bridge export room.jsonl")]
+    #[command(after_help = examples!("export room.jsonl"))]
     Export(Destination),
 }
 

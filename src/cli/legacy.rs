@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{
     config::{self, Config, env_file},
-    domain::{identity::Caller, token},
+    domain::{identity::Caller, text, token},
+    room::Leak,
     store::Legacy,
 };
 
@@ -25,7 +26,8 @@ pub async fn import(config: Config, out: Output, folder: &Path) -> Result<()> {
         Legacy::read(&folder.join(old_setting(&config::DB_PATH.variable()).unwrap_or("data/bridge.sqlite"))).await?;
 
     let room = serve::open(&config).await?;
-    let moved = room.move_in(&Caller::owner(), old, old_settings.clone()).await;
+    let settings = config.clone();
+    let moved = room.move_in(&Caller::owner(), old, old_settings.clone(), move |name| settings.variable(name)).await;
     room.close().await;
     let moved = moved?;
     serve::keep_tokens(&config)(&moved.issued)?;
@@ -51,7 +53,10 @@ pub async fn import(config: Config, out: Output, folder: &Path) -> Result<()> {
     for variable in old_settings.keys().filter(|variable| {
         token::is_variable(variable) && old_setting(variable).is_some() && !adopted.contains(variable)
     }) {
-        output::warn(&format!("warning: {variable} names no identity here, and was left out"));
+        output::warn(&format!("warning: {variable} names no identity here, or a revoked one, and was left out"));
+    }
+    for Leak { kind, id, secret } in &moved.leaks {
+        output::warn(&text::reveal(&format!("warning: a {kind} holds {secret}: agent-bridge redact {kind} {id}")));
     }
     out.show(&moved, |moved| {
         format!(

@@ -1,7 +1,14 @@
 //! The owner's commands. They open the database directly, so they work whether or not the server runs.
 
-mod admin;
+/// For the end of a command's `--help`.
+macro_rules! examples {
+    ($line:literal) => { concat!("Example:\n  agent-bridge ", $line) };
+    ($($line:literal),+ $(,)?) => { concat!("Examples:", $("\n  agent-bridge ", $line),+) };
+}
+
+mod agents;
 mod args;
+mod audit;
 mod connect;
 mod doctor;
 mod legacy;
@@ -10,6 +17,7 @@ mod oauth;
 mod output;
 mod plugin;
 mod render;
+mod roles;
 mod serve;
 mod steps;
 mod tasks;
@@ -130,7 +138,11 @@ impl Session {
             RoomCommand::Checkpoint(command) => self.checkpoint(command).await,
             RoomCommand::Backup(destination) => self.backup(destination).await,
             RoomCommand::Export(destination) => self.export(destination).await,
-            RoomCommand::Admin(command) => self.admin(command).await,
+            RoomCommand::Agent(command) => self.agent(command).await,
+            RoomCommand::Password => self.password().await,
+            RoomCommand::Role(command) => self.role(command).await,
+            RoomCommand::Audit(command) => self.audit(command).await,
+            RoomCommand::Redact { kind, id } => self.redact(kind, &id).await,
         }
     }
 }

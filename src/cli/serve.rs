@@ -10,7 +10,7 @@ use super::output::{self, Output};
 use crate::{
     config::{
         self, Config, env_file,
-        serving::{Addresses, Notice, SharedAddresses},
+        serving::{Addresses, SharedAddresses, Signpost},
     },
     domain::{error::error, identity::OWNER, token},
     platform,
@@ -77,9 +77,9 @@ pub async fn serve(config: Config, tunnel: Option<Option<String>>) -> Result<()>
         SharedAddresses::new(Addresses { local: config::local_url(&host, listener.local_addr()?.port()), public });
     let pushing = push::Settings { addresses: addresses.clone(), callbacks };
     let (room, is_new) = open_or_found(&config).await?;
-    let notice = Notice::new(&config.home)?;
+    let signpost = Signpost::new(&config.home)?;
     let app = App::new(room.clone(), server::Settings { addresses, allowed_origins, rate_limit, callbacks });
-    post(&notice, &app);
+    post(&signpost, &app);
     room.start_upkeep();
     // A closed stdout is no reason not to serve.
     let _ = output::say(&banner(&app, &config, is_new));
@@ -92,20 +92,20 @@ pub async fn serve(config: Config, tunnel: Option<Option<String>>) -> Result<()>
     });
     tokio::join!(
         server::serve(listener, app.router(), room.closing()),
-        run_tunnel(tunnel, &app, &notice),
+        run_tunnel(tunnel, &app, &signpost),
         push::run(room.clone(), pushing)
     );
     room.close().await;
     Ok(())
 }
 
-fn post(notice: &Notice, app: &App) {
-    if let Err(cause) = notice.post(&app.addresses()) {
+fn post(signpost: &Signpost, app: &App) {
+    if let Err(cause) = signpost.post(&app.addresses()) {
         tracing::warn!(%cause, "other commands will not learn this server's address");
     }
 }
 
-async fn run_tunnel(tunnel: Option<Tunnel>, app: &App, notice: &Notice) {
+async fn run_tunnel(tunnel: Option<Tunnel>, app: &App, signpost: &Signpost) {
     let Some(tunnel) = tunnel else { return };
     let Addresses { local, public } = app.addresses();
     // What the owner has set beats a guess from an unknown program's output.
@@ -119,7 +119,7 @@ async fn run_tunnel(tunnel: Option<Tunnel>, app: &App, notice: &Notice) {
             Some(_) => "The public address has changed, so hosted agents must be connected again",
             None => "The tunnel is up",
         };
-        post(notice, app);
+        post(signpost, app);
         let _ = output::say(&format!(
             "\n{news}: {address}/mcp\n  agent-bridge connect dot      what to paste into a hosted agent"
         ));

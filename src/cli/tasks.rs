@@ -29,19 +29,19 @@ pub enum TaskCommand {
     /// Show the room's address, its agents, and how the tasks stand
     Status,
     /// Show what needs you
-    #[command(after_help = "Example:\n  agent-bridge inbox --follow")]
+    #[command(after_help = examples!("inbox --follow"))]
     Inbox {
         /// Keep running, and show each new item (as JSON: one item per line)
         #[arg(long)]
         follow: bool,
     },
     /// Put a task in the queue
-    #[command(
-        after_help = "Example:\n  agent-bridge create --to qa-release --title 'Verify 1.4' --instructions - --depends-on 3f9a1c < notes.md"
-    )]
+    #[command(after_help = examples!(
+        "create --to qa-release --title 'Verify 1.4' --instructions - --depends-on 3f9a1c < notes.md"
+    ))]
     Create(Create),
     /// List tasks, last changed first
-    #[command(after_help = "Example:\n  agent-bridge list --status pending_approval")]
+    #[command(after_help = examples!("list --status pending_approval"))]
     List {
         #[arg(long, value_parser = choice::<Status>)]
         status: Option<Status>,
@@ -53,19 +53,21 @@ pub enum TaskCommand {
         limit: Option<usize>,
     },
     /// Show a task and its history
-    #[command(after_help = "Example:\n  agent-bridge show 3f9a1c")]
+    #[command(after_help = examples!("show 3f9a1c"))]
     Show { id: String },
     /// Approve a proposal or a result
-    #[command(after_help = "Example:\n  agent-bridge approve 3f9a1c --version 3 --note 'Good to go'")]
+    #[command(after_help = examples!("approve 3f9a1c --version 3 --note 'Good to go'"))]
     Approve(Decide),
     /// Reject a proposal, or send a result back
-    #[command(mut_arg("note", |note| note.required(true)), after_help = "Example:\n  agent-bridge reject 3f9a1c --note 'Add a test for the empty case'")]
+    #[command(mut_arg("note", |note| note.required(true)))]
+    #[command(after_help = examples!("reject 3f9a1c --note 'Add a test for the empty case'"))]
     Reject(Decide),
     /// Answer the question of a task's holder
-    #[command(mut_arg("note", |note| note.required(true)), after_help = "Example:\n  agent-bridge answer 3f9a1c --note 'Use the staging database'")]
+    #[command(mut_arg("note", |note| note.required(true)))]
+    #[command(after_help = examples!("answer 3f9a1c --note 'Use the staging database'"))]
     Answer(Decide),
     /// Put a task back in the queue, taking it from its holder
-    #[command(after_help = "Example:\n  agent-bridge reassign 3f9a1c --to codex")]
+    #[command(after_help = examples!("reassign 3f9a1c --to codex"))]
     Reassign {
         #[command(flatten)]
         decide: Decide,
@@ -80,10 +82,10 @@ pub enum TaskCommand {
         no_dependencies: bool,
     },
     /// Cancel a task for good
-    #[command(after_help = "Example:\n  agent-bridge cancel 3f9a1c --note 'No longer needed'")]
+    #[command(after_help = examples!("cancel 3f9a1c --note 'No longer needed'"))]
     Cancel(Decide),
     /// Search comments, tasks, checkpoints and titles
-    #[command(after_help = "Example:\n  agent-bridge search 'PR #42' --kind checkpoint")]
+    #[command(after_help = examples!("search 'PR #42' --kind checkpoint"))]
     Search {
         #[arg(required = true)]
         query: Vec<String>,

@@ -41,7 +41,7 @@ pub enum TopicCommand {
         follow: bool,
     },
     /// Add a comment
-    #[command(after_help = "Example:\n  agent-bridge topic comment 1b12fa --message '@qa-release is 1.4 ready?'")]
+    #[command(after_help = examples!("topic comment 1b12fa --message '@qa-release is 1.4 ready?'"))]
     Comment {
         id: String,
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]

@@ -40,14 +40,14 @@ impl Destination {
     /// A private file beside the destination, so that a run that fails leaves nothing half written.
     fn begin(&self, config: &Config) -> Result<NamedTempFile> {
         let name = self.file.display();
+        ensure!(self.file != Path::new("-"), "a copy cannot go to stdout. Name a file");
         if let Ok(existing) = fs::canonicalize(&self.file) {
-            let is_existing = |path: &Path| fs::canonicalize(path).is_ok_and(|path| path == existing);
-            let is_the_database = matches!(config.location()?, Location::Sqlite(path)
-                if ["", "-wal", "-shm"].iter().any(|suffix| is_existing(Path::new(&format!("{}{suffix}", path.display())))));
-            ensure!(
-                !is_the_database && !is_existing(&config.env_path()),
-                "{name} is the room's own file. Choose another"
-            );
+            let mut own_files = vec![config.env_path()];
+            if let Location::Sqlite(path) = config.location()? {
+                own_files.extend(["", "-wal", "-shm"].map(|suffix| format!("{}{suffix}", path.display()).into()));
+            }
+            let is_own = own_files.iter().any(|path| fs::canonicalize(path).is_ok_and(|path| path == existing));
+            ensure!(!is_own, "{name} is the room's own file. Choose another");
             ensure!(self.force, "{name} already exists. Choose another name, or add --force to replace it");
         }
         NamedTempFile::new_in(platform::folder_of(&self.file)).with_context(|| format!("cannot write {name}"))

@@ -28,7 +28,7 @@ impl Addresses {
 pub type SharedAddresses = tokio::sync::watch::Sender<Addresses>;
 
 /// Counts for as long as it lives, so the note of a server that crashed misleads nobody.
-pub struct Notice {
+pub struct Signpost {
     path: PathBuf,
     _alive: File,
 }
@@ -37,7 +37,7 @@ fn lock_file(home: &Path) -> io::Result<File> {
     platform::private_file().create(true).open(home.join("serving.lock"))
 }
 
-impl Notice {
+impl Signpost {
     pub fn new(home: &Path) -> io::Result<Self> {
         let alive = lock_file(home)?;
         alive.lock_shared()?;

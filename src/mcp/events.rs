@@ -21,7 +21,7 @@ use crate::{
         spelling,
     },
     push::{self, Failure},
-    room::{Subscribed, Subscription},
+    room::{NewSubscription, Subscribed},
 };
 
 const NOT_FOUND: ErrorCode = ErrorCode(-32011);
@@ -198,7 +198,7 @@ impl Handler {
                     as u64,
             )),
         };
-        let asked = Subscription { feed, url: url.to_string(), secret: secret.clone(), cursor, life };
+        let asked = NewSubscription { feed, url: url.to_string(), secret: secret.clone(), cursor, life };
         let reach = self.callbacks;
         let challenge = move |id: String| async move {
             self.challenges

@@ -83,7 +83,9 @@ impl Reply {
             let room = BUDGET.saturating_sub(size(&context.profile));
             let spare = room.saturating_sub(context.checkpoints.first().map_or(0, size));
             let older = size(&context.checkpoints).saturating_sub(room - spare);
-            context.has_more |= keep_within(&mut context.tasks, spare - older.min(spare / 2), 0);
+            if keep_within(&mut context.tasks, spare - older.min(spare / 2), 0) {
+                (context.has_more, context.note) = (true, Some("Not every task fits: call list_tasks."));
+            }
             context.has_more |= keep_within(&mut context.checkpoints, room.saturating_sub(size(&context.tasks)), 1);
         })
     }
@@ -92,7 +94,8 @@ impl Reply {
         Self::task_piece(task, 0, None)
     }
 
-    /// Each long text from character `offset`. With `event`, the history from that event, whose details are the long text.
+    /// Each long text from character `offset`.
+    /// With `event`, the history from that event, whose details are then the long text.
     pub fn task_piece(mut task: TaskView, offset: usize, event: Option<i64>) -> Self {
         let mut history = task.events.take().unwrap_or_default();
         history.retain(|line| line.id >= event.unwrap_or(0));

@@ -12,11 +12,11 @@ pub fn data_folder() -> Option<PathBuf> {
     Some(etcetera::base_strategy::choose_native_strategy().ok()?.data_dir())
 }
 
-/// A folder that already holds files keeps its permissions, since it may have other uses.
+/// A folder that already holds more than a `.env` keeps its permissions, since it may have other uses.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     fs::create_dir_all(path)?;
     #[cfg(unix)]
-    if fs::read_dir(path)?.next().is_none() {
+    if fs::read_dir(path)?.all(|file| file.is_ok_and(|file| file.file_name() == ".env")) {
         use std::os::unix::fs::PermissionsExt;
         fs::set_permissions(path, fs::Permissions::from_mode(fs::metadata(path)?.permissions().mode() & 0o700))?;
     }

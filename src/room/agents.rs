@@ -1,21 +1,18 @@
-//! Identities, roles and tokens.
-
-use serde::Serialize;
+//! Identities and their tokens.
 
 use super::Room;
 use crate::{
+    clock,
     domain::{
         error::{Result, refuse},
         event::{Draft, Kind, Verb},
         identity::{self, Caller, Class, DEFAULT_ROLES, Identity, OWNER},
         policy::Action,
-        text::Screen,
+        time::Time,
         token::{self, Token, TokenHash},
     },
     store::{Change, Outcome},
 };
-
-const LONGEST_PROFILE: usize = 16_000;
 
 /// An identity's new token. This is the only time that it exists in the clear.
 pub struct Issued {
@@ -31,19 +28,8 @@ pub struct NewAgent {
     pub auto_approve: Vec<String>,
 }
 
-#[derive(Serialize)]
-pub struct RoleView {
-    pub name: String,
-    pub built_in: bool,
-    pub profile: String,
-}
-
 /// Adds the default roles and identities. Each adopts the token that `chosen` gives for its variable.
-pub(super) fn found(
-    change: &mut Change,
-    now: crate::domain::time::Time,
-    chosen: impl Fn(&str) -> Option<String>,
-) -> Result<Vec<Issued>> {
+pub(super) fn found(change: &mut Change, now: Time, chosen: impl Fn(&str) -> Option<String>) -> Result<Vec<Issued>> {
     for (role, _) in DEFAULT_ROLES {
         change.save_role(Draft::new(OWNER, Verb::RoleAdded, Kind::Role, role, now), role, None);
     }
@@ -100,7 +86,7 @@ impl Room {
         let holders = || {
             presented
                 .iter()
-                .filter_map(|hash| self.store.directory().authenticate(hash, crate::clock::now()))
+                .filter_map(|hash| self.store.directory().authenticate(hash, clock::now()))
                 .collect::<Vec<_>>()
         };
         let mut callers = holders();
@@ -161,46 +147,5 @@ impl Room {
             Ok(change.yielding(identity))
         })
         .await
-    }
-
-    pub async fn add_role(&self, caller: &Caller, name: &str, profile: &str) -> Result<RoleView> {
-        self.save_role(caller, Verb::RoleAdded, name, profile).await
-    }
-
-    pub async fn set_role(&self, caller: &Caller, name: &str, profile: &str) -> Result<RoleView> {
-        self.save_role(caller, Verb::RoleChanged, name, profile).await
-    }
-
-    async fn save_role(&self, caller: &Caller, verb: Verb, name: &str, profile: &str) -> Result<RoleView> {
-        let profile = Screen(&self.store.directory()).required("profile", profile, LONGEST_PROFILE)?;
-        let name = name.to_owned();
-        self.write(caller, Action::Administer, move |tx, caller| async move {
-            let name = if verb == Verb::RoleAdded {
-                tx.directory.new_role_name(&name)?
-            } else {
-                tx.directory.role(&name)?.to_owned()
-            };
-            let mut change = tx.change();
-            change.save_role(Draft::new(&caller.name, verb, Kind::Role, &name, tx.now), &name, Some(profile.clone()));
-            Ok(change.yielding(RoleView { name, built_in: false, profile }))
-        })
-        .await
-    }
-
-    pub async fn role(&self, caller: &Caller, name: &str) -> Result<RoleView> {
-        self.authorize(caller, Action::Read).await?;
-        let name = self.directory().await?.role(name)?.to_owned();
-        let custom = self.store.custom_profile(&name).await?;
-        let built_in =
-            DEFAULT_ROLES.iter().find(|(role, _)| *role == name).map_or("", |(_, skill)| identity::skill_body(skill));
-        Ok(RoleView { name, built_in: custom.is_none(), profile: custom.unwrap_or_else(|| built_in.into()) })
-    }
-
-    pub async fn roles(&self, caller: &Caller) -> Result<Vec<RoleView>> {
-        let mut roles = Vec::new();
-        for name in &self.directory().await?.roles {
-            roles.push(self.role(caller, name).await?);
-        }
-        Ok(roles)
     }
 }

@@ -33,6 +33,9 @@ pub struct RoleContext {
     pub role: String,
     /// Whether checkpoints or tasks were left out to keep the reply small.
     pub has_more: bool,
+    /// So that an empty list is not taken for an idle role.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<&'static str>,
     /// Before the profile, in case a client cuts the reply.
     pub checkpoints: Vec<Checkpoint>,
     pub profile: String,
@@ -49,7 +52,14 @@ impl Room {
             MOST_ROLE_TASKS,
         );
         let tasks = page.items.into_iter().map(|record| TaskView::of(record, clock::now()).previewed()).collect();
-        Ok(RoleContext { role: role.name, has_more: page.has_more, profile: role.profile, checkpoints, tasks })
+        Ok(RoleContext {
+            role: role.name,
+            has_more: page.has_more,
+            note: None,
+            profile: role.profile,
+            checkpoints,
+            tasks,
+        })
     }
 
     /// Also renews the leases of the tasks that the caller holds as that role.

@@ -12,7 +12,7 @@ use crate::{
         event::{Draft, Kind, Verb},
         identity::{Assignee, Caller, Directory, Identity, OWNER, ROOM},
         policy::Action,
-        spelling,
+        secrets, spelling,
         task::{Status, Task},
         time::Time,
         token::{self, Token},
@@ -29,6 +29,15 @@ pub struct MovedIn {
     pub tasks: usize,
     #[serde(skip)]
     pub issued: Vec<Issued>,
+    /// Records that hold what this room would have refused.
+    #[serde(skip)]
+    pub leaks: Vec<Leak>,
+}
+
+pub struct Leak {
+    pub kind: Kind,
+    pub id: String,
+    pub secret: &'static str,
 }
 
 /// Indexes into the old records. At the same moment, the earlier variant goes first.
@@ -42,13 +51,20 @@ enum Step {
 }
 
 impl Room {
-    /// `tokens` are the old `.env`'s values, by variable name.
-    pub async fn move_in(&self, caller: &Caller, mut old: Legacy, tokens: HashMap<String, String>) -> Result<MovedIn> {
+    /// `tokens` are the old `.env`'s values, by variable name. A new room takes those that it lacks from `chosen`.
+    pub async fn move_in(
+        &self,
+        caller: &Caller,
+        mut old: Legacy,
+        tokens: HashMap<String, String>,
+        chosen: impl Fn(&str) -> Option<String> + Send + 'static,
+    ) -> Result<MovedIn> {
         let lease = self.limits.lease;
         self.write(caller, Action::Administer, move |tx, _| async move {
             tx.check_empty().await?;
             let mut change = tx.change();
-            let (directory, issued) = adopt_identities(&tx, &mut change, &old, &tokens)?;
+            let (directory, issued) = adopt_identities(&tx, &mut change, &old, &tokens, chosen)?;
+            let leaks = leaks(&old, &issued);
             let histories = histories(&mut old);
             replay(&mut change, &old, &histories, &directory, tx.now.plus(lease))?;
             let Legacy { topics, comments, checkpoints, tasks, .. } = old;
@@ -58,6 +74,7 @@ impl Room {
                 checkpoints: checkpoints.len(),
                 tasks: tasks.len(),
                 issued,
+                leaks,
             }))
         })
         .await
@@ -69,20 +86,21 @@ fn adopt_identities(
     change: &mut Change,
     old: &Legacy,
     tokens: &HashMap<String, String>,
+    chosen: impl Fn(&str) -> Option<String>,
 ) -> Result<(Directory, Vec<Issued>)> {
-    let chosen = |variable: &str| tokens.get(variable).filter(|token| !token.is_empty()).cloned();
+    let old_token = |variable: &str| tokens.get(variable).filter(|token| !token.is_empty()).cloned();
     let (mut identities, mut roles, mut issued) =
         (tx.directory.identities.clone(), tx.directory.roles.clone(), Vec::new());
-    for identity in &mut identities {
+    for identity in identities.iter_mut().filter(|identity| !identity.revoked) {
         let variable = token::variable(&identity.name);
-        let Some(value) = chosen(&variable) else { continue };
+        let Some(value) = old_token(&variable) else { continue };
         let token = Token::adopt(&variable, &value)?;
         identity.set_token(Some(&token));
         change.save_identity(Draft::new(OWNER, Verb::TokenRotated, Kind::Agent, &identity.name, tx.now), identity);
         issued.push(Issued { name: identity.name.clone(), token });
     }
     if identities.is_empty() {
-        issued = agents::found(change, tx.now, chosen)?;
+        issued = agents::found(change, tx.now, |variable| old_token(variable).or_else(|| chosen(variable)))?;
         identities = Identity::defaults(tx.now);
         roles = identities.iter().filter_map(|identity| identity.role.clone()).collect();
     }
@@ -96,6 +114,33 @@ fn adopt_identities(
     Ok((Directory::new(identities, roles), issued))
 }
 
+fn leaks(old: &Legacy, issued: &[Issued]) -> Vec<Leak> {
+    let mut leaks = Vec::new();
+    let mut look = |kind, id: &dyn ToString, texts: &[&str]| {
+        let text = texts.join("\n");
+        let own = issued.iter().any(|each| text.contains(each.token.expose())).then_some(secrets::ROOM_TOKEN);
+        let secret = own.or_else(|| secrets::find(&text, &Directory::default()));
+        leaks.extend(secret.map(|secret| Leak { kind, id: id.to_string(), secret }));
+    };
+    fn or_empty(text: &Option<String>) -> &str {
+        text.as_deref().unwrap_or_default()
+    }
+    old.topics.iter().for_each(|old| look(Kind::Topic, &old.id, &[&old.title]));
+    old.comments.iter().for_each(|old| look(Kind::Comment, &old.id, &[&old.body]));
+    for old in &old.checkpoints {
+        let texts = [&old.summary, &old.next_action, or_empty(&old.blockers), or_empty(&old.artifacts)];
+        look(Kind::Checkpoint, &old.id, &texts);
+    }
+    for old in &old.tasks {
+        look(
+            Kind::Task,
+            &old.id,
+            &[&old.title, &old.instructions, or_empty(&old.result), or_empty(&old.approval_note)],
+        );
+    }
+    leaks
+}
+
 /// A task's events, and which of them hold its result and the owner's note.
 struct History {
     events: Vec<OldEvent>,
@@ -103,7 +148,7 @@ struct History {
     note: Option<usize>,
 }
 
-/// Here a result or note is the details of its event. A crash of the old service could lose that event, so it is made up for.
+/// Here a result or note is the details of its event. Where a crash of the old service lost that event, one stands in.
 fn histories(old: &mut Legacy) -> Vec<History> {
     let mut by_task: HashMap<String, Vec<OldEvent>> = HashMap::new();
     for event in old.events.drain(..) {

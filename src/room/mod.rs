@@ -12,6 +12,7 @@ mod grants;
 mod inbox;
 mod legacy;
 mod retry;
+mod roles;
 mod search;
 mod sign_in;
 mod status;
@@ -32,7 +33,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 pub use self::{
-    agents::{Issued, NewAgent, RoleView},
+    agents::{Issued, NewAgent},
     audit::{AuditLine, Verified},
     checkpoints::{NewCheckpoint, RoleContext},
     clients::NewClient,
@@ -41,11 +42,13 @@ pub use self::{
     feeds::{Cause, Push},
     grants::{Authorization, Exchange, GrantView, Proof},
     inbox::{About, Inbox, InboxQuery, Item},
+    legacy::Leak,
+    roles::RoleView,
     search::{Hit, SearchQuery},
     sign_in::SIGN_IN_LASTS,
     status::AgentView,
     submit::Submission,
-    subscriptions::{Subscribed, Subscription},
+    subscriptions::{NewSubscription, Subscribed},
     task_view::{HistoryLine, TaskView},
     tasks::{TaskQuery, UpdateAction, Verdict},
     topics::{NewComment, NewTopic, Thread, ThreadQuery, TopicQuery},

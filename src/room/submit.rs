@@ -10,10 +10,9 @@ use crate::{
         job::Consultation,
         policy::Action,
         spelling::{self, IdPrefix},
-        task::{Dependencies, MOST_DEPENDENCIES, Mode, Priority, Task},
+        task::{self, Dependencies, MOST_DEPENDENCIES, Mode, Priority, Task},
         text::{self, Screen},
         to_json,
-        token::sha256,
     },
     store::{Db, Outcome},
 };
@@ -55,40 +54,13 @@ pub(super) async fn resolve_dependencies(
     Ok((ids, Dependencies::of(statuses)))
 }
 
-/// Equal for two submissions that differ only in white space and in how they spell names.
-fn fingerprint(task: &Task, wording: &str) -> String {
-    let Task {
-        created_by,
-        assigned_to,
-        requires_completion_approval,
-        priority,
-        mode,
-        depends_on,
-        topic_id,
-        continues,
-        ..
-    } = task;
-    sha256(&to_json(&(
-        wording,
-        created_by,
-        assigned_to,
-        requires_completion_approval,
-        priority,
-        mode,
-        depends_on,
-        topic_id,
-        continues,
-    )))
-}
-
 impl Room {
     pub async fn submit_task(&self, caller: &Caller, new: Submission) -> Result<TaskView> {
         let retry = retry::new(caller, Action::SubmitTask, new.idempotency_key.as_deref(), &new)?;
         let directory = self.store.directory();
         let title = Screen(&directory).required("title", &new.title, text::TITLE)?;
         let instructions = Screen(&directory).required("instructions", &new.instructions, text::DOCUMENT)?;
-        let wording = sha256(&format!("{}\n{}", text::one_line(&title), text::one_line(&instructions)));
-        let wording = to_json(&(wording, &new.consultation));
+        let wording = task::wording(&title, &instructions, new.consultation.as_ref().map(to_json));
         let lease = self.limits.lease;
         let submitted = self.write(caller, Action::SubmitTask, move |tx, caller| async move {
             if let Some(first) = retry::first_attempt(&tx, retry.as_ref()).await? {
@@ -105,7 +77,7 @@ impl Room {
             if let Some(id) = &new.continues {
                 task.continue_from(&tx.task(&caller, &IdPrefix::parse("task", id)?).await?, &tx.directory)?;
             }
-            let fingerprint = fingerprint(&task, &wording);
+            let fingerprint = task.fingerprint(&wording);
             if retry.is_none() && !caller.is_owner() {
                 let twins = tx.tasks_submitted_as(&fingerprint).await?;
                 if let Some(twin) = twins.into_iter().find(|twin| twin.absorbs_duplicates(tx.now)) {

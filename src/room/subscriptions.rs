@@ -25,7 +25,7 @@ const LONGEST_LIFE: Duration = Duration::from_hours(7 * 24);
 const OLD_SECRET_SIGNS: Duration = Duration::from_mins(10);
 
 /// What a subscriber asks for.
-pub struct Subscription {
+pub struct NewSubscription {
     /// From [`Room::canonical_feed`].
     pub feed: Feed,
     pub url: String,
@@ -103,10 +103,10 @@ impl Room {
     pub async fn subscribe<E: From<Error>, F: Future<Output = Result<(), E>>>(
         &self,
         caller: &Caller,
-        asked: Subscription,
+        asked: NewSubscription,
         challenge: impl FnOnce(String) -> F,
     ) -> Result<Subscribed, E> {
-        let Subscription { feed, url, secret, cursor, life } = asked;
+        let NewSubscription { feed, url, secret, cursor, life } = asked;
         let (id, cursor) = (id_of(caller, &feed, &url), cursor.as_deref().map(parse_cursor).transpose()?);
         let existing = place_for(&self.store, caller, &id, clock::now()).await?;
         if !matches!(existing, Some(Endpoint { target: Target::Callback { secret: known, .. }, .. }) if known == secret)

@@ -118,7 +118,7 @@ impl Room {
         if first.starts_with(b"SQLite format 3") {
             refuse!(
                 InvalidArgument,
-                "that is a SQLite file, not an export. To restore a backup, copy it to bridge.sqlite in a new home."
+                "that is a SQLite file, not an export. To restore a backup, copy it to bridge.sqlite in a new home. To move in from Agent Handoff Bridge 0.5, give its folder."
             );
         }
         let header =

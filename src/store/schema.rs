@@ -78,7 +78,7 @@ impl Db {
         if !has("room_format") && self.is_legacy().await {
             refuse!(
                 Conflict,
-                "is a database of Agent Handoff Bridge, and was left alone. Unset BRIDGE_DB_PATH, then move in with `agent-bridge import FOLDER`, where FOLDER holds its .env."
+                "is a database of Agent Handoff Bridge, and was left alone. Unset BRIDGE_DB_PATH or move the file away, then move in with `agent-bridge import FOLDER`, where FOLDER holds its .env."
             );
         }
         if !has("room_format") {

@@ -12,7 +12,7 @@ use crate::domain::{
     event::{Draft, Verb},
     identity::{Assignee, Caller},
     spelling::IdPrefix,
-    task::{Status, Task, Transition},
+    task::{self, Status, Task, Transition},
     time::Time,
 };
 
@@ -279,7 +279,10 @@ impl Change {
     ) {
         let texts: &[_] = if verb == Verb::Submitted { &[Some(title), Some(instructions)] } else { &[] };
         match state {
-            Some(task) => self.record(event.facts(task), texts, insert(task, title, instructions, None)),
+            Some(task) => {
+                let fingerprint = task.fingerprint(&task::wording(title, instructions, None));
+                self.record(event.facts(task), texts, insert(task, title, instructions, Some(&fingerprint)));
+            }
             None => self.record(event, texts, []),
         }
     }

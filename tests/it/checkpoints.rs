@@ -48,6 +48,15 @@ async fn a_checkpoint_based_on_an_outdated_one_is_a_conflict() {
 }
 
 #[tokio::test]
+async fn the_context_says_when_a_long_checkpoint_crowds_out_the_tasks() {
+    let room = Room::start().await;
+    let (ops, long) = (room.agent("ops"), "é".repeat(8000));
+    room.owner().submit("ops", "Patch").await;
+    ops.call("save_role_checkpoint", json!({"summary": long, "next_action": long})).await;
+    assert_says(ops.call("get_role_context", json!({"role": "ops"})).await.text("note"), "list_tasks");
+}
+
+#[tokio::test]
 async fn roles_are_data() {
     let room = Room::start().await;
     let codex = room.agent("codex");

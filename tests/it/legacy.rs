@@ -86,6 +86,10 @@ async fn agents_carry_on_with_their_tokens_cursors_and_claims() {
     assert_eq!(codex.report(&held, "Finished.").await["status"], "approval_required");
     assert_eq!(room.agent("growth").call("claim_task", json!({})).await["title"], "Queued");
     let owner = room.caller(OLD_OWNER);
+    let pending = owner.task("aaaaaaa1").await;
+    let again = ["title", "instructions", "assigned_to"].map(|field| (field, pending[field].clone()));
+    let again = room.agent(pending.text("created_by")).call("submit_task", Value::from_iter(again)).await;
+    again.assert_has(json!({"id": pending["id"], "duplicate": true}));
     assert_eq!(owner.inbox().await.items().len(), 3);
     for (task, status) in [("aaaaaaa1", "queued"), ("aaaaaaa4", "completed")] {
         assert_eq!(owner.call("approve_task", json!({"task_id": task})).await["status"], status);
@@ -148,6 +152,29 @@ async fn a_running_room_takes_an_import_only_while_it_has_no_content() {
     let before = (room.head().await, room.env_file());
     assert_says(&room.run("import old").await.failure(1), "not empty");
     assert_eq!((room.head().await, room.env_file()), before);
+}
+
+#[tokio::test]
+async fn the_owners_own_choices_of_tokens_hold() {
+    let (new, _) = room_and_old_folder().await;
+    let chosen = "a0token0that0the0owner0chose0for0claude";
+    Run::of(new.command("import old").env("BRIDGE_CLAUDE_TOKEN", chosen), "").await.success();
+    assert_eq!([new.token("claude"), new.token("codex")], [chosen, OLD_CODEX]);
+
+    let (room, _) = room_and_old_folder().await;
+    room.cli("setup").await;
+    room.cli("agent revoke codex").await;
+    assert_says(&room.run("import old").await.stderr, "BRIDGE_CODEX_TOKEN");
+    assert_eq!(room.cli("agent list").await.find("name", "codex")["revoked"], true);
+}
+
+#[tokio::test]
+async fn a_secret_in_the_old_text_is_pointed_out() {
+    let (room, old) = room_and_old_folder().await;
+    old.execute(&format!("UPDATE comments SET body = 'Use {OLD_CODEX}' WHERE id = 900")).await.unwrap();
+    let warnings = room.run("import old").await.stderr;
+    assert_says(&warnings, "agent-bridge redact comment 900");
+    assert!(!warnings.contains(OLD_CODEX));
 }
 
 #[tokio::test]

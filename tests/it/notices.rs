@@ -114,6 +114,19 @@ async fn nothing_is_lost_to_a_failure_and_a_crash() {
 }
 
 #[tokio::test]
+async fn a_notice_that_is_refused_for_its_content_does_not_block_the_rest() {
+    let room = Room::start().await;
+    let ((receiver, _), dot) = (listen(&room, "").await, room.agent("dot"));
+    receiver.answer(axum::http::StatusCode::BAD_REQUEST);
+    dot.submit("ops", "Indigestible").await;
+    dot.submit("ops", "Behind it").await;
+    receiver.refused("Behind it").await;
+    receiver.recover();
+    assert_eq!(receiver.data_through("Behind it").await.each("title"), ["Behind it"]);
+    assert_eq!(receiver.attempts().iter().filter(|post| post.body.contains("Indigestible")).count(), 5);
+}
+
+#[tokio::test]
 async fn a_dead_endpoint_holds_up_nothing_else_and_shows_in_status() {
     let room = Room::start().await;
     // It takes connections and never answers.

@@ -287,6 +287,18 @@ async fn open_registration_is_bounded_and_expires() {
 }
 
 #[tokio::test]
+async fn a_client_that_loops_on_the_token_endpoint_is_slowed() {
+    let (room, connector) = connected().await;
+    let (tokens, mut statuses) = (connector.sign_in("dot").await, Vec::new());
+    while statuses.len() < 200 && statuses.last() != Some(&429) {
+        statuses.push(connector.refresh(&json!({"refresh_token": "unknown"})).await.status);
+    }
+    assert_eq!((statuses[0], statuses.last()), (400, Some(&429)));
+    assert_eq!(holder(&room, &tokens).ping().await, 200);
+    room.connector().await.sign_in("ops").await;
+}
+
+#[tokio::test]
 async fn a_grant_is_revoked_by_the_owner_by_its_client_or_with_its_identity() {
     let (room, connector) = connected().await;
     let other = room.connector().await;
@@ -320,7 +332,7 @@ async fn a_grant_is_revoked_by_the_owner_by_its_client_or_with_its_identity() {
     eventually("the token to end", async || holder(&room, &bystander).ping().await == 401).await;
     assert_refused(other.refresh(&bystander).await, "invalid_client");
     let actions = room.cli("audit list").await.each("action");
-    assert_eq!(actions.iter().filter(|action| *action == "grant_revoked").count(), 4);
+    assert_eq!(actions.iter().filter(|action| *action == "grant_revoked").count(), 5);
     room.assert_verifies().await;
 }
 

@@ -214,6 +214,7 @@ async fn a_copy_is_private_and_replaces_a_file_only_when_asked_and_whole() {
         for own in ["bridge.sqlite", "bridge.sqlite-wal", ".env"] {
             assert_says(&room.run(&format!("{command} home/{own} --force")).await.failure(1), "own file");
         }
+        assert_says(&room.run(&format!("{command} -")).await.failure(1), "Name a file");
         room.cli(&forced).await;
         assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o077, 0);
     }

@@ -15,11 +15,19 @@ use super::{
     error::{Result, refuse},
     identity::{Assignee, Class, Directory, Identity, OWNER},
     job::{Consultation, Run},
+    text,
     time::Time,
+    to_json,
+    token::sha256,
     words,
 };
 
 pub const MOST_DEPENDENCIES: usize = 100;
+
+/// A digest of what a submission says, white space aside. `manner` is how a question to a worker is put.
+pub fn wording(title: &str, instructions: &str, manner: Option<String>) -> String {
+    sha256(&to_json(&(text::one_line(title), text::one_line(instructions), manner)))
+}
 const DUPLICATE_WINDOW: Duration = Duration::from_mins(10);
 
 words! {
@@ -157,6 +165,13 @@ impl Task {
             note_seq: None,
             remark_seq: None,
         }
+    }
+
+    /// Equal for two submissions that differ only in white space and in how they spell names.
+    pub fn fingerprint(&self, wording: &str) -> String {
+        let terms = (self.requires_completion_approval, self.priority, self.mode);
+        let links = (&self.depends_on, &self.topic_id, &self.continues);
+        sha256(&to_json(&(wording, &self.created_by, &self.assigned_to, terms, links)))
     }
 
     /// The worker that the task is assigned to, if any.

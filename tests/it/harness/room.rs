@@ -313,7 +313,7 @@ impl Running {
 pub struct Run {
     code: Option<i32>,
     stdout: String,
-    stderr: String,
+    pub stderr: String,
 }
 
 impl Run {

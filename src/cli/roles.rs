@@ -1,0 +1,72 @@
+//! Roles and their profiles.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use clap::Subcommand;
+
+use super::{Session, args::Text, render};
+use crate::{config::env_file, domain::text, room::RoleView};
+
+#[derive(Subcommand)]
+pub enum RoleCommand {
+    /// Add a role
+    Add {
+        name: String,
+        /// What an agent reads before it acts as the role; - is stdin
+        #[arg(long, value_name = "FILE")]
+        profile: PathBuf,
+    },
+    /// Replace a role's profile
+    Set {
+        name: String,
+        #[arg(long, value_name = "FILE")]
+        profile: PathBuf,
+    },
+    /// Print a role's profile
+    Show { name: String },
+    /// List roles
+    List,
+}
+
+impl Session {
+    pub(super) async fn role(&self, command: RoleCommand) -> Result<()> {
+        let (room, owner) = (&self.room, &self.owner);
+        let saved = |role: &RoleView| format!("Saved the role {}.", role.name);
+        match command {
+            RoleCommand::Add { name, profile } => {
+                self.out.show(&room.add_role(owner, &name, &read_profile(&profile)?).await?, saved)
+            }
+            RoleCommand::Set { name, profile } => {
+                self.out.show(&room.set_role(owner, &name, &read_profile(&profile)?).await?, saved)
+            }
+            RoleCommand::Show { name } => self.out.show(&room.role(owner, &name).await?, |role| role.profile.clone()),
+            RoleCommand::List => self.out.show(&room.roles(owner).await?, |roles| {
+                let row = |role: &RoleView| {
+                    [
+                        role.name.clone(),
+                        if role.built_in { "built in" } else { "yours" }.into(),
+                        text::preview(
+                            role.profile
+                                .lines()
+                                .find(|line| !line.is_empty() && !line.starts_with('#'))
+                                .unwrap_or_default(),
+                            70,
+                        ),
+                    ]
+                };
+                render::table(["ROLE", "PROFILE", "BEGINS"], roles.iter().map(row), "")
+            }),
+        }
+    }
+}
+
+fn read_profile(path: &Path) -> Result<String> {
+    if path == Path::new("-") {
+        return Text::from("-".to_owned()).read();
+    }
+    Ok(env_file::decode(&fs::read(path).with_context(|| format!("cannot read {}", path.display()))?))
+}
