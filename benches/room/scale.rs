@@ -22,7 +22,8 @@ async fn fill(server: &Server<'_>, comments: usize) -> Value {
         let (mut agent, mut owner) = (server.connect(AGENTS[lane % AGENTS.len()]).await, server.connect("owner").await);
         let (mut codex, mut topics) = (server.connect("codex").await, Vec::new());
         for round in 0..comments / PER_TOPIC / LANES {
-            topics.push(agent.call("open_topic", json!({ "title": format!("Topic {lane} {round}") })).await["id"].clone());
+            let title = format!("Topic {lane} {round}");
+            topics.push(agent.call("open_topic", json!({ "title": title })).await["id"].clone());
             for n in 0..PER_TOPIC {
                 let body = match (lane, round, n) {
                     (0, 0, 0) => "The quagga is rare.".into(),
@@ -33,7 +34,12 @@ async fn fill(server: &Server<'_>, comments: usize) -> Value {
             }
             // One task per ten comments, spread over the roles. A fifth are completed, and the rest stay queued.
             for n in 0..PER_TOPIC / 10 {
-                let task = json!({ "title": "Task", "instructions": comment(n), "assigned_to": AGENTS[2 + (lane + n) % 6], "requires_completion_approval": false });
+                let task = json!({
+                    "title": "Task",
+                    "instructions": comment(n),
+                    "assigned_to": AGENTS[2 + (lane + n) % 6],
+                    "requires_completion_approval": false,
+                });
                 let id = owner.call("submit_task", task).await["id"].clone();
                 if n % 5 == 0 {
                     codex.call("claim_task", json!({ "task_id": id })).await;

@@ -70,7 +70,8 @@ impl Session {
     pub(super) async fn redact(&self, kind: Kind, id: &str) -> Result<()> {
         let redacted = self.room.redact(&self.owner, kind, id).await?;
         let mut news = format!(
-            "Redacted the {kind}. Backups, and agents that have read it, still have the text: if it was a secret, rotate it."
+            "Redacted the {kind}. Backups, and agents that have read it, still have the text: if it was a secret, \
+             rotate it."
         );
         if kind == Kind::Task
             && let task = self.room.task(&self.owner, id, 0).await?

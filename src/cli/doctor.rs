@@ -178,7 +178,11 @@ async fn check_token(url: &str, variable: &str, token: &str, directory: Option<&
     let identity = directory
         .and_then(|known| known.identities.iter().find(|identity| token::variable(&identity.name) == variable));
     let fix = identity.map_or("No identity has this name: remove the line from .env.".into(), |identity| {
-        format!("After a restore, copy it from the old .env. Otherwise run `agent-bridge agent rotate {0}`, then `agent-bridge connect {0}`.", identity.name)
+        format!(
+            "After a restore, copy it from the old .env. Otherwise run `agent-bridge agent rotate {0}`, then \
+             `agent-bridge connect {0}`.",
+            identity.name
+        )
     });
     let client = Client::new(url, token).map_err(|cause| (cause.to_string(), fix.clone()))?;
     match who_am_i(&client).await {

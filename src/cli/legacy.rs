@@ -60,7 +60,8 @@ pub async fn import(config: Config, out: Output, folder: &Path) -> Result<()> {
     }
     out.show(&moved, |moved| {
         format!(
-            "Imported {} topics, {} comments, {} tasks, {} checkpoints and {} tokens.\nStop the old service, then run `agent-bridge serve`.",
+            "Imported {} topics, {} comments, {} tasks, {} checkpoints and {} tokens.\nStop the old service, then run \
+             `agent-bridge serve`.",
             moved.topics,
             moved.comments,
             moved.tasks,

@@ -53,10 +53,18 @@ pub async fn setup(config: Config, out: Output) -> Result<()> {
     let (room, is_new) = open_or_found(&config).await?;
     room.close().await;
     let (database, env_path) = (room.location().to_string(), config.env_path().display().to_string());
-    out.show(&json!({ "created": is_new, "home": config.home.display().to_string(), "database": database, "env_file": env_path }), |_| {
-        let news = if is_new { "Created a room." } else { "The room exists already, so nothing was changed." };
-        format!("{news}\n  Database  {database}\n  Tokens    {env_path}\n\nNext: agent-bridge serve")
-    })
+    out.show(
+        &json!({
+            "created": is_new,
+            "home": config.home.display().to_string(),
+            "database": database,
+            "env_file": env_path,
+        }),
+        |_| {
+            let news = if is_new { "Created a room." } else { "The room exists already, so nothing was changed." };
+            format!("{news}\n  Database  {database}\n  Tokens    {env_path}\n\nNext: agent-bridge serve")
+        },
+    )
 }
 
 /// `tunnel` is `Some(None)` for a quick tunnel.
@@ -129,7 +137,10 @@ async fn run_tunnel(tunnel: Option<Tunnel>, app: &App, signpost: &Signpost) {
 
 async fn listen(host: &str, port: u16) -> Result<TcpListener> {
     TcpListener::bind((host.trim_matches(['[', ']']), port)).await.map_err(|cause| match cause.kind() {
-        io::ErrorKind::AddrInUse => anyhow!("port {port} on {host} is already in use. Is a room running? If not, choose another with --port or BRIDGE_PORT"),
+        io::ErrorKind::AddrInUse => anyhow!(
+            "port {port} on {host} is already in use. Is a room running? If not, choose another with --port or \
+             BRIDGE_PORT"
+        ),
         _ => anyhow!("cannot listen on {host}, port {port}: {cause}. Check BRIDGE_HOST and BRIDGE_PORT"),
     })
 }

@@ -122,7 +122,8 @@ async fn warn_of_missing_tokens(room: &Room, config: &Config) -> Result<()> {
         agents.filter(|agent| config.token_of(agent).is_none()).map(|agent| &*agent.name).collect();
     if !missing.is_empty() {
         output::warn(&format!(
-            "note: agents keep the tokens that they had in the exported room, but {} lacks those of {}. Copy them from the old .env.",
+            "note: agents keep the tokens that they had in the exported room, but {} lacks those of {}. Copy them \
+             from the old .env.",
             config.env_path().display(),
             missing.join(", ")
         ));

@@ -68,7 +68,8 @@ pub struct WorkerArgs {
     /// For openai and ollama
     #[arg(long, value_name = "N")]
     max_output_tokens: Option<u32>,
-    /// The characters of question, files and earlier exchanges that a model is sent [default: 200000, or 24000 for ollama]
+    /// The characters of question, files and earlier exchanges that a model is sent
+    /// [default: 200000, or 24000 for ollama]
     #[arg(long, value_name = "N")]
     context_budget: Option<usize>,
     /// For command, the program and its arguments; for codex and hermes, further arguments
@@ -150,7 +151,8 @@ pub async fn run(config: Config, arguments: WorkerArgs) -> Result<()> {
         output::say(&format!("Worker {name} runs {backend} in {}, for the room at {address}", worker.root().display()));
     if !is_enforced {
         output::warn(&format!(
-            "warning: with {backend}, read-only is not enforced, only checked afterwards. An auto-approved caller effectively has a shell here."
+            "warning: with {backend}, read-only is not enforced, only checked afterwards. An auto-approved caller \
+             effectively has a shell here."
         ));
     }
     tokio::spawn(async move {

@@ -54,10 +54,12 @@ settings! {
     DATABASE_URL: "database-url" "URL", None, "A postgres:// URL, used in place of SQLite";
     PUBLIC_URL: "public-url" "URL", None, "The HTTPS address of the tunnel or proxy";
     ALLOWED_ORIGINS: "allowed-origins" "ORIGINS", None, "Browser origins allowed besides loopback and the public URL";
-    RATE_LIMIT: "rate-limit" "N", Some("100"), "Requests per second per identity, with a burst of ten times that; 0 is off";
+    RATE_LIMIT: "rate-limit" "N", Some("100"),
+        "Requests per second per identity, with a burst of ten times that; 0 is off";
     MAX_WAITERS: "max-waiters" "N", Some("4000"), "Calls that may wait at once; one identity gets at most half";
     LEASE: "lease" "DURATION", Some("2h"), "How long a claim holds without news from its holder";
-    ALLOW_PRIVATE_CALLBACKS: "allow-private-callbacks" "BOOL", Some("false"), "Let agents subscribe to events at private and http:// addresses";
+    ALLOW_PRIVATE_CALLBACKS: "allow-private-callbacks" "BOOL", Some("false"),
+        "Let agents subscribe to events at private and http:// addresses";
     URL: "url" "URL", None, "The room that a worker joins, if not the local one";
     LOG: "log" "LEVEL", Some("info"), "How much to log: off, error, warn, info or debug";
     LOG_FORMAT: "log-format" "FORMAT", Some("text"), "text or json";

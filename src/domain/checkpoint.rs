@@ -41,7 +41,8 @@ pub fn check_based_on(based_on: i64, role: &str, newest: Option<&Checkpoint>) ->
     match newest {
         Some(newest) if newest.id != based_on => refuse!(
             Conflict,
-            "the newest checkpoint of {role} is {0}, by {1}, not {based_on}. Read it with get_role_context, merge, and save with based_on={0}.",
+            "the newest checkpoint of {role} is {0}, by {1}, not {based_on}. Read it with get_role_context, merge, \
+             and save with based_on={0}.",
             newest.id,
             newest.actor
         ),

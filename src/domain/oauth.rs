@@ -75,7 +75,8 @@ pub fn check_redirect_uris(uris: &[String]) -> Result<()> {
     if !(1..=MOST_REDIRECTS).contains(&uris.len()) || !uris.iter().all(is_safe) {
         refuse!(
             InvalidArgument,
-            "give 1 to {MOST_REDIRECTS} redirect URIs, each https, http on loopback or an app's own scheme, with no fragment and at most 500 characters."
+            "give 1 to {MOST_REDIRECTS} redirect URIs, each https, http on loopback or an app's own scheme, with no \
+             fragment and at most 500 characters."
         );
     }
     Ok(())
@@ -177,7 +178,11 @@ impl Grant {
     }
 
     pub fn draft(&self, actor: &str, verb: Verb, now: Time) -> Draft {
-        let facts = json!({ "identity": self.identity, "client": self.client_id, "redirects_to": redirect_host(&self.redirect_uri) });
+        let facts = json!({
+            "identity": self.identity,
+            "client": self.client_id,
+            "redirects_to": redirect_host(&self.redirect_uri),
+        });
         Draft::new(actor, verb, Kind::Grant, &self.id, now).facts(&facts)
     }
 }

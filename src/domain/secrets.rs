@@ -15,7 +15,8 @@ const PRIVATE_KEY: &str = r"(?x)
     (?: (?:[\ \t>]*(?:\r?\n|\\[rn]))+ [\ \t>]* [A-Za-z0-9+/]{3,} | \s* [A-Za-z0-9+/]{32,} )
     (?: (?: -{0,4} [^-] )*? -----END\ [A-Z0-9\ ]+-----
         # With no end, only what looks like more of the key goes with it.
-        | (?: (?:-Type|:\ ) [^\r\n]* )? (?: (?:[\s>]|\\[rn])+ (?: [A-Za-z0-9+/=]{16,} | (?:DEK-Info|Comment):\ .* ) )* )";
+        | (?: (?:-Type|:\ ) [^\r\n]* )?
+          (?: (?:[\s>]|\\[rn])+ (?: [A-Za-z0-9+/=]{16,} | (?:DEK-Info|Comment):\ .* ) )* )";
 
 /// A leading `<` stands for the start of a word, which an escape such as `\n` or `%3D` may precede.
 const FORMS: &[(&str, &str)] = &[

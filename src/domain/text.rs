@@ -39,7 +39,8 @@ impl Screen<'_> {
         if let Some(kind) = secrets::find(text, self.0) {
             refuse!(
                 SecretDetected,
-                "`{field}` holds {kind}. Nothing was stored. Replace it with a placeholder such as <TOKEN> and send it again."
+                "`{field}` holds {kind}. Nothing was stored. Replace it with a placeholder such as <TOKEN> and send \
+                 it again."
             );
         }
         Ok(text.to_owned())

@@ -24,7 +24,8 @@ impl Token {
         if value.len() < SHORTEST || !value.bytes().all(|byte| byte.is_ascii_graphic()) {
             refuse!(
                 InvalidArgument,
-                "{variable} must be {SHORTEST} or more printable ASCII characters, with no spaces. Remove it to have one generated."
+                "{variable} must be {SHORTEST} or more printable ASCII characters, with no spaces. Remove it to have \
+                 one generated."
             );
         }
         Ok(Self(value.to_owned()))

@@ -46,7 +46,8 @@ const WARNING: Param = optional("warning", Text, "What went wrong in a worker's 
 const EVENTS: [EventType; 3] = [
     EventType {
         name: Feed::INBOX_ITEM,
-        about: "Something reached your inbox: a task to claim, the owner's decision or answer, a mention, or a comment in a topic that you joined.",
+        about: "Something reached your inbox: a task to claim, the owner's decision or answer, a mention, or a \
+                comment in a topic that you joined.",
         params: &[optional("role", Word, "If you may act as any role: only this role's tasks, and its mentions.")],
         payload: &[
             required("kind", Word, "As in get_inbox."),
@@ -143,7 +144,15 @@ impl From<Failure> for Refusal {
 }
 
 fn list() -> Value {
-    let listing = |event: &EventType| json!({ "name": event.name, "description": event.about, "delivery": ["webhook"], "inputSchema": arguments::schema(event.params), "payloadSchema": arguments::schema(event.payload) });
+    let listing = |event: &EventType| {
+        json!({
+            "name": event.name,
+            "description": event.about,
+            "delivery": ["webhook"],
+            "inputSchema": arguments::schema(event.params),
+            "payloadSchema": arguments::schema(event.payload),
+        })
+    };
     json!({ "events": EVENTS.iter().map(listing).collect::<Vec<_>>(), "ttlMs": LIST_TTL_MS, "cacheScope": "private" })
 }
 
@@ -185,7 +194,12 @@ impl Handler {
         let (feed, Request { delivery, cursor, .. }) = self.read_request(caller, params).await?;
         let (url, secret) = (endpoint::web_address(&delivery.url)?, Secret::parse(&delivery.secret)?);
         if !self.callbacks.includes(&url) {
-            return Err(error!(InvalidArgument, "`delivery.url` must be a public https:// address, unless the owner sets BRIDGE_ALLOW_PRIVATE_CALLBACKS.").into());
+            return Err(error!(
+                InvalidArgument,
+                "`delivery.url` must be a public https:// address, unless the owner sets \
+                 BRIDGE_ALLOW_PRIVATE_CALLBACKS."
+            )
+            .into());
         }
         let life = match params.get("ttlMs") {
             None => None,

@@ -67,8 +67,9 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "get_inbox",
         action: Action::Read,
-        about: "Start here. Without a cursor: what needs you now (tasks to claim or take over, tasks you hold with the owner's note, \
-                unanswered mentions). With a cursor: what has happened since. To idle, pass cursor and wait_seconds. Reading consumes nothing.",
+        about: "Start here. Without a cursor: what needs you now (tasks to claim or take over, tasks you hold with \
+                the owner's note, unanswered mentions). With a cursor: what has happened since. To idle, pass cursor \
+                and wait_seconds. Reading consumes nothing.",
         params: &[
             CURSOR,
             WAIT,
@@ -121,7 +122,8 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "submit_task",
         action: Action::SubmitTask,
-        about: "Propose work. An agent's task waits for the owner's approval before it can be claimed. Returns at once; follow it with get_task.",
+        about: "Propose work. An agent's task waits for the owner's approval before it can be claimed. Returns at \
+                once; follow it with get_task.",
         params: &[
             TITLE,
             required("instructions", Text, "All that a stranger needs: goal, context, and how to tell it is done."),
@@ -139,7 +141,8 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "list_tasks",
         action: Action::Read,
-        about: "List tasks that you may see, last changed first, with long text cut. If there are more, a second block holds next_cursor.",
+        about: "List tasks that you may see, last changed first, with long text cut. If there are more, a second \
+                block holds next_cursor.",
         params: &[
             optional("status", Choice(Status::VARIANTS), ""),
             optional("assigned_to", Word, "An agent, a role, or any."),
@@ -154,8 +157,8 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "get_task",
         action: Action::Read,
-        about: "Read a task and its history. Long text comes in pieces: call again while next_offset is present. \
-                A wait ends once the task has a result, a question, a failure or a final status.",
+        about: "Read a task and its history. Long text comes in pieces: call again while next_offset is present. A \
+                wait ends once the task has a result, a question, a failure or a final status.",
         params: &[
             TASK_ID,
             WAIT,
@@ -170,8 +173,9 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "claim_task",
         action: Action::ClaimTask,
-        about: "Claim a queued task, or take over a stalled one, before you work on it. Returns claim_id (keep it) and the role's newest \
-                checkpoint. Send update_task progress before lease_expires_at, or another agent may take over.",
+        about: "Claim a queued task, or take over a stalled one, before you work on it. Returns claim_id (keep it) \
+                and the role's newest checkpoint. Send update_task progress before lease_expires_at, or another agent \
+                may take over.",
         params: &[
             optional("task_id", Word, "Leave out to claim the next one, by priority and age."),
             optional("role", Word, "The role you act as. Default: yours, or the task's."),
@@ -182,8 +186,8 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "update_task",
         action: Action::UpdateTask,
-        about: "For a task that you hold: progress renews the lease, release gives the task back, ask puts a question to the owner \
-                (the answer comes to get_inbox), fail gives up.",
+        about: "For a task that you hold: progress renews the lease, release gives the task back, ask puts a question \
+                to the owner (the answer comes to get_inbox), fail gives up.",
         params: &[
             TASK_ID,
             required("action", Choice(UpdateAction::VARIANTS), ""),
@@ -195,7 +199,8 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "report_result",
         action: Action::ReportResult,
-        about: "End your work on a task that you hold. The owner may send it back with a note, which comes to get_inbox.",
+        about: "End your work on a task that you hold. The owner may send it back with a note, which comes to \
+                get_inbox.",
         params: &[TASK_ID, required("result", Text, "What you did, the evidence, and what is left."), CLAIM_ID, KEY],
         run: handler!(|room, caller, arguments| Reply::task(room.report_result(caller, arguments.into()?).await?)),
     },
@@ -217,8 +222,8 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "save_role_checkpoint",
         action: Action::SaveCheckpoint,
-        about: "Save a role's state so that another provider can carry on. Do it at milestones and before you stop; it renews your leases \
-                for that role. Each text: at most 8,000 characters.",
+        about: "Save a role's state so that another provider can carry on. Do it at milestones and before you stop; \
+                it renews your leases for that role. Each text: at most 8,000 characters.",
         params: &[
             required("summary", Text, "Where things stand."),
             required("next_action", Text, "The next concrete step."),
@@ -233,7 +238,8 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "search",
         action: Action::Read,
-        about: "Find comments, tasks, checkpoints and topic titles that hold all the given words in one text, best first.",
+        about: "Find comments, tasks, checkpoints and topic titles that hold all the given words in one text, best \
+                first.",
         params: &[
             required("query", Text, "Whole words; quotes make a phrase."),
             optional("kind", Choice(Kind::WITH_TEXT), ""),
@@ -251,8 +257,8 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "consult",
         action: Action::SubmitTask,
-        about: "Ask a worker (another model) a read-only question, and wait. Returns a task with the answer in result. If it has none \
-                yet, wait with get_task; do not ask again.",
+        about: "Ask a worker (another model) a read-only question, and wait. Returns a task with the answer in \
+                result. If it has none yet, wait with get_task; do not ask again.",
         params: &[
             required("question", Text, ""),
             optional(

@@ -24,7 +24,13 @@ impl Callback<'_> {
     }
 
     pub async fn deliver(&self, sender: &Sender, id: &str, name: &str, push: &Push) -> Result<(), Failure> {
-        let event = json!({ "eventId": id, "name": name, "timestamp": push.created_at, "data": push, "cursor": push.seq.to_string() });
+        let event = json!({
+            "eventId": id,
+            "name": name,
+            "timestamp": push.created_at,
+            "data": push,
+            "cursor": push.seq.to_string(),
+        });
         self.post(sender, id, event).await.map(drop)
     }
 }

@@ -98,7 +98,8 @@ impl Delivery {
         endpoint.delivered_at = outcome.is_ok().then(clock::now).or(endpoint.delivered_at);
         self.room.save_delivery(endpoint).await?;
         if let Err(failure) = outcome {
-            tracing::warn!(endpoint = spelling::short(&endpoint.id), failures, given_up = is_done, cause = %failure, "not delivered");
+            let endpoint = spelling::short(&endpoint.id);
+            tracing::warn!(endpoint, failures, given_up = is_done, cause = %failure, "not delivered");
             if !is_done {
                 let pause = FIRST_PAUSE * 2_u32.pow((failures - 1).clamp(0, 16) as u32);
                 sleep(pause.max(failure.retry_after()).min(LONGEST_PAUSE)).await;

@@ -82,7 +82,11 @@ impl Notice {
             }
             Format::Slack => {
                 let title = for_chat.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-                request.json(&json!({ "text": format!("{heading}: {title}\n{link}"), "unfurl_links": false, "unfurl_media": false }))
+                request.json(&json!({
+                    "text": format!("{heading}: {title}\n{link}"),
+                    "unfurl_links": false,
+                    "unfurl_media": false,
+                }))
             }
             Format::Discord => {
                 let title: String = for_chat

@@ -40,7 +40,8 @@ async fn place_for_stranger(db: &Db, now: Time) -> Result<Option<Client>> {
     if displaced.is_some_and(|oldest| now.since(oldest.created_at) < PLACE_IS_SAFE) {
         refuse!(
             TooLarge,
-            "too many clients await approval. Try again in 15 minutes, or have the owner run `agent-bridge client add`."
+            "too many clients await approval. Try again in 15 minutes, or have the owner run `agent-bridge client \
+             add`."
         );
     }
     Ok(displaced.cloned())

@@ -109,7 +109,8 @@ fn addressee<'a>(to: Option<&str>, directory: &'a Directory) -> Result<&'a str> 
         (None, [only]) => Ok(only),
         (None, []) => refuse!(
             InvalidArgument,
-            "this room has no worker. Pass to=manual for a prompt to paste, or ask the owner to add one with `agent-bridge agent add --worker`."
+            "this room has no worker. Pass to=manual for a prompt to paste, or ask the owner to add one with \
+             `agent-bridge agent add --worker`."
         ),
         (None, _) => refuse!(
             InvalidArgument,

@@ -141,7 +141,8 @@ impl Room {
             if let Some(first) = retry::first_attempt(&tx, retry.as_ref()).await? {
                 return first.comment.map(Outcome::unchanged).ok_or_else(retry::reused);
             }
-            let role = caller.named_role(new.role.as_deref(), &tx.directory)?.unwrap_or_else(|| caller.default_role().into());
+            let role =
+                caller.named_role(new.role.as_deref(), &tx.directory)?.unwrap_or_else(|| caller.default_role().into());
             let (mut topic, id) = tx.topic_for_comment(&id).await?;
             if topic.status == TopicStatus::Closed {
                 refuse!(Conflict, "this topic is closed. Start a new one with open_topic.");
@@ -149,7 +150,11 @@ impl Room {
             let answered = match new.reply_to {
                 Some(earlier) => match tx.comment(earlier).await? {
                     Some(earlier) if earlier.topic_id == topic.id => Some(earlier.actor),
-                    _ => refuse!(InvalidArgument, "`reply_to` {earlier} is not a comment in this topic. Take an id from get_topic, or leave it out."),
+                    _ => refuse!(
+                        InvalidArgument,
+                        "`reply_to` {earlier} is not a comment in this topic. Take an id from get_topic, or leave it \
+                         out."
+                    ),
                 },
                 None => None,
             };
@@ -166,10 +171,12 @@ impl Room {
                 body,
             };
             let mut audience = topic.receive(&comment, answered.as_deref(), &tx.directory);
-// With no subscriber there is nothing to pause, and nothing to trouble the owner with.
-if topic.is_due_a_pause() && tx.endpoints(tx.now).await?.iter().any(|endpoint| endpoint.feed.may_carry_comments_of(&topic.id)) {
- topic.pause(&mut audience);
-}
+            // With no subscriber there is nothing to pause, and nothing to trouble the owner with.
+            if topic.is_due_a_pause()
+                && tx.endpoints(tx.now).await?.iter().any(|endpoint| endpoint.feed.may_carry_comments_of(&topic.id))
+            {
+                topic.pause(&mut audience);
+            }
             change.post_comment(&comment, &topic, audience);
             change.remember(retry);
             Ok(change.yielding(comment))

@@ -118,7 +118,8 @@ impl Room {
         if first.starts_with(b"SQLite format 3") {
             refuse!(
                 InvalidArgument,
-                "that is a SQLite file, not an export. To restore a backup, copy it to bridge.sqlite in a new home. To move in from Agent Handoff Bridge 0.5, give its folder."
+                "that is a SQLite file, not an export. To restore a backup, copy it to bridge.sqlite in a new home. \
+                 To move in from Agent Handoff Bridge 0.5, give its folder."
             );
         }
         let header =
@@ -128,7 +129,8 @@ impl Room {
         if header.version > FORMAT {
             refuse!(
                 Conflict,
-                "the export has format {}, from a newer Agent Bridge; this one reads up to {FORMAT}. Upgrade agent-bridge.",
+                "the export has format {}, from a newer Agent Bridge; this one reads up to {FORMAT}. Upgrade \
+                 agent-bridge.",
                 header.version
             );
         }

@@ -1,6 +1,7 @@
 //! What a request to `/mcp` must pass before rmcp sees it: origin, token, rate and size.
 //!
-//! Behind a tunnel every peer is 127.0.0.1, so nothing here counts by address, and a bad token costs nobody else anything.
+//! Behind a tunnel every peer is 127.0.0.1, so nothing here counts by address, and a bad token costs
+//! nobody else anything.
 
 use std::{sync::Arc, time::Duration};
 
@@ -161,7 +162,8 @@ fn presented_tokens(request: &Parts) -> (Vec<TokenHash>, Vec<TokenHash>) {
 fn unauthorized(had_token: bool, issuer: Option<Issuer>) -> Rejection {
     let cause = match had_token {
         true => {
-            "The token is not valid: it is mistyped, expired, rotated or revoked, or its variable was not set when the client started."
+            "The token is not valid: it is mistyped, expired, rotated or revoked, or its variable was not set when the \
+             client started."
         }
         false => "No token was sent.",
     };
@@ -170,7 +172,8 @@ fn unauthorized(had_token: bool, issuer: Option<Issuer>) -> Rejection {
         had_token.then(|| r#"error="invalid_token""#.into()).into_iter().chain(metadata).collect();
     let challenge = format!("Bearer {}", parameters.join(", "));
     let message = format!(
-        "{cause} Send `Authorization: Bearer TOKEN`, or add ?access_token=TOKEN to the URL. The owner gets it from `agent-bridge connect NAME`."
+        "{cause} Send `Authorization: Bearer TOKEN`, or add ?access_token=TOKEN to the URL. The owner gets it from \
+         `agent-bridge connect NAME`."
     );
     Rejection {
         header: Some((header::WWW_AUTHENTICATE, challenge.trim_end().into())),

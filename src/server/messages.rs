@@ -32,7 +32,13 @@ impl App {
             let response = self.answer(parts.clone(), message.to_string().into()).await;
             let Some(id) = message.get("id") else { continue };
             let body = to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();
-            let invalid = || json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32600, "message": String::from_utf8_lossy(&body) } });
+            let invalid = || {
+                json!({
+                    "jsonrpc": "2.0",
+                    "id": id,
+                    "error": { "code": -32600, "message": String::from_utf8_lossy(&body) },
+                })
+            };
             replies.push(serde_json::from_slice(&body).unwrap_or_else(|_| invalid()));
         }
         if replies.is_empty() { StatusCode::ACCEPTED.into_response() } else { Json(replies).into_response() }

@@ -85,9 +85,12 @@ impl FromRequestParts<Arc<App>> for Issuer {
 }
 
 async fn resource_metadata(issuer: Issuer) -> Json<Value> {
-    Json(
-        json!({ "resource": issuer.resource(), "resource_name": "Agent Bridge", "authorization_servers": [issuer], "bearer_methods_supported": ["header"] }),
-    )
+    Json(json!({
+        "resource": issuer.resource(),
+        "resource_name": "Agent Bridge",
+        "authorization_servers": [issuer],
+        "bearer_methods_supported": ["header"],
+    }))
 }
 
 async fn server_metadata(issuer: Issuer) -> Json<Value> {
@@ -230,9 +233,12 @@ async fn token(
         app.room.exchange(Exchange { client_id: client.id, token: TokenHash::of(token), proof, resource }).await?;
     let tokens =
         exchanged.map_err(|reason| Refusal("invalid_grant", format!("The code or token was refused: {reason}.")))?;
-    Ok(Json(
-        json!({ "access_token": tokens.access.expose(), "token_type": "Bearer", "expires_in": oauth::ACCESS_LASTS.as_secs(), "refresh_token": tokens.refresh.expose() }),
-    ))
+    Ok(Json(json!({
+        "access_token": tokens.access.expose(),
+        "token_type": "Bearer",
+        "expires_in": oauth::ACCESS_LASTS.as_secs(),
+        "refresh_token": tokens.refresh.expose(),
+    })))
 }
 
 async fn revoke(State(app): State<Arc<App>>, _: Issuer, headers: HeaderMap, body: Body) -> Result<(), Refusal> {

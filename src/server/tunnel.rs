@@ -84,7 +84,9 @@ impl Tunnel {
                 Some(line) = output.next() => {
                     // Once one address is known, a link to some other site is not another.
                     let parent = |address: &str| address.split_once('.').map(|(_, parent)| parent.to_owned());
-                    if let Some(address) = address_in(&line, self.is_quick) && *domain.get_or_insert_with(|| parent(address)) == parent(address) {
+                    if let Some(address) = address_in(&line, self.is_quick)
+                        && *domain.get_or_insert_with(|| parent(address)) == parent(address)
+                    {
                         found(address);
                     }
                     last_words = line;

@@ -27,7 +27,8 @@ impl Db {
 impl Change {
     pub fn save_checkpoint(&mut self, checkpoint: &Checkpoint) {
         let statement = sql!(
-            "INSERT INTO checkpoints (id, seq, role, actor, provider, created_at, summary, next_action, blockers, artifacts)
+            "INSERT INTO checkpoints
+             (id, seq, role, actor, provider, created_at, summary, next_action, blockers, artifacts)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
             checkpoint.id,
             checkpoint.seq,

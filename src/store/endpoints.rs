@@ -23,9 +23,17 @@ impl Change {
     /// Also clears away those that have expired.
     pub fn save_endpoint(&mut self, draft: Draft, endpoint: &Endpoint, now: Time) {
         let insert = sql!(
-            "INSERT INTO endpoints (id, seq, identity, grant_id, feed, target, expires_at, position, failures) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0)
+            "INSERT INTO endpoints (id, seq, identity, grant_id, feed, target, expires_at, position, failures)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0)
              ON CONFLICT (id) DO UPDATE SET grant_id = $4, target = $6, expires_at = $7",
-            &endpoint.id, endpoint.seq, &endpoint.identity, endpoint.grant_id.as_ref(), to_json(&endpoint.feed), to_json(&endpoint.target), endpoint.expires_at, endpoint.position,
+            &endpoint.id,
+            endpoint.seq,
+            &endpoint.identity,
+            endpoint.grant_id.as_ref(),
+            to_json(&endpoint.feed),
+            to_json(&endpoint.target),
+            endpoint.expires_at,
+            endpoint.position,
         );
         self.record(draft, &[], [sql!("DELETE FROM endpoints WHERE expires_at <= $1", now), insert]);
     }
@@ -38,8 +46,14 @@ impl Change {
 impl Chores {
     pub fn save_delivery(&mut self, endpoint: &Endpoint) {
         self.0.push(sql!(
-            "UPDATE endpoints SET position = $3, failures = $4, last_error = $5, delivered_at = $6 WHERE id = $1 AND seq = $2 AND position <= $3",
-            &endpoint.id, endpoint.seq, endpoint.position, endpoint.failures, endpoint.last_error.as_ref(), endpoint.delivered_at,
+            "UPDATE endpoints SET position = $3, failures = $4, last_error = $5, delivered_at = $6
+             WHERE id = $1 AND seq = $2 AND position <= $3",
+            &endpoint.id,
+            endpoint.seq,
+            endpoint.position,
+            endpoint.failures,
+            endpoint.last_error.as_ref(),
+            endpoint.delivered_at,
         ));
     }
 

@@ -101,11 +101,13 @@ impl Engine {
     async fn configure(self, connection: &mut AnyConnection) -> sqlx::Result<()> {
         let settings = match self {
             Self::Sqlite => {
-                "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA recursive_triggers = ON; PRAGMA journal_size_limit = 67108864"
+                "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA recursive_triggers = ON;
+                 PRAGMA journal_size_limit = 67108864"
             }
             // Without the timeouts, one frozen server would block every other's writes for good.
             Self::Postgres => {
-                "SET lock_timeout = '5s'; SET idle_in_transaction_session_timeout = '10s'; SET client_min_messages = warning"
+                "SET lock_timeout = '5s'; SET idle_in_transaction_session_timeout = '10s';
+                 SET client_min_messages = warning"
             }
         };
         connection.execute(sqlx::raw_sql(settings)).await.map(drop)
@@ -173,7 +175,8 @@ impl From<sqlx::Error> for Error {
         let full = || {
             error!(
                 Busy,
-                "the database cannot write ({}): its disk may be full. Nothing was changed. Tell the owner, then try again.",
+                "the database cannot write ({}): its disk may be full. Nothing was changed. Tell the owner, then try \
+                 again.",
                 database.message()
             )
         };

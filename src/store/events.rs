@@ -53,7 +53,8 @@ impl Tip {
 
 pub(super) fn insert(event: &Event) -> Sql {
     sql!(
-        "INSERT INTO events (seq, created_at, actor, action, kind, subject, record, audience, facts, salt, digest, hash, details)
+        "INSERT INTO events
+         (seq, created_at, actor, action, kind, subject, record, audience, facts, salt, digest, hash, details)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
         event.seq,
         event.created_at,

@@ -40,7 +40,8 @@ impl Db {
 impl Change {
     pub fn save_identity(&mut self, draft: Draft, identity: &Identity) {
         let statement = sql!(
-            "INSERT INTO identities (name, seq, provider, class, role, auto_approve, revoked, token_hash, adopted_length, created_at)
+            "INSERT INTO identities
+             (name, seq, provider, class, role, auto_approve, revoked, token_hash, adopted_length, created_at)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
              ON CONFLICT (name) DO UPDATE SET revoked = $7, token_hash = $8, adopted_length = $9",
             &identity.name,

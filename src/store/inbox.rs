@@ -20,7 +20,14 @@ impl Db {
     /// In inbox order, from just past the `(rank, seq)` given. A task may appear once per address.
     pub async fn needs(&self, addresses: &[Address], (rank, seq): (i64, i64), limit: usize) -> Result<Vec<Need>> {
         let query = sql!("").then_union(addresses, |address| {
-            sql!("SELECT rank, seq, reason, subject FROM inbox WHERE address = $1 AND (rank, seq) > ($2, $3) ORDER BY rank, seq LIMIT $4", address, rank, seq, limit)
+            sql!(
+                "SELECT rank, seq, reason, subject FROM inbox WHERE address = $1 AND (rank, seq) > ($2, $3)
+                 ORDER BY rank, seq LIMIT $4",
+                address,
+                rank,
+                seq,
+                limit
+            )
         });
         self.all(query.then(sql!("ORDER BY rank, seq LIMIT $1", limit))).await
     }

@@ -35,7 +35,11 @@ impl Db {
     }
 
     pub(super) async fn access_tokens(&self) -> Result<Vec<Access>> {
-        self.all(sql!("SELECT t.hash, t.grant_id, g.identity, g.resource, t.expires_at FROM grant_tokens t JOIN grants g ON g.id = t.grant_id WHERE t.kind = 'access'")).await
+        self.all(sql!(
+            "SELECT t.hash, t.grant_id, g.identity, g.resource, t.expires_at
+             FROM grant_tokens t JOIN grants g ON g.id = t.grant_id WHERE t.kind = 'access'"
+        ))
+        .await
     }
 }
 
@@ -48,7 +52,8 @@ impl Change {
             displaces.map(|other| &other.id)
         );
         let insert = sql!(
-            "INSERT INTO clients (id, name, redirect_uris, secret_hash, by_owner, created_at, expires_at) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+            "INSERT INTO clients (id, name, redirect_uris, secret_hash, by_owner, created_at, expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)",
             &client.id,
             &client.name,
             to_json(&client.redirect_uris),
@@ -73,12 +78,28 @@ impl Change {
         let mut statements = vec![
             sql!("DELETE FROM grants WHERE expires_at <= $1", now),
             sql!("DELETE FROM grant_tokens WHERE expires_at <= $1", now),
-            sql!("DELETE FROM grant_tokens WHERE grant_id = $1 AND kind = 'access' AND generation < $2", &grant.id, grant.generation - 1),
-sql!("UPDATE clients SET expires_at = NULL WHERE id = $1", &grant.client_id),
             sql!(
-                "INSERT INTO grants (id, identity, client_id, redirect_uri, resource, challenge, generation, created_at, rotated_at, expires_at)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE SET generation = $7, rotated_at = $9, expires_at = $10",
-                &grant.id, &grant.identity, &grant.client_id, &grant.redirect_uri, &grant.resource, &grant.challenge, grant.generation, grant.created_at, grant.rotated_at, grant.expires_at,
+                "DELETE FROM grant_tokens WHERE grant_id = $1 AND kind = 'access' AND generation < $2",
+                &grant.id,
+                grant.generation - 1
+            ),
+            sql!("UPDATE clients SET expires_at = NULL WHERE id = $1", &grant.client_id),
+            sql!(
+                "INSERT INTO grants
+                 (id, identity, client_id, redirect_uri, resource, challenge, generation,
+                  created_at, rotated_at, expires_at)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+                 ON CONFLICT (id) DO UPDATE SET generation = $7, rotated_at = $9, expires_at = $10",
+                &grant.id,
+                &grant.identity,
+                &grant.client_id,
+                &grant.redirect_uri,
+                &grant.resource,
+                &grant.challenge,
+                grant.generation,
+                grant.created_at,
+                grant.rotated_at,
+                grant.expires_at,
             ),
         ];
         statements.extend(tokens.iter().map(|token| {

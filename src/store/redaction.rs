@@ -17,11 +17,20 @@ impl Change {
             _ => sql!("($1)", first_seq),
         };
         let text = match kind {
-            Kind::Task => sql!("UPDATE tasks SET title = $2, instructions = $2, fingerprint = NULL WHERE id = $1", subject, REDACTED),
+            Kind::Task => sql!(
+                "UPDATE tasks SET title = $2, instructions = $2, fingerprint = NULL WHERE id = $1",
+                subject,
+                REDACTED
+            ),
             Kind::Topic => sql!("UPDATE topics SET title = $2 WHERE id = $1", subject, REDACTED),
-            Kind::Comment => sql!("UPDATE comments SET body = $2 WHERE id = (SELECT record FROM events WHERE seq = $1)", first_seq, REDACTED),
+            Kind::Comment => sql!(
+                "UPDATE comments SET body = $2 WHERE id = (SELECT record FROM events WHERE seq = $1)",
+                first_seq,
+                REDACTED
+            ),
             _ => sql!(
-                "UPDATE checkpoints SET summary = $2, next_action = $2, blockers = CASE WHEN blockers IS NOT NULL THEN $2 END,
+                "UPDATE checkpoints SET summary = $2, next_action = $2,
+                 blockers = CASE WHEN blockers IS NOT NULL THEN $2 END,
                         artifacts = CASE WHEN artifacts IS NOT NULL THEN $2 END
                  WHERE id = (SELECT record FROM events WHERE seq = $1)",
                 first_seq,

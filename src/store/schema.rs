@@ -78,7 +78,8 @@ impl Db {
         if !has("room_format") && self.is_legacy().await {
             refuse!(
                 Conflict,
-                "is a database of Agent Handoff Bridge, and was left alone. Unset BRIDGE_DB_PATH or move the file away, then move in with `agent-bridge import FOLDER`, where FOLDER holds its .env."
+                "is a database of Agent Handoff Bridge, and was left alone. Unset BRIDGE_DB_PATH or move the file \
+                 away, then move in with `agent-bridge import FOLDER`, where FOLDER holds its .env."
             );
         }
         if !has("room_format") {
@@ -91,7 +92,8 @@ impl Db {
         if version > FORMAT {
             refuse!(
                 Conflict,
-                "was written by a newer Agent Bridge (format {version}; this one reads up to {FORMAT}), and was left alone. Upgrade agent-bridge."
+                "was written by a newer Agent Bridge (format {version}; this one reads up to {FORMAT}), and was left \
+                 alone. Upgrade agent-bridge."
             );
         }
         Ok(version)

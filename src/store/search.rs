@@ -26,7 +26,8 @@ impl Db {
     /// Each event after `after` with the text that it brought, if not redacted. Far cheaper than whole entries.
     pub async fn texts_after(&self, after: i64, limit: usize) -> Result<Vec<(i64, Kind, Verb, Option<String>)>> {
         let query = "SELECT e.seq, e.kind, e.action, CASE WHEN e.salt IS NOT NULL THEN concat_ws(' ',
-                t.title, t.instructions, p.title, c.body, k.summary, k.next_action, k.blockers, k.artifacts, e.details) END
+                t.title, t.instructions, p.title, c.body,
+                k.summary, k.next_action, k.blockers, k.artifacts, e.details) END
             FROM events e
             LEFT JOIN tasks t ON e.action = 'submitted' AND t.id = e.subject
             LEFT JOIN topics p ON e.kind = 'topic' AND p.id = e.subject AND p.first_seq = e.seq
@@ -48,7 +49,8 @@ impl Db {
         let (matching, order) = match self.engine() {
             Engine::Sqlite => (
                 sql!(
-                    "SELECT e.seq FROM search CROSS JOIN events e ON e.seq = search.rowid WHERE search MATCH $1 AND search.rowid < $2",
+                    "SELECT e.seq FROM search CROSS JOIN events e ON e.seq = search.rowid
+                     WHERE search MATCH $1 AND search.rowid < $2",
                     format!("\"{}\"", terms.replace(' ', "\" \"")),
                     before,
                 ),
@@ -67,7 +69,10 @@ impl Db {
         };
         let query = matching
             .then_if(kind.map(|kind| sql!("AND e.kind = $1", kind.to_string())))
-            .then(sql!("AND (e.kind <> 'task' OR EXISTS (SELECT 1 FROM task_viewers v WHERE v.task_id = e.subject AND v.address IN"))
+            .then(sql!(
+                "AND (e.kind <> 'task'
+                 OR EXISTS (SELECT 1 FROM task_viewers v WHERE v.task_id = e.subject AND v.address IN"
+            ))
             .then_list(&caller.addresses())
             .then(sql!("))"));
         self.all(query.then(sql!(order, limit))).await
@@ -78,7 +83,8 @@ impl Db {
         let insert = match self.engine() {
             Engine::Sqlite => "INSERT INTO search (rowid, terms) SELECT CAST(key AS INTEGER), value FROM json_each($1)",
             Engine::Postgres => {
-                "INSERT INTO search SELECT CAST(key AS BIGINT), string_to_array(value, ' ') FROM json_each_text(CAST($1 AS json))"
+                "INSERT INTO search SELECT CAST(key AS BIGINT), string_to_array(value, ' ')
+                 FROM json_each_text(CAST($1 AS json))"
             }
         };
         Chores(vec![sql!(insert, to_json(terms)), sql!("UPDATE search_position SET seq = $1", through)])

@@ -37,7 +37,8 @@ fn records(length: usize) -> Sql {
         "SELECT e.facts AS task, t.title, substr(t.instructions, 1, CAST($1 AS INTEGER)) AS instructions,
                 substr(r.details, 1, CAST($1 AS INTEGER)) AS result, n.details AS note, m.details AS remark
          FROM tasks t JOIN events e ON e.seq = t.seq
-         LEFT JOIN events r ON r.seq = t.result_seq LEFT JOIN events n ON n.seq = t.note_seq LEFT JOIN events m ON m.seq = t.remark_seq",
+         LEFT JOIN events r ON r.seq = t.result_seq LEFT JOIN events n ON n.seq = t.note_seq
+         LEFT JOIN events m ON m.seq = t.remark_seq",
         length.min(i32::MAX as usize - 1),
     )
 }

@@ -100,7 +100,8 @@ impl Db {
 
 fn update(topic: &Topic) -> Sql {
     sql!(
-        "UPDATE topics SET seq = $2, status = $3, members = $4, updated_at = $5, streak = $6, paused = $7 WHERE id = $1",
+        "UPDATE topics SET seq = $2, status = $3, members = $4, updated_at = $5, streak = $6, paused = $7
+         WHERE id = $1",
         &topic.id,
         topic.seq,
         topic.status.to_string(),
@@ -114,7 +115,8 @@ fn update(topic: &Topic) -> Sql {
 impl Change {
     pub fn open_topic(&mut self, draft: Draft, topic: &Topic) {
         let statement = sql!(
-            "INSERT INTO topics (id, first_seq, seq, created_by, status, members, created_at, updated_at, title, streak, paused)
+            "INSERT INTO topics
+             (id, first_seq, seq, created_by, status, members, created_at, updated_at, title, streak, paused)
              VALUES ($1, $2, $2, $3, $4, $5, $6, $6, $7, 0, 0)",
             &topic.id,
             topic.seq,

@@ -56,7 +56,8 @@ impl Db {
     }
 
     pub async fn check_empty(&self) -> Result<()> {
-        let any = "SELECT 1 WHERE EXISTS (SELECT 1 FROM topics) OR EXISTS (SELECT 1 FROM tasks) OR EXISTS (SELECT 1 FROM checkpoints)";
+        let any = "SELECT 1 WHERE EXISTS (SELECT 1 FROM topics) OR EXISTS (SELECT 1 FROM tasks)
+                   OR EXISTS (SELECT 1 FROM checkpoints)";
         if self.optional::<i64>(sql!(any)).await?.is_some() {
             refuse!(
                 Conflict,

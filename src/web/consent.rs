@@ -66,16 +66,17 @@ impl Asked {
                 "this connector is not registered, or its registration has expired. Remove it, and add it again."
             )
         })?;
-        let redirect_uri =
-            match &client.redirect_uris[..] {
-                [only] if given.redirect_uri.is_empty() => only.clone(),
-                _ if client.may_redirect_to(&given.redirect_uri) => given.redirect_uri.clone(),
-                _ => return Err(error!(
+        let redirect_uri = match &client.redirect_uris[..] {
+            [only] if given.redirect_uri.is_empty() => only.clone(),
+            _ if client.may_redirect_to(&given.redirect_uri) => given.redirect_uri.clone(),
+            _ => {
+                return Err(error!(
                     InvalidArgument,
                     "this link would send access to an address that the connector did not register, so it was stopped."
                 )
-                .into()),
-            };
+                .into());
+            }
+        };
         let authorization = Authorization {
             client_id: client.id.clone(),
             redirect_uri,

@@ -160,7 +160,8 @@ mod tests {
     #[test]
     fn nothing_runs_or_loads() {
         let html = to_html(
-            "<script>a</script> <form><button>Approve</button></form>\n\n![b](https://example.com/c) [d](javascript:e) [f](/sign-out) http://localhost:3000",
+            "<script>a</script> <form><button>Approve</button></form>\n\n\
+             ![b](https://example.com/c) [d](javascript:e) [f](/sign-out) http://localhost:3000",
         );
         assert!(
             ["<script", "<form", "<button", "<img", "href=\"j", "href=\"/", "href=\"http://l", "verbatim"]

@@ -29,7 +29,8 @@ use crate::{config::serving::SharedAddresses, room::Room};
 
 /// Under the time after which tunnels and proxies drop a quiet request.
 const POLL_SECONDS: u64 = 25;
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'; form-action 'self'";
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+                      base-uri 'none'; frame-ancestors 'none'; form-action 'self'";
 
 pub struct Console {
     room: Arc<Room>,

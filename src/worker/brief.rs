@@ -68,7 +68,8 @@ fn remainder(changes: Option<&BTreeSet<String>>) -> String {
     prompt::section(
         "Already under way",
         &format!(
-            "An earlier attempt at this broke off. {changes}\n\nDo not start over, and repeat no step that is done. Inspect the current state, then do only what remains."
+            "An earlier attempt at this broke off. {changes}\n\nDo not start over, and repeat no step that is done. \
+             Inspect the current state, then do only what remains."
         ),
     )
 }

@@ -167,7 +167,8 @@ impl Job<'_> {
         if self.start == Start::AfterDeath && (self.run.partial_execution_possible || has_changed) {
             return Err(Fault::new(
                 ErrorType::Interrupted,
-                "The worker died during this job, which was not run again. Reassign the task to have it finish what remains.",
+                "The worker died during this job, which was not run again. Reassign the task to have it finish what \
+                 remains.",
             ));
         }
         let cwd = task.consultation.as_ref().and_then(|asked| asked.cwd.as_deref()).unwrap_or(".");

@@ -168,7 +168,13 @@ impl Link {
     }
 
     pub async fn report(&self, entry: &Entry, Report { key, run, text }: &Report) -> Result<Assignment, Failure> {
-        let arguments = json!({ "task_id": entry.task_id, "claim_id": entry.claim_id, "run": to_json(run), "text": text, "idempotency_key": key });
+        let arguments = json!({
+            "task_id": entry.task_id,
+            "claim_id": entry.claim_id,
+            "run": to_json(run),
+            "text": text,
+            "idempotency_key": key,
+        });
         self.send("report_run", arguments).await
     }
 

@@ -68,9 +68,10 @@ async fn odd_addresses_are_not_faults_of_the_server() {
     let (room, browser) = signed_in().await;
     let (topic, most, least) = (room.owner().open("Talk").await, i64::MAX, i64::MIN);
     let paths = format!(
-        "/tasks/x /tasks/%00 /tasks?status=nope /tasks?status=queued&before=-1 /topics?before=-1 /topics/{topic}?before={least} \
-         /topics/{topic}?before={most} /roles/nope /roles/%00 /roles/ops?limit=0 /roles/ops?limit=65535 /search?q=%22*%00 \
-         /audit?before={least} /audit?before={most} /activity?after=x /oauth/authorize"
+        "/tasks/x /tasks/%00 /tasks?status=nope /tasks?status=queued&before=-1 /topics?before=-1 \
+         /topics/{topic}?before={least} /topics/{topic}?before={most} /roles/nope /roles/%00 /roles/ops?limit=0 \
+         /roles/ops?limit=65535 /search?q=%22*%00 /audit?before={least} /audit?before={most} /activity?after=x \
+         /oauth/authorize"
     );
     for path in paths.split(' ') {
         assert!(browser.get(path).await.status < 500, "{path}");

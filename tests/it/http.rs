@@ -20,8 +20,8 @@ async fn status(request: RequestBuilder) -> u16 {
 async fn begin(room: &Room, headers: &str, length: usize) -> TcpStream {
     let mut stream = TcpStream::connect(room.address()).await.unwrap();
     let head = format!(
-        "POST /mcp HTTP/1.1\r\n{headers}\r\nAuthorization: Bearer {}\r\nContent-Type: application/json\r\n\
-         Content-Length: {length}\r\nConnection: close\r\n\r\n",
+        "POST /mcp HTTP/1.1\r\n{headers}\r\nAuthorization: Bearer {}\r\nContent-Type: \
+         application/json\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n",
         room.token("dot")
     );
     stream.write_all(head.as_bytes()).await.unwrap();
@@ -206,7 +206,11 @@ async fn a_signal_finishes_requests_in_flight_and_releases_waiters() {
 async fn a_batch_is_answered_message_by_message() {
     let room = Room::start().await;
     let open = rpc("tools/call", json!({"name": "open_topic", "arguments": {"title": "Batched"}}));
-    let batch = json!([open, {"jsonrpc": "2.0", "method": "notifications/initialized"}, {"jsonrpc": "2.0", "id": 2, "method": "ping"}]);
+    let batch = json!([
+        open,
+        {"jsonrpc": "2.0", "method": "notifications/initialized"},
+        {"jsonrpc": "2.0", "id": 2, "method": "ping"},
+    ]);
     let replies: Value = room.agent("dot").post().json(&batch).send().await.unwrap().json().await.unwrap();
     assert_eq!(replies.each("id"), [1, 2]);
     assert_eq!(room.cli("topic list").await.each("title"), ["Batched"]);

@@ -52,7 +52,13 @@ async fn mentions_and_replies_stay_until_answered_or_closed() {
     assert_eq!(qa.inbox().await, json!([]));
 
     dot.say(&topic, "Is it green, @QA-Release?").await;
-    let mention = json!({"kind": "mention", "topic_id": topic, "title": "Release", "actor": "dot", "text": "Is it green, @QA-Release?"});
+    let mention = json!({
+        "kind": "mention",
+        "topic_id": topic,
+        "title": "Release",
+        "actor": "dot",
+        "text": "Is it green, @QA-Release?",
+    });
     qa.inbox().await[0].assert_has(mention);
     let answer = qa.say(&topic, "It is").await;
     assert_eq!(qa.inbox().await, json!([]));

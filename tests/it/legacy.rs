@@ -47,7 +47,8 @@ async fn every_id_time_and_event_is_kept() {
     room.assert_verifies().await;
 
     let (tasks, topics) = (room.cli("list").await, room.cli("topic list").await);
-    let columns = "id title instructions created_by assigned_to claimed_by claimed_role status result approval_note created_at updated_at";
+    let columns = "id title instructions created_by assigned_to claimed_by claimed_role status result approval_note \
+                   created_at updated_at";
     assert_kept(&tasks, &old, columns, "tasks ORDER BY updated_at DESC").await;
     assert_eq!(tasks.each("requires_completion_approval"), [true, true, true, true, false, true]);
     for task in tasks.items().iter().map(Json::id) {

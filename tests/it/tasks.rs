@@ -7,7 +7,8 @@ async fn the_owners_task_is_queued_at_once_with_every_field() {
     let room = Room::start().await;
     let task = room.owner().submit_with("ops", "Check", json!({})).await;
     task.assert_keys(
-        "title instructions claimed_by claimed_role result approval_note created_at updated_at version lease_expires_at",
+        "title instructions claimed_by claimed_role result approval_note created_at updated_at version \
+         lease_expires_at",
     );
     task.assert_has(json!({
         "status": "queued", "created_by": "owner", "assigned_to": "ops", "requires_completion_approval": true,

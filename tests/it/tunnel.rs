@@ -84,7 +84,8 @@ async fn any_command_can_be_the_tunnel() {
 #[tokio::test]
 async fn a_tunnel_that_keeps_dying_is_restarted_ever_more_slowly() {
     let started = Instant::now();
-    let script = "printf x >>starts; echo https://guess.example.net; sed -n 's/^BRIDGE_DOT_TOKEN=/refused Bearer adopted0token and /p' home/.env; exit 1";
+    let script = "printf x >>starts; echo https://guess.example.net; sed -n 's/^BRIDGE_DOT_TOKEN=/refused Bearer \
+                  adopted0token and /p' home/.env; exit 1";
     let room = serve("flaky", script, "--tunnel flaky --public-url https://room.example.com").await;
     eventually("a third start", async || room.log().contains("restarting it in 4 s")).await;
     assert!(started.elapsed().as_secs() >= 3, "the pauses are 1 s and 2 s");

@@ -270,7 +270,8 @@ impl Task {
             (Some(false), _) => return Err(self.claim_lost()),
             (None, _) => refuse!(
                 InvalidArgument,
-                "{} has claimed this task more than once, so `claim_id` is required. Pass the one that your claim_task gave.",
+                "{} has claimed this task more than once, so `claim_id` is required. Pass the one that your \
+                 claim_task gave.",
                 caller.name
             ),
         }

@@ -190,7 +190,8 @@ impl Task {
         if self.worker(directory).is_none() || earlier.assigned_to != self.assigned_to {
             refuse!(
                 InvalidArgument,
-                "only a task of the same worker can be continued, and that one went to {}. Leave it out to start afresh.",
+                "only a task of the same worker can be continued, and that one went to {}. Leave it out to start \
+                 afresh.",
                 earlier.assigned_to.name()
             );
         }

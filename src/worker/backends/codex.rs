@@ -68,7 +68,8 @@ impl Codex {
             (true, _) => Ok(()),
             _ => Err(Fault::new(
                 ErrorType::NotSignedIn,
-                "Codex is not signed in: run `codex login`. Jobs are still tried, since a provider of your own may not need it.",
+                "Codex is not signed in: run `codex login`. Jobs are still tried, since a provider of your own may \
+                 not need it.",
             )),
         }
     }

@@ -44,9 +44,19 @@ impl Ollama {
         let tokens =
             request.transcript().len() as u64 / BYTES_PER_TOKEN + max_output_tokens.unwrap_or(SMALLEST_CONTEXT / 2);
         // In steps, because each new size reloads the model.
-        let options = json!({ "num_ctx": tokens.next_power_of_two().max(SMALLEST_CONTEXT), "temperature": temperature, "num_predict": max_output_tokens });
+        let options = json!({
+            "num_ctx": tokens.next_power_of_two().max(SMALLEST_CONTEXT),
+            "temperature": temperature,
+            "num_predict": max_output_tokens,
+        });
         // Left to itself, Ollama silently drops the start of a prompt that is too long.
-        let body = json!({ "model": request.model, "messages": api::messages(request), "stream": false, "truncate": false, "options": options });
+        let body = json!({
+            "model": request.model,
+            "messages": api::messages(request),
+            "stream": false,
+            "truncate": false,
+            "options": options,
+        });
         let reply = self.api.post("api/chat", body).await.map_err(|(_, fault)| fault)?;
         let stopped_by = reply["done_reason"]
             .as_str()

@@ -84,7 +84,13 @@ impl OpenAi {
     async fn respond(&self, request: &Request<'_>) -> Result<Result<String, Fault>, Refusal> {
         let Tuning { temperature, max_output_tokens } = self.tuning;
         // The room keeps the thread, so the vendor need not.
-        let body = json!({ "model": request.model, "input": api::messages(request), "store": false, "temperature": temperature, "max_output_tokens": max_output_tokens });
+        let body = json!({
+            "model": request.model,
+            "input": api::messages(request),
+            "store": false,
+            "temperature": temperature,
+            "max_output_tokens": max_output_tokens,
+        });
         let reply = self.api.post("responses", body).await?;
         let parts = items(&reply["output"]).flat_map(|item| items(&item["content"]));
         let texts = parts.filter_map(|part| {
@@ -99,7 +105,12 @@ impl OpenAi {
 
     async fn chat(&self, request: &Request<'_>) -> Result<Result<String, Fault>, Refusal> {
         let limit = if self.is_openai() { "max_completion_tokens" } else { "max_tokens" };
-        let body = json!({ "model": request.model, "messages": api::messages(request), "temperature": self.tuning.temperature, limit: self.tuning.max_output_tokens });
+        let body = json!({
+            "model": request.model,
+            "messages": api::messages(request),
+            "temperature": self.tuning.temperature,
+            limit: self.tuning.max_output_tokens,
+        });
         let choice = &self.api.post("chat/completions", body).await?["choices"][0];
         let answer =
             choice["message"]["content"].as_str().or(choice["message"]["refusal"].as_str()).unwrap_or_default();

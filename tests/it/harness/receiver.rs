@@ -103,7 +103,7 @@ impl Receiver {
         refused().unwrap()
     }
 
-    /// The accepted messages, once one holds `text`. Delivery is in order, so what is missing before it will never come.
+    /// The accepted messages, once one holds `text`. Delivery is in order, so nothing earlier is still to come.
     pub async fn through(&self, text: &str) -> Vec<Post> {
         let accepted = || self.posts(|post| post.is_accepted && post.challenge().is_none());
         eventually(&format!("{text:?} to arrive"), async || accepted().iter().any(|post| post.body.contains(text)))

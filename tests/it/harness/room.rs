@@ -31,7 +31,7 @@ pub struct Room {
 }
 
 impl Room {
-    /// A place for a room, with nothing in it yet: on PostgreSQL under `scripts/with-postgres`, and otherwise on SQLite.
+    /// An empty place for a room: on PostgreSQL under `scripts/with-postgres`, and otherwise on SQLite.
     pub fn empty() -> Self {
         shared_cluster().map_or_else(Self::sqlite, |cluster| Self::in_cluster(&cluster))
     }

@@ -10,8 +10,9 @@ async fn each_kind_has_its_own_prompt_and_all_ask_about_context() {
     let _worker = site.scripted("echo Yes.");
     let mut openings = HashSet::new();
     for kind in ["ask", "review_plan", "review_code", "debug_issue", "architecture_review"] {
-        let arguments = json!({"question": "Is it sound?", "kind": kind, "thread": "new", "relevantFiles": ["src/lib.rs"],
-            "context": "=1", "constraints": "=2", "expectedOutput": "=3", "project_summary": "=4", "task_summary": "=5", "logs": "=6"});
+        let arguments = json!({"question": "Is it sound?", "kind": kind, "thread": "new",
+            "relevantFiles": ["src/lib.rs"], "context": "=1", "constraints": "=2", "expectedOutput": "=3",
+            "project_summary": "=4", "task_summary": "=5", "logs": "=6"});
         let task = site.consult(arguments).await;
         task.assert_has(json!({"status": "completed", "result": "Yes.", "mode": "read_only", "claimed_by": "helper"}));
         task["run"].assert_has(json!({"backend": "command", "violation": false, "changed_files": []}));
