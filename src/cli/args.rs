@@ -9,7 +9,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{
+    Arg, CommandFactory, FromArgMatches, Parser, Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use clap_complete::Shell;
 
 use super::{
@@ -18,8 +21,9 @@ use super::{
     connect::Connect,
     notify::NotifyCommand,
     oauth::{ClientCommand, GrantCommand},
+    overview::OverviewCommand,
     roles::RoleCommand,
-    tasks::{TaskCommand, kind_with_text},
+    tasks::TaskCommand,
     topics::{CheckpointCommand, TopicCommand},
     transfer::Destination,
     worker::{Consult, WorkerArgs},
@@ -87,6 +91,8 @@ pub enum RoomCommand {
     /// Print what an agent's client needs to join the room
     #[command(after_help = examples!("connect codex", "connect engineering --client grok-cli"))]
     Connect(Connect),
+    #[command(flatten)]
+    Overview(OverviewCommand),
     #[command(flatten)]
     Task(TaskCommand),
     /// Ask a worker a question, and wait for the answer
@@ -215,4 +221,8 @@ impl Text {
     pub fn read_optional(given: Option<Self>) -> Result<Option<String>> {
         given.map(Self::read).transpose()
     }
+}
+
+pub fn kind_with_text() -> impl TypedValueParser<Value = Kind> {
+    PossibleValuesParser::new(Kind::WITH_TEXT).try_map(|kind| choice(&kind))
 }

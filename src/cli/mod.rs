@@ -15,6 +15,7 @@ mod legacy;
 mod notify;
 mod oauth;
 mod output;
+mod overview;
 mod plugin;
 mod render;
 mod roles;
@@ -43,6 +44,10 @@ use crate::{
     room::Room,
     store::Location,
 };
+
+/// How many rows a list shows to a person. JSON has them all.
+const SCREENFUL: usize = 50;
+const FOLLOW_SECONDS: u64 = 3600;
 
 /// What a command that works on an existing room has at hand.
 struct Session {
@@ -126,8 +131,19 @@ fn start_logging(config: &Config) -> Result<()> {
 }
 
 impl Session {
+    fn list_limit(&self, given: Option<usize>) -> usize {
+        given.unwrap_or(if self.out.is_json() { usize::MAX } else { SCREENFUL })
+    }
+
+    fn mention_more(&self, has_more: bool) {
+        if has_more && !self.out.is_json() {
+            output::warn("There are more: raise --limit.");
+        }
+    }
+
     async fn run(&self, command: RoomCommand) -> Result<()> {
         match command {
+            RoomCommand::Overview(command) => self.overview(command).await,
             RoomCommand::Task(command) => self.task(command).await,
             RoomCommand::Connect(connect) => self.connect(connect).await,
             RoomCommand::Consult(consult) => self.consult(consult).await,

@@ -1,40 +1,23 @@
-//! Tasks, the inbox, status and search.
+//! Creating, reading and deciding on tasks.
 
 use anyhow::Result;
-use clap::{Args, Subcommand, builder::PossibleValuesParser, builder::TypedValueParser};
-use serde_json::json;
+use clap::{Args, Subcommand};
 
 use super::{
     Session,
     args::{Text, choice},
-    output, render,
+    render,
 };
 use crate::{
-    config::serving,
     domain::{
-        event::Kind,
         policy::Action,
-        spelling::short,
         task::{Mode, Priority, Status},
     },
-    room::{Hit, Inbox, InboxQuery, SearchQuery, Submission, TaskQuery, Verdict},
+    room::{Submission, TaskQuery, Verdict},
 };
-
-/// How many rows a list shows to a person. JSON has them all.
-const SCREENFUL: usize = 50;
-pub const FOLLOW_SECONDS: u64 = 3600;
 
 #[derive(Subcommand)]
 pub enum TaskCommand {
-    /// Show the room's address, its agents, and how the tasks stand
-    Status,
-    /// Show what needs you
-    #[command(after_help = examples!("inbox --follow"))]
-    Inbox {
-        /// Keep running, and show each new item (as JSON: one item per line)
-        #[arg(long)]
-        follow: bool,
-    },
     /// Put a task in the queue
     #[command(after_help = examples!(
         "create --to qa-release --title 'Verify 1.4' --instructions - --depends-on 3f9a1c < notes.md"
@@ -84,20 +67,6 @@ pub enum TaskCommand {
     /// Cancel a task for good
     #[command(after_help = examples!("cancel 3f9a1c --note 'No longer needed'"))]
     Cancel(Decide),
-    /// Search comments, tasks, checkpoints and titles
-    #[command(after_help = examples!("search 'PR #42' --kind checkpoint"))]
-    Search {
-        #[arg(required = true)]
-        query: Vec<String>,
-        #[arg(long, value_parser = kind_with_text(), ignore_case = true)]
-        kind: Option<Kind>,
-        #[arg(long, value_name = "N", default_value_t = 20)]
-        limit: usize,
-    },
-}
-
-pub fn kind_with_text() -> impl TypedValueParser<Value = Kind> {
-    PossibleValuesParser::new(Kind::WITH_TEXT).try_map(|kind| choice(&kind))
 }
 
 #[derive(Args)]
@@ -153,25 +122,10 @@ impl Decide {
 }
 
 impl Session {
-    pub(super) fn list_limit(&self, given: Option<usize>) -> usize {
-        given.unwrap_or(if self.out.is_json() { usize::MAX } else { SCREENFUL })
-    }
-
-    pub(super) fn mention_more(&self, has_more: bool) {
-        if has_more && !self.out.is_json() {
-            output::warn("There are more: raise --limit.");
-        }
-    }
-
     pub(super) async fn task(&self, command: TaskCommand) -> Result<()> {
         let (room, owner) = (&self.room, &self.owner);
         let (action, verdict) = match command {
-            TaskCommand::Status => return self.status().await,
-            TaskCommand::Inbox { follow } => return self.inbox(follow).await,
             TaskCommand::Create(create) => return self.create(create).await,
-            TaskCommand::Search { query, kind, limit } => {
-                return self.search(SearchQuery { query: query.join(" "), kind, limit }).await;
-            }
             TaskCommand::Show { id } => return self.out.show(&room.task(owner, &id, 0).await?, render::task),
             TaskCommand::List { status, to, limit } => {
                 let query = TaskQuery {
@@ -219,86 +173,5 @@ impl Session {
             ..Submission::default()
         };
         self.out.show(&self.room.submit_task(&self.owner, submission).await?, render::task_change)
-    }
-
-    async fn inbox(&self, follow: bool) -> Result<()> {
-        let mut inbox = self.room.whole_inbox(&self.owner).await?;
-        if !follow {
-            return self.out.show(&inbox, |inbox| render::blocks(&inbox.items, render::item, "Nothing needs you."));
-        }
-        if inbox.items.is_empty() && !self.out.is_json() {
-            output::say("Nothing needs you. Waiting; Ctrl-C stops.")?;
-        }
-        self.room.start_upkeep();
-        loop {
-            let Inbox { items, next_cursor, .. } = inbox;
-            items.iter().try_for_each(|item| self.out.show(item, |item| format!("\n{}", render::item(item))))?;
-            let query = InboxQuery { cursor: Some(next_cursor.to_string()), wait_seconds: FOLLOW_SECONDS, role: None };
-            inbox = self.room.inbox(&self.owner, query).await?;
-        }
-    }
-
-    async fn search(&self, query: SearchQuery) -> Result<()> {
-        let hits = self.room.search(&self.owner, query).await?;
-        let block = |hit: &Hit| {
-            let id = hit.id.as_str().map_or_else(|| hit.id.to_string(), |id| short(id).into());
-            let place = hit.topic_id.as_deref().map(|topic| format!(" in topic {}", short(topic))).unwrap_or_default();
-            format!(
-                "{} {id}{place}, by {}, {}\n{}",
-                hit.kind,
-                hit.actor,
-                render::age(hit.created_at),
-                render::quote(&if hit.snippet.starts_with(&hit.title) {
-                    hit.snippet.clone()
-                } else {
-                    format!("{}\n{}", hit.title, hit.snippet)
-                })
-            )
-        };
-        self.out.show(&json!({ "results": hits }), |_| render::blocks(&hits, block, "Nothing matches."))
-    }
-
-    async fn status(&self) -> Result<()> {
-        let (status, inbox) = (self.room.status(&self.owner).await?, self.room.whole_inbox(&self.owner).await?);
-        let (addresses, running) = (self.config.addresses()?, serving::running(&self.config.home).is_some());
-        let mut report = serde_json::to_value(&status)?;
-        report["needs_you"] = inbox.items.len().into();
-        report["server"] = json!({ "running": running, "url": addresses.local, "public_url": addresses.public });
-        let endpoints = self.room.endpoint_views(&self.owner).await?;
-        report["endpoints"] = json!(endpoints);
-        report["database"] = self.room.location().to_string().into();
-        self.out.show(&report, |_| {
-            let counts: Vec<_> = status
-                .tasks
-                .iter()
-                .filter(|(_, count)| **count > 0)
-                .map(|(status, count)| format!("{count} {status}"))
-                .collect();
-            let facts = [
-                (
-                    "Server",
-                    Some(if running {
-                        format!("{}/mcp", addresses.local)
-                    } else {
-                        "not running on this home; start it with `agent-bridge serve`".into()
-                    }),
-                ),
-                ("Public", addresses.public.as_ref().map(|url| format!("{url}/mcp"))),
-                ("Console", running.then(|| format!("{}/", addresses.for_people()))),
-                ("Database", Some(self.room.location().to_string())),
-                ("Tasks", Some(if counts.is_empty() { "none".into() } else { counts.join(", ") })),
-                (
-                    "Needs you",
-                    Some(if inbox.items.is_empty() {
-                        "nothing".into()
-                    } else {
-                        format!("{}; see `agent-bridge inbox`", inbox.items.len())
-                    }),
-                ),
-            ];
-            let facts: String =
-                facts.into_iter().filter_map(|(name, value)| Some(format!("{name:<11}{}\n", value?))).collect();
-            format!("{facts}\n{}\n\n{}", render::agents(&status.agents), render::endpoints(&endpoints))
-        })
     }
 }

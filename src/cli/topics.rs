@@ -4,10 +4,9 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use super::{
-    Session,
+    FOLLOW_SECONDS, Session,
     args::{Text, choice},
     output, render,
-    tasks::FOLLOW_SECONDS,
 };
 use crate::{
     domain::{spelling::short, topic::TopicStatus},

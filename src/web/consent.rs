@@ -1,5 +1,7 @@
 //! OAuth's authorization endpoint, where the owner says which identity a connector will be.
 
+use std::sync::Arc;
+
 use askama::Template;
 use axum::{
     extract::{FromRequestParts, RawQuery, State},
@@ -87,10 +89,10 @@ impl Asked {
     }
 }
 
-impl FromRequestParts<std::sync::Arc<Console>> for Asked {
+impl FromRequestParts<Arc<Console>> for Asked {
     type Rejection = Response;
 
-    async fn from_request_parts(request: &mut Parts, console: &std::sync::Arc<Console>) -> Result<Self, Response> {
+    async fn from_request_parts(request: &mut Parts, console: &Arc<Console>) -> Result<Self, Response> {
         let given: Parameters = serde_urlencoded::from_str(request.uri.query().unwrap_or_default())
             .map_err(|_| Problem::from(error!(InvalidArgument, "this link repeats a parameter.")).into_response())?;
         let asked = Self::identify(console, &given).await.map_err(IntoResponse::into_response)?;

@@ -54,13 +54,13 @@ impl FromRequestParts<Arc<Console>> for Visit {
 
     async fn from_request_parts(request: &mut Parts, console: &Arc<Console>) -> Result<Self, Response> {
         let (room, failed) = (console.room.clone(), |cause| Problem::from(cause).into_response());
-        let cookies = request
+        let mut cookies = request
             .headers
             .get_all(header::COOKIE)
             .iter()
             .filter_map(|line| line.to_str().ok())
             .flat_map(|line| line.split(';'));
-        if let Some(token) = { cookies }.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')) {
+        if let Some(token) = cookies.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')) {
             let (session, csrf) = (TokenHash::of(token), sha256(&format!("csrf {token}")));
             if let Some(owner) = room.signed_in(&session).await.map_err(failed)? {
                 let seq = room.audit_head(&owner).await.map_err(failed)?.seq;
