@@ -23,7 +23,9 @@ pub use database::{Cluster, Database};
 pub use json::Json;
 pub use load::Load;
 pub use receiver::{HOOK_PATH, Receiver};
-pub use room::{Room, Run, Running};
+#[cfg(unix)]
+pub use room::Running;
+pub use room::{Room, Run};
 pub use serde_json::{Value, json};
 
 /// How long anything may take before it counts as hung. Shorter than [`LONG_WAIT`], so that a

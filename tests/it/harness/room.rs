@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     path::PathBuf,
-    process::{ExitStatus, Stdio},
+    process::Stdio,
 };
 
 use serde_json::Value;
@@ -303,7 +303,8 @@ impl Running {
         nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.id()), signal).unwrap();
     }
 
-    pub async fn exit(&mut self) -> ExitStatus {
+    #[cfg(unix)]
+    pub async fn exit(&mut self) -> std::process::ExitStatus {
         promptly("the process to end", self.child.wait()).await.unwrap()
     }
 }
