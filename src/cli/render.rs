@@ -26,6 +26,7 @@ pub fn table<const N: usize>(
 ) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic).set_header(header);
+    table.set_width(textwrap::termwidth().try_into().unwrap_or(u16::MAX));
     table.add_rows(rows.into_iter().map(|row| row.map(|cell| text::one_line(&text::reveal(&cell)))));
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));

@@ -92,3 +92,11 @@ async fn a_terminal_gets_prose_in_which_agents_cannot_send_control_sequences() {
     assert_eq!(serde_json::from_str::<Value>(&shown).unwrap()["title"], HOSTILE);
     assert!(!shown.contains('\u{9b}'), "--json let a control character through");
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn tables_stay_readable_on_a_terminal_that_reports_no_size() {
+    let room = Room::empty();
+    room.cli("setup").await;
+    assert_says(&room.terminal_of(0, "agent list").await, "general-manager");
+}

@@ -237,9 +237,14 @@ impl Room {
     /// What a command prints on a terminal.
     #[cfg(unix)]
     pub async fn terminal(&self, line: &str) -> String {
+        self.terminal_of(160, line).await
+    }
+
+    #[cfg(unix)]
+    pub async fn terminal_of(&self, columns: u16, line: &str) -> String {
         use std::io::Read;
 
-        let size = nix::pty::Winsize { ws_row: 50, ws_col: 160, ws_xpixel: 0, ws_ypixel: 0 };
+        let size = nix::pty::Winsize { ws_row: 50, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 };
         let terminal = nix::pty::openpty(&size, None).unwrap();
         // The copies close on exec, so the commands of other tests do not keep them open.
         let (screen, device) = (terminal.master.try_clone(), terminal.slave.try_clone());
