@@ -9,14 +9,15 @@ use super::{identity::Directory, text, token::TokenHash};
 pub const MASK: &str = "<SECRET>";
 pub const ROOM_TOKEN: &str = "one of this room's tokens";
 
-/// A line end may be escaped, or followed by the `>` of a quotation.
-const PRIVATE_KEY: &str = r"(?x)
+/// The key may be quoted in a reply, or escaped in JSON or source code.
+const PRIVATE_KEY: &str = r#"(?x)
     -----BEGIN\ [A-Z0-9\ ]*PRIVATE\ KEY(?:\ BLOCK)?-----
-    (?: (?:[\ \t>]*(?:\r?\n|\\[rn]))+ [\ \t>]* [A-Za-z0-9+/]{3,} | \s* [A-Za-z0-9+/]{32,} )
+    (?: (?:[\ \t>]*(?:\r?\n|\\[rn]))+ [\ \t>]* [A-Za-z0-9+/]{3} | \s* [A-Za-z0-9+/]{32} )
     (?: (?: -{0,4} [^-] )*? -----END\ [A-Z0-9\ ]+-----
         # With no end, only what looks like more of the key goes with it.
-        | (?: (?:-Type|:\ ) [^\r\n]* )?
-          (?: (?:[\s>]|\\[rn])+ (?: [A-Za-z0-9+/=]{16,} | (?:DEK-Info|Comment):\ .* ) )* )";
+        | (?:[A-Za-z0-9+/=]|\\/)* (?: (?:-Type|:\ ) [^\r\n]* )?
+          (?: (?:[\s>"'+,.]|\\[rn])+
+              (?: (?:[A-Za-z0-9+/=]|\\/){16,} | (?:DEK-Info|Comment|Version|Hash|Charset):\ .* ) )* )"#;
 
 /// A leading `<` stands for the start of a word, which an escape such as `\n` or `%3D` may precede.
 const FORMS: &[(&str, &str)] = &[
@@ -137,7 +138,9 @@ mod tests {
         for (text, masked) in [
             (format!("a -----BEGIN PRIVATE KEY-----\n{body}\nQQ==\n-----END PRIVATE KEY----- b"), "a <SECRET> b"),
             (format!("-----BEGIN PRIVATE KEY-----\n{body}\n{body}\n\nFinding 2"), "<SECRET>\n\nFinding 2"),
-            (format!("-----BEGIN PGP PRIVATE KEY BLOCK-----\nVersion: 2\n\n{body}\nNext"), "<SECRET>\nNext"),
+            (format!("-----BEGIN PGP PRIVATE KEY BLOCK-----\nComment: a\nVersion: 2\n\n{body}\nb"), "<SECRET>\nb"),
+            (format!(r"-----BEGIN PRIVATE KEY-----\nMIIE\/{body}\nab\/{body}"), "<SECRET>"),
+            (format!("-----BEGIN PRIVATE KEY-----\n{body}\n...\n{body}\\n\"\n  \"{body}"), "<SECRET>"),
         ] {
             assert_eq!(mask(&text, &Directory::default()), masked);
         }

@@ -1,6 +1,6 @@
 //! Moving in from Agent Handoff Bridge 0.5: its records are replayed, oldest first, in one write.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 
@@ -31,9 +31,10 @@ pub struct MovedIn {
     pub issued: Vec<Issued>,
     /// Records that hold what this room would have refused.
     #[serde(skip)]
-    pub leaks: Vec<Leak>,
+    pub leaks: BTreeSet<Leak>,
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Leak {
     pub kind: Kind,
     pub id: String,
@@ -114,8 +115,8 @@ fn adopt_identities(
     Ok((Directory::new(identities, roles), issued))
 }
 
-fn leaks(old: &Legacy, issued: &[Issued]) -> Vec<Leak> {
-    let mut leaks = Vec::new();
+fn leaks(old: &Legacy, issued: &[Issued]) -> BTreeSet<Leak> {
+    let mut leaks = BTreeSet::new();
     let mut look = |kind, id: &dyn ToString, texts: &[&str]| {
         let text = texts.join("\n");
         let own = issued.iter().any(|each| text.contains(each.token.expose())).then_some(secrets::ROOM_TOKEN);
@@ -138,6 +139,7 @@ fn leaks(old: &Legacy, issued: &[Issued]) -> Vec<Leak> {
             &[&old.title, &old.instructions, or_empty(&old.result), or_empty(&old.approval_note)],
         );
     }
+    old.events.iter().for_each(|old| look(Kind::Task, &old.task_id, &[or_empty(&old.details)]));
     leaks
 }
 

@@ -30,7 +30,7 @@ static LABELLED_SECRET: LazyLock<Regex> = LazyLock::new(|| {
     let forms = format!(
         r#"(?mx)
         ( {LABEL} ["']? \s* [:=]{{1,2}} \s* ["'] ) [^"'\s]{{8,}}
-        | ( \b [A-Z0-9_]* (?:PASSWORD|SECRET|TOKEN|KEY) = ) [^"'\s$=][^"'\s]{{7,}}
+        | ( \b [A-Z0-9_]* (?:PASSWORD|SECRET|TOKEN|KEY) = ) [^"'\s$]\S{{7,}}
         | ( :// [^\s:/@]+ : ) [^\s/@]+ (@)"#
     );
     Regex::new(&forms).expect("the pattern is valid")

@@ -61,15 +61,17 @@ pub struct Report {
 }
 
 impl Report {
+    pub fn failure(run: Run, fault: &Fault) -> Self {
+        Self { key: spelling::new_id(), run: Run { error_type: Some(fault.kind), ..run }, text: fault.to_string() }
+    }
+
     /// The failure to send in place of a report that cannot get through.
     pub fn too_large(&self, kept_in: &Path) -> Self {
         let cause = format!(
             "The answer was refused as too large, perhaps by a proxy. The worker keeps it in {}.",
             kept_in.display()
         );
-        let fault = Fault::new(ErrorType::BackendError, cause);
-        let run = Run { error_type: Some(fault.kind), ..self.run.clone() };
-        Self { key: spelling::new_id(), run, text: fault.to_string() }
+        Self::failure(self.run.clone(), &Fault::new(ErrorType::BackendError, cause))
     }
 }
 

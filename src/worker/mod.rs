@@ -32,7 +32,7 @@ use crate::{
         error::Code,
         identity::Directory,
         inbox::Reason,
-        job::Readiness,
+        job::{ErrorType, Readiness, Run},
         secrets, spelling,
         task::{Mode, Status},
         text::{self, Screen},
@@ -166,6 +166,9 @@ impl Worker {
                 }
                 Err(cause) => return Err(cause.into()),
             },
+            Phase::Running if let Some(report) = self.last_report(&entry).await? => {
+                return self.deliver(entry, &report).await.map(|()| true);
+            }
             Phase::Running => Some(Start::AfterDeath),
             Phase::Delivered => Some(Start::SentBack),
             Phase::Idle => None,
@@ -190,6 +193,24 @@ impl Worker {
             }
             _ => self.journal.save(&entry).map(|()| false),
         }
+    }
+
+    /// What a dead worker's job changed, if the task has moved on and no other report will say so.
+    async fn last_report(&self, entry: &Entry) -> Result<Option<Report>, Failure> {
+        let Some(changed) = entry.changed.as_ref().filter(|paths| !paths.is_empty()) else { return Ok(None) };
+        let task = match self.room.glance(&entry.task_id).await {
+            Ok(task) if !task.is_held_by(&self.settings.name) => task,
+            Ok(_) | Err(Failure::Refused(_)) => return Ok(None),
+            Err(cause) => return Err(cause),
+        };
+        let run = Run {
+            changed_count: changed.len(),
+            changed_files: changed.iter().cloned().collect(),
+            violation: task.mode == Mode::ReadOnly,
+            ..Run::default()
+        };
+        let fault = Fault::new(ErrorType::Interrupted, "The worker died during this job.");
+        Ok(Some(Report::failure(run.bounded(|text| self.mask(text)), &fault)))
     }
 
     async fn deliver(&self, mut entry: Entry, report: &Report) -> Result<()> {

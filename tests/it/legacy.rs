@@ -173,7 +173,9 @@ async fn the_owners_own_choices_of_tokens_hold() {
 async fn a_secret_in_the_old_text_is_pointed_out() {
     let (room, old) = room_and_old_folder().await;
     old.execute(&format!("UPDATE comments SET body = 'Use {OLD_CODEX}' WHERE id = 900")).await.unwrap();
+    old.execute(&format!("UPDATE events SET details = '{OLD_OWNER}' WHERE task_id LIKE 'aaaaaaa3%'")).await.unwrap();
     let warnings = room.run("import old").await.stderr;
+    assert_eq!(warnings.matches("agent-bridge redact task aaaaaaa3").count(), 1);
     assert_says(&warnings, "agent-bridge redact comment 900");
     assert!(!warnings.contains(OLD_CODEX));
 }

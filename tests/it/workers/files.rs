@@ -52,6 +52,7 @@ async fn secrets_in_a_file_are_masked() {
         ("compose.yml", "  - MYSQL_PASSWORD=hunter22", "  - MYSQL_PASSWORD=<SECRET>"),
         ("compose.yml", "  password: ${FROM_OUTSIDE}", "  password: ${FROM_OUTSIDE}"),
         ("app.properties", "spring.datasource.password=hunter22", "spring.datasource.password=<SECRET>"),
+        ("run.sh", "export DB_PASSWORD=Xk3'p9Lm2Qw8z", "export DB_PASSWORD=<SECRET>\n"),
         ("config", "aws_secret_access_key = hunter22", "aws_secret_access_key = <SECRET>"),
         ("settings.py", "SECRET_KEY = 'hunter22'", "SECRET_KEY = '<SECRET>'"),
         ("settings.py", "token = fetch_token(user)", "token = fetch_token(user)"),

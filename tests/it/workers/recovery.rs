@@ -218,3 +218,23 @@ async fn a_result_finished_while_the_room_is_down_is_kept_on_disk() {
     assert_eq!((task.text("result"), &task["run"]["changed_files"], site.runs()), ("Hard-won", &json!(["made"]), 1));
     site.room.assert_verifies().await;
 }
+
+#[tokio::test]
+async fn an_answer_that_a_proxy_refuses_is_kept_and_fails_its_task() {
+    let site = Site::new().await;
+    let room = site.room.url("/mcp");
+    let forward = async move |headers: axum::http::HeaderMap, body: String| {
+        http().post(&room).headers(headers).body(body).send().await.unwrap().text().await.unwrap()
+    };
+    let proxy = axum::Router::new().fallback(forward).layer(axum::extract::DefaultBodyLimit::max(10_000));
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, proxy).into_future());
+
+    site.script("seq 5000");
+    let _worker = site.spawn(site.command("helper", "--backend command -- ./program").env("BRIDGE_URL", address));
+    let task = site.job("read_only").await;
+    assert_fails(&task, "backend_error");
+    let (_, kept_in) = task.text("failure").trim_end_matches('.').split_once("keeps it in ").unwrap();
+    assert!(site.read(kept_in).ends_with("\n5000"));
+}

@@ -69,13 +69,19 @@ async fn a_violation_is_not_cleared_by_a_reassignment_or_a_death() {
 }
 
 #[tokio::test]
-async fn what_a_cancelled_job_changed_is_kept_in_its_history() {
-    let site = Site::new().await;
-    let (_worker, task) = (site.scripted("touch made; hold"), site.submit("read_only").await);
-    site.until_exists("held").await;
-    site.room.cli(&format!("cancel {task}")).await;
-    let history = async || site.room.owner().task(&task).await["events"].to_string();
-    eventually("the late report", async || history().await.contains("This read-only job changed: made.")).await;
+async fn what_a_cancelled_job_changed_is_kept_in_its_history_even_if_its_worker_died() {
+    for dies in [false, true] {
+        let site = Site::new().await;
+        let (mut worker, task) = (Some(site.scripted("touch made; hold")), site.submit("read_only").await);
+        site.until_exists("held").await;
+        if let Some(worker) = worker.take_if(|_| dies) {
+            kill(worker).await;
+        }
+        site.room.cli(&format!("cancel {task}")).await;
+        let _worker = worker.unwrap_or_else(|| site.scripted(""));
+        let history = async || site.room.owner().task(&task).await["events"].to_string();
+        eventually("the late report", async || history().await.contains("This read-only job changed: made.")).await;
+    }
 }
 
 #[tokio::test]
