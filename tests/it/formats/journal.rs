@@ -4,7 +4,7 @@ use std::fs;
 
 use tokio::process::Command;
 
-use super::{Frozen, Source, fixture};
+use super::{Frozen, Source};
 use crate::harness::*;
 
 /// The root as the release's worker left it, with the same commit.
@@ -17,14 +17,14 @@ const ROOT: &str = r"
 
 #[tokio::test]
 async fn a_job_in_each_phase_is_carried_on() {
-    let frozen = Frozen::start(Source::Database).await;
+    let frozen = Frozen::start(Source::Database(1)).await;
     let room = &frozen.room;
     let path = std::env::var_os("PATH").unwrap();
     let mut shell = Command::new("/bin/sh");
     Run::of(shell.args(["-ec", ROOT]).current_dir(room.path("")).env_clear().env("PATH", &path), "").await.success();
     let journal = room.home().join("workers/helper");
     fs::create_dir_all(&journal).unwrap();
-    for (name, content) in files_in(&fixture("journal")) {
+    for (name, content) in files_in(&Source::Database(1).file("journal")) {
         fs::write(journal.join(name), content).unwrap();
     }
     let mut worker = room.command("worker helper --root root --backend command -- sh -c 'cat >>../prompts; echo Ran.'");

@@ -1,4 +1,4 @@
-//! What a release stored opens whole, as a database and as an export. `1/README.md` describes the frozen room.
+//! What a release stored opens whole, as a database and as an export. A README describes each frozen room.
 
 #[cfg(unix)]
 mod journal;
@@ -8,23 +8,27 @@ use std::{fs, path::PathBuf};
 
 use crate::harness::*;
 
+/// Each has the number of its format.
 #[derive(Clone, Copy, Debug)]
 enum Source {
-    Database,
-    Export,
+    Database(u8),
+    Export(u8),
 }
 
-const SOURCES: [Source; 2] = [Source::Database, Source::Export];
+const SOURCES: [Source; 4] = [Source::Database(1), Source::Export(1), Source::Database(2), Source::Export(2)];
 
-fn fixture(name: &str) -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/it/formats/1").join(name)
+impl Source {
+    fn file(self, name: &str) -> PathBuf {
+        let (Self::Database(format) | Self::Export(format)) = self;
+        PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(format!("tests/it/formats/{format}/{name}"))
+    }
+
+    fn calls(self, name: &str) -> Vec<Value> {
+        fs::read_to_string(self.file(name)).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
 }
 
-fn calls(name: &str) -> Vec<Value> {
-    fs::read_to_string(fixture(name)).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
-/// The room of format 1, a moment after its last event.
+/// A release's room, a moment after its last event.
 struct Frozen {
     room: Room,
     facts: Value,
@@ -35,19 +39,21 @@ struct Frozen {
 impl Frozen {
     /// A database is left for the next command to upgrade.
     async fn place(room: Room, source: Source) -> Self {
-        let facts: Value = serde_json::from_slice(&fs::read(fixture("facts.json")).unwrap()).unwrap();
+        let facts: Value = serde_json::from_slice(&fs::read(source.file("facts.json")).unwrap()).unwrap();
         let frozen_at: jiff::Timestamp = facts.text("frozen_at").parse().unwrap();
         room.advance(&format!("{}s", frozen_at.as_second() - jiff::Timestamp::now().as_second() + 5));
         fs::create_dir(room.home()).unwrap();
-        fs::write(room.home().join(".env"), fs::read(fixture("env")).unwrap()).unwrap();
+        fs::write(room.home().join(".env"), fs::read(source.file("env")).unwrap()).unwrap();
         let database = room.database();
         match (source, &database) {
-            (Source::Export, _) => drop(room.cli(&format!("import '{}'", fixture("export.jsonl").display())).await),
-            (Source::Database, Database::Sqlite(file)) => {
-                fs::write(file, fs::read(fixture("bridge.sqlite")).unwrap()).unwrap();
+            (Source::Export(_), _) => {
+                drop(room.cli(&format!("import '{}'", source.file("export.jsonl").display())).await)
             }
-            (Source::Database, Database::Postgres(_)) => {
-                database.execute(&fs::read_to_string(fixture("postgres.sql")).unwrap()).await.unwrap();
+            (Source::Database(_), Database::Sqlite(file)) => {
+                fs::write(file, fs::read(source.file("bridge.sqlite")).unwrap()).unwrap();
+            }
+            (Source::Database(_), Database::Postgres(_)) => {
+                database.execute(&fs::read_to_string(source.file("postgres.sql")).unwrap()).await.unwrap();
             }
         }
         let receiver = Receiver::start().await;
@@ -105,11 +111,11 @@ fn covers(new: &Value, old: &Value) -> bool {
 async fn it_reads_as_the_release_read_it_and_has_the_same_head() {
     for source in SOURCES {
         let frozen = Frozen::start(source).await;
-        for call in calls("reads.jsonl") {
+        for call in source.calls("reads.jsonl") {
             frozen.assert_answers(&call).await;
         }
-        let head = "abed3f941cce5d82c58c78e901ce01b2705382aabddb23d8f0f43af1c3e383ac";
-        assert_eq!(frozen.room.cli("audit verify").await, json!({"ok": true, "events": 129, "head": head}));
+        let whole = json!({"ok": true, "events": frozen.facts["events"], "head": frozen.facts["head"]});
+        assert_eq!(frozen.room.cli("audit verify").await, whole);
         assert_eq!(frozen.room.cli("repair").await, json!({"corrected": {}, "scrubbed": false}));
     }
 }
@@ -118,7 +124,7 @@ async fn it_reads_as_the_release_read_it_and_has_the_same_head() {
 async fn its_idempotency_keys_still_match() {
     for source in SOURCES {
         let frozen = Frozen::start(source).await;
-        for call in calls("retries.jsonl") {
+        for call in source.calls("retries.jsonl") {
             frozen.assert_answers(&call).await;
         }
         assert_eq!(frozen.room.head().await, frozen.facts["events"]);
@@ -143,7 +149,7 @@ async fn its_work_goes_on() {
         owner.call("approve_task", json!({"task_id": frozen.task("Queued")})).await;
         assert_eq!(room.agent("dot").claim(frozen.task("Waiting")).await["status"], "claimed");
 
-        let follow_up = json!({"question": "And then?", "thread": "last", "wait_seconds": 0});
+        let follow_up = json!({"question": "And then?", "to": "helper", "thread": "last", "wait_seconds": 0});
         let follow_up = room.agent("claude").call("consult", follow_up).await;
         assert_eq!(follow_up["continues"], frozen.task("Consulted and redacted"));
 
@@ -172,7 +178,7 @@ async fn its_connector_and_its_password_still_work() {
 
 #[tokio::test]
 async fn its_subscriptions_end_with_their_token_or_grant_and_the_log_says_so() {
-    let Frozen { room, .. } = &Frozen::start(Source::Database).await;
+    let Frozen { room, .. } = &Frozen::start(Source::Database(1)).await;
     let grant = room.cli("grant list").await[0].id();
     for (identity, command, cause) in [
         ("claude", "agent rotate claude".to_owned(), "token_rotated"),
@@ -223,7 +229,7 @@ async fn its_text_can_be_redacted_and_what_cannot_is_named() {
 
 #[tokio::test]
 async fn a_room_with_events_of_both_formats_is_exported_and_imported() {
-    let frozen = Frozen::start(Source::Database).await;
+    let frozen = Frozen::start(Source::Database(1)).await;
     frozen.room.agent("dot").open("After the upgrade").await;
     frozen.room.cli("export room.jsonl").await;
     let copy = Room::empty();

@@ -23,7 +23,7 @@ async fn assert_untouched(room: &Room) {
 
 #[tokio::test]
 async fn a_sqlite_room_is_copied_first_and_a_redaction_deletes_the_copy() {
-    let Frozen { room, facts, .. } = &Frozen::place(Room::sqlite(), Source::Database).await;
+    let Frozen { room, facts, .. } = &Frozen::place(Room::sqlite(), Source::Database(1)).await;
     let told = room.run("status").await.stderr;
     let [copy] = &copies(room)[..] else { panic!("not one copy: {:?}", copies(room)) };
     let name = copy.to_str().unwrap();
@@ -45,7 +45,7 @@ async fn a_sqlite_room_is_copied_first_and_a_redaction_deletes_the_copy() {
 
 #[tokio::test]
 async fn text_that_the_release_left_in_free_space_goes_with_the_upgrade() {
-    let Frozen { room, .. } = &Frozen::place(Room::sqlite(), Source::Database).await;
+    let Frozen { room, .. } = &Frozen::place(Room::sqlite(), Source::Database(1)).await;
     let leave = "CREATE TABLE gone (text); INSERT INTO gone VALUES ('zqxjkvslip'); DROP TABLE gone";
     room.database().execute(leave).await.unwrap();
     assert!(room.database().holds("zqxjkvslip"));
@@ -56,7 +56,7 @@ async fn text_that_the_release_left_in_free_space_goes_with_the_upgrade() {
 #[cfg(unix)]
 #[tokio::test]
 async fn without_space_for_the_copy_nothing_is_upgraded() {
-    let Frozen { room, .. } = &Frozen::place(Room::sqlite(), Source::Database).await;
+    let Frozen { room, .. } = &Frozen::place(Room::sqlite(), Source::Database(1)).await;
     let refusal = Run::of(&mut room.command_with_space("200", "status"), "").await.failure(1);
     assert_says(&refusal, "must be copied before its upgrade");
     assert_untouched(room).await;
@@ -65,7 +65,7 @@ async fn without_space_for_the_copy_nothing_is_upgraded() {
 
 #[tokio::test]
 async fn a_failure_in_the_last_step_undoes_the_whole_upgrade() {
-    let frozen = Frozen::place(Room::empty(), Source::Database).await;
+    let frozen = Frozen::place(Room::empty(), Source::Database(1)).await;
     let database = frozen.room.database();
     let (obstruct, clear) = match database {
         Database::Sqlite(_) => {
@@ -84,7 +84,7 @@ async fn a_failure_in_the_last_step_undoes_the_whole_upgrade() {
 
 #[tokio::test]
 async fn an_upgrade_that_is_killed_starts_over() {
-    let frozen = Frozen::place(Room::sqlite(), Source::Database).await;
+    let frozen = Frozen::place(Room::sqlite(), Source::Database(1)).await;
     let room = &frozen.room;
     let hang = "CREATE VIEW endless AS WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT i FROM n;
                 CREATE TRIGGER hang BEFORE UPDATE ON tasks BEGIN SELECT COUNT(*) FROM endless; END";
@@ -101,7 +101,7 @@ async fn an_upgrade_that_is_killed_starts_over() {
 
 #[tokio::test]
 async fn of_processes_that_start_at_once_one_upgrades_and_all_work() {
-    let frozen = Frozen::place(Room::empty(), Source::Database).await;
+    let frozen = Frozen::place(Room::empty(), Source::Database(1)).await;
     let room = &frozen.room;
     let lock = room.database().lock().await;
     let commands = futures_util::future::join_all((0..4).map(|_| room.run("topic open --title Together")));
@@ -120,7 +120,7 @@ async fn of_processes_that_start_at_once_one_upgrades_and_all_work() {
 
 #[tokio::test]
 async fn the_commits_of_the_release_fail_after_the_upgrade() {
-    let Frozen { room, .. } = &Frozen::place(Room::empty(), Source::Database).await;
+    let Frozen { room, .. } = &Frozen::place(Room::empty(), Source::Database(1)).await;
     // Every commit of the release ends so, also one that has no event.
     let commit = "UPDATE head SET seq = seq, hash = hash, directory = directory";
     room.database().execute(commit).await.unwrap();
