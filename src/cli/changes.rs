@@ -12,10 +12,8 @@ use serde_json::json;
 use super::{Session, output};
 use crate::{
     domain::{
-        tasks::{
-            Status,
-            changes::{ObjectId, Totals},
-        },
+        jobs::changes::{ObjectId, Totals},
+        tasks::Status,
         text,
     },
     room::Patches,

@@ -11,7 +11,7 @@ use super::{
     output, render, task_page,
 };
 use crate::{
-    domain::tasks::run::{Consultation, Purpose},
+    domain::jobs::run::{Consultation, Purpose},
     room::{Consulted, Extent, Question},
 };
 

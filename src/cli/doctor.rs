@@ -22,7 +22,7 @@ use crate::{
             token::{self, TokenHash},
         },
         error::Error,
-        tasks::run::{ErrorType, Fitness},
+        jobs::run::{ErrorType, Fitness},
     },
     room::{Room, WrongRows},
     store::Location,

@@ -72,10 +72,7 @@ pub fn task(task: &TaskView) -> String {
     let facts = [
         ("Status", Some(format!("{}, version {}", status(task), task.version))),
         ("From", Some(format!("{}, {}", task.created_by, age(task.created_at)))),
-        (
-            "For",
-            task.steps.is_empty().then(|| format!("{} ({} priority, {})", task.assigned_to, task.priority, task.mode)),
-        ),
+        ("For", (!task.is_plan()).then(|| format!("{} ({} priority, {})", task.assigned_to, task.priority, task.mode))),
         (
             "Holder",
             task.claimed_by
@@ -102,7 +99,7 @@ pub fn task(task: &TaskView) -> String {
     page.extend(facts.into_iter().filter_map(|(name, value)| Some(format!("{name:<8}{}\n", value?))));
     page += &section("After", Some(&*links(&task.after)).filter(|_| !task.after.is_empty()));
     page += &section(
-        if task.steps.is_empty() { "Instructions" } else { "Goal" },
+        if task.is_plan() { "Goal" } else { "Instructions" },
         Some(&*task.instructions).filter(|text| !text.is_empty()),
     );
     page.extend(task.steps.iter().enumerate().map(|(at, each)| step(at + 1, each)));
@@ -136,11 +133,8 @@ pub fn change(task: &TaskView) -> String {
     } else {
         format!(" It {WAIVER}.")
     };
-    let whose = if task.steps.is_empty() {
-        format!("for {}", task.assigned_to)
-    } else {
-        format!("of {} steps", task.steps.len())
-    };
+    let whose =
+        if task.is_plan() { format!("of {} steps", task.steps.len()) } else { format!("for {}", task.assigned_to) };
     let mut line = format!("{what}{} {} {whose} is now {}.{waiver}", noun(task), short(&task.id), status(task));
     if !task.covered_by.is_empty() {
         line += &format!(" These workers may take it: {}.", task.covered_by.join(", "));
@@ -149,5 +143,5 @@ pub fn change(task: &TaskView) -> String {
 }
 
 fn noun(task: &TaskView) -> &'static str {
-    if task.steps.is_empty() { "Task" } else { "Plan" }
+    if task.is_plan() { "Plan" } else { "Task" }
 }

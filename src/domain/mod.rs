@@ -6,6 +6,7 @@ pub mod arbitrary;
 pub mod delivery;
 pub mod error;
 pub mod id;
+pub mod jobs;
 pub mod json;
 pub mod network;
 pub mod record;

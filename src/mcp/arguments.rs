@@ -6,8 +6,8 @@ use serde_json::{Map, Value, json};
 
 use crate::domain::{
     error::{Error, Result, error, refuse},
+    jobs::run::is_plain_word,
     json, spelling,
-    tasks::run::is_plain_word,
 };
 
 /// Arguments that a client adds to any tool's call: Gemini CLI's, n8n's, Cursor's, Cline's, and a misplaced `_meta`.

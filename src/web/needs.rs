@@ -50,10 +50,10 @@ impl Card {
 
     fn headline(&self) -> String {
         match (&self.subject, self.item.kind) {
-            (Subject::Task(dossier), Reason::Proposal) if !dossier.task.steps.is_empty() => {
+            (Subject::Task(dossier), Reason::Proposal) if dossier.task.is_plan() => {
                 format!("{} proposes a plan", self.item.actor)
             }
-            (Subject::Task(dossier), Reason::Result) if !dossier.task.steps.is_empty() => "A plan has run".into(),
+            (Subject::Task(dossier), Reason::Result) if dossier.task.is_plan() => "A plan has run".into(),
             (_, kind) => kind.headline(&self.item.actor),
         }
     }
@@ -85,7 +85,7 @@ impl Card {
         let Subject::Task(dossier) = &self.subject else { return false };
         let is_cut = !self.excerpt().1;
         match self.item.kind {
-            Reason::Proposal => is_cut || !dossier.task.steps.is_empty(),
+            Reason::Proposal => is_cut || dossier.task.is_plan(),
             kind => is_cut && kind == Reason::Result,
         }
     }

@@ -6,12 +6,11 @@ use serde::Deserialize;
 
 use crate::domain::{
     id::{FileId, TaskId, TopicId},
-    tasks::{
-        Mode, Status,
+    jobs::{
         changes::NetChange,
-        review::Verdict,
         run::{Consultation, Run},
     },
+    tasks::{Mode, Status, review::Verdict},
     text,
     time::Time,
 };

@@ -7,12 +7,12 @@ use super::{
     job::Job,
 };
 use crate::domain::{
-    tasks::{
-        Mode,
+    jobs::{
         closing::{self, Closing},
         prompt,
         run::{ErrorType, Usage},
     },
+    tasks::Mode,
     text,
 };
 

@@ -15,13 +15,10 @@ use super::{
 };
 use crate::domain::{
     id::FileId,
+    jobs::prompt::{self, section},
     spelling::short,
     talk::file::safe_name,
-    tasks::{
-        Mode,
-        prompt::{self, section},
-        review::Verdict,
-    },
+    tasks::{Mode, review::Verdict},
     text,
 };
 

@@ -6,7 +6,7 @@ use super::{Worker, assignment::Assignment, backends::Turn, job::Job, recovery::
 use crate::{
     client::Failure,
     domain::{
-        tasks::{prompt, run::Run},
+        jobs::{prompt, run::Run},
         text,
     },
 };

@@ -26,11 +26,9 @@ use super::{
 use crate::{
     client::Failure,
     domain::{
+        jobs::run::{ErrorType, Run, Usage},
         spelling,
-        tasks::{
-            Mode,
-            run::{ErrorType, Run, Usage},
-        },
+        tasks::Mode,
         text,
     },
 };

@@ -1,7 +1,6 @@
 //! What a worker keeps on disk about each task, so that neither its own death nor the room's absence loses or
 //! repeats work.
 
-use crate::domain::id::{ClaimId, TaskId};
 use std::{
     collections::BTreeSet,
     fs, io,
@@ -16,7 +15,8 @@ use super::{backends::Fault, checkout::Ledger};
 use crate::{
     domain::{
         access::token::sha256,
-        tasks::run::{ErrorType, Run},
+        id::{ClaimId, TaskId},
+        jobs::run::{ErrorType, Run},
         to_json,
     },
     system::platform,

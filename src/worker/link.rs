@@ -14,7 +14,8 @@ use crate::{
     client::{Client, Failure},
     domain::{
         id::{ClaimId, FileId, TaskId},
-        tasks::{Mode, inbox::Reason, run::Run},
+        jobs::run::Run,
+        tasks::{Mode, inbox::Reason},
         to_json,
     },
 };

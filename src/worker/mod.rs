@@ -43,12 +43,7 @@ use self::{
 };
 use crate::{
     client::{Client, Failure},
-    domain::{
-        access::directory::Directory,
-        secrets, spelling,
-        tasks::{Mode, run::Fitness},
-        text::Screen,
-    },
+    domain::{access::directory::Directory, jobs::run::Fitness, secrets, spelling, tasks::Mode, text::Screen},
     system::platform,
 };
 

@@ -15,7 +15,7 @@ use crate::{
     client::Failure,
     domain::{
         id::TaskId,
-        tasks::run::{ErrorType, Fitness, Readiness},
+        jobs::run::{ErrorType, Fitness, Readiness},
         text,
     },
 };

@@ -20,8 +20,8 @@ use crate::{
     domain::{
         access::token::sha256,
         id::TaskId,
+        jobs::changes::{NetChange, ObjectId},
         spelling::short,
-        tasks::changes::{NetChange, ObjectId},
         to_json,
     },
     system::{git::Diff, platform},

@@ -1,6 +1,5 @@
 //! Taking the steps that [`recovery`] chooses, and telling it what came of each.
 
-use crate::domain::id::TaskId;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -15,11 +14,7 @@ use super::{
 };
 use crate::{
     client::Failure,
-    domain::{
-        error::Code,
-        spelling,
-        tasks::{Mode, run::Run},
-    },
+    domain::{error::Code, id::TaskId, jobs::run::Run, spelling, tasks::Mode},
 };
 
 /// A task whose claim was refused may still be on offer.

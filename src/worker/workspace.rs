@@ -20,8 +20,9 @@ use crate::{
     domain::{
         error::Code,
         id::{FileId, TaskId},
+        jobs::{changes::NetChange, run::ErrorType},
         talk::file,
-        tasks::{Mode, changes::NetChange, run::ErrorType},
+        tasks::Mode,
     },
     system::{git::Misfit, platform, process},
 };

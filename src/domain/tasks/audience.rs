@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Dependencies, Status, Task,
+    Dependencies, Status, Task, TaskKind,
     inbox::{Audience, Reason, Recipient, rank},
     prospects::Hold,
 };
@@ -58,9 +58,9 @@ impl Task {
 
     /// Its title for services outside the room. That of a question is the start of the question, so it stays inside.
     pub fn outside_title(&self, title: &str) -> String {
-        match self.consultation {
-            Some(_) => format!("{} asks {}", self.created_by, self.assigned_to.name()),
-            None => title.into(),
+        match self.kind() {
+            TaskKind::Consultation => format!("{} asks {}", self.created_by, self.assigned_to.name()),
+            _ => title.into(),
         }
     }
 

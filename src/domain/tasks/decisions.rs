@@ -208,7 +208,7 @@ impl Task {
             if self.is_plan() && !matches!(field, Field::Title | Field::Instructions) {
                 refuse!(InvalidArgument, "a plan has no `{field}` of its own. Edit its steps.");
             }
-            if self.reviews.is_some() && matches!(field, Field::DependsOn | Field::ReviewBy) {
+            if self.is_review() && matches!(field, Field::DependsOn | Field::ReviewBy) {
                 refuse!(InvalidArgument, "a review has no `{field}`. Edit the task that it reviews.");
             }
         }

@@ -1,12 +1,13 @@
 //! What the end of a worker's run means for its task.
 
-use super::{
-    Effort, Task, Work,
-    closing::{self, Closing},
-    review::Verdict,
-    run::{ErrorType, Run},
+use super::{Effort, Task, Work, review::Verdict};
+use crate::domain::{
+    jobs::{
+        closing::{self, Closing},
+        run::{ErrorType, Run},
+    },
+    text,
 };
-use crate::domain::text;
 
 /// A task that kills its worker must reach the owner in the end.
 const MOST_CLAIMS_WHEN_INTERRUPTED: u32 = 4;
@@ -14,7 +15,7 @@ const MOST_CLAIMS_WHEN_INTERRUPTED: u32 = 4;
 impl Task {
     /// Whether a worker's model is told that it may end with a verdict or a question.
     pub fn takes_closing_line(&self) -> bool {
-        self.is_for_a_role() || self.reviews.is_some() || self.plan_id.is_some() || self.schedule.is_some()
+        self.is_for_a_role() || self.is_review() || self.plan_id.is_some() || self.schedule.is_some()
     }
 
     /// Whether a result's words put in doubt that all is well, although its `verdict` is no fail.
@@ -53,7 +54,7 @@ impl Task {
                 effort.work = Work::Ask;
                 text = Some(text::preview(&question, text::NOTE));
             }
-            (None, None | Some(Closing::Unclear)) if self.reviews.is_some() => {
+            (None, None | Some(Closing::Unclear)) if self.is_review() => {
                 effort.work = Work::Fail;
                 run.error_type = Some(ErrorType::NoVerdict);
                 text = Some(format!("{}: The review ended without a clear verdict.\n\n{answer}", ErrorType::NoVerdict));

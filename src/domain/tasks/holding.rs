@@ -1,10 +1,11 @@
 //! Claiming a task, and what its holder can do.
 
-use super::{Context, Dependencies, Status, Task, Transition, review::Verdict, run::Run};
+use super::{Context, Dependencies, Status, Task, Transition, review::Verdict};
 use crate::domain::{
     access::identity::{Assignee, Caller, Class, ROOM},
     error::{Error, Result, error, refuse},
     id::{ClaimId, TaskId},
+    jobs::run::Run,
     record::event::Verb,
 };
 

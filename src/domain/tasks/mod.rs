@@ -1,8 +1,6 @@
 //! A task's state. Each of its events carries the whole of it.
 
 mod audience;
-pub mod changes;
-pub mod closing;
 mod decisions;
 mod ending;
 pub mod flow;
@@ -11,12 +9,10 @@ pub mod inbox;
 mod late;
 mod machine;
 pub mod plan;
-pub mod prompt;
 #[cfg(test)]
 mod properties;
 pub mod prospects;
 pub mod review;
-pub mod run;
 pub mod schedule;
 mod stored;
 
@@ -27,16 +23,10 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-pub use decisions::{Decision, Edit, Field, Note};
-pub use holding::{Effort, Work};
-pub use machine::{Command, Context, Transition};
-pub use stored::StoredTask;
-
 use self::{
     inbox::Recipient,
     prospects::Prospects,
     review::{Caveat, Review, Verdict},
-    run::{Consultation, Run},
 };
 use super::{
     access::{
@@ -56,7 +46,13 @@ use crate::domain::{
     },
     id::{ClaimId, CommentId, TaskId, TopicId},
     is_default,
+    jobs::run::{Consultation, Run},
 };
+
+pub use decisions::{Decision, Edit, Field, Note};
+pub use holding::{Effort, Work};
+pub use machine::{Command, Context, Transition};
+pub use stored::StoredTask;
 
 pub const MOST_DEPENDENCIES: usize = 100;
 /// Unfinished tasks that wait for one task. They all change in the write that ends it.
@@ -131,6 +127,20 @@ impl Dependencies {
             _ => Self::Waiting,
         };
         statuses.into_iter().map(standing).max().unwrap_or(Self::Met)
+    }
+}
+
+words! {
+    /// What a task is for.
+    pub enum TaskKind {
+        Work,
+        /// Nobody claims it. Its steps are approved together.
+        Plan,
+        Review,
+        /// A question to a worker.
+        Consultation,
+        /// A worker's answer to a mention in a topic.
+        Reply,
     }
 }
 
@@ -356,8 +366,22 @@ impl Task {
         self.claim_id.as_ref().and(self.claimed_by.as_ref())
     }
 
+    pub fn kind(&self) -> TaskKind {
+        match self {
+            Self { reviews: Some(_), .. } => TaskKind::Review,
+            Self { consultation: Some(_), .. } => TaskKind::Consultation,
+            Self { answers: Some(_), .. } => TaskKind::Reply,
+            Self { steps, .. } if !steps.is_empty() => TaskKind::Plan,
+            _ => TaskKind::Work,
+        }
+    }
+
     pub fn is_plan(&self) -> bool {
-        !self.steps.is_empty()
+        self.kind() == TaskKind::Plan
+    }
+
+    pub fn is_review(&self) -> bool {
+        self.kind() == TaskKind::Review
     }
 
     pub fn is_for_a_role(&self) -> bool {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Dependencies, Status, Task};
+use super::{Dependencies, Status, Task, TaskKind};
 use crate::domain::{
     access::{
         directory::Directory,
@@ -78,7 +78,8 @@ impl Task {
     pub(super) fn pause_of(&self, agent: &Identity, directory: &Directory, now: Time) -> Option<Pause> {
         let of_room = directory.room_pause(now).filter(|_| agent.is_worker());
         // A consultation is short, and shows whether the quota is back.
-        let own = agent.pause_at(now).filter(|pause| pause.cause != Cause::Quota || self.consultation.is_none());
+        let own =
+            agent.pause_at(now).filter(|pause| pause.cause != Cause::Quota || self.kind() != TaskKind::Consultation);
         of_room.or(own)
     }
 
@@ -134,9 +135,9 @@ impl Task {
 
     pub fn why_nobody_can_take_it(&self) -> String {
         let assignee = self.assigned_to.name();
-        match self.reviews {
-            Some(_) => format!("whoever could review it as {assignee} did the work, or is revoked"),
-            None => format!("no agent that is not revoked can take a task for {assignee}"),
+        match self.kind() {
+            TaskKind::Review => format!("whoever could review it as {assignee} did the work, or is revoked"),
+            _ => format!("no agent that is not revoked can take a task for {assignee}"),
         }
     }
 }

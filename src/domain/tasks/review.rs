@@ -68,11 +68,11 @@ impl Task {
 
     /// Sets the status that a result which has just come in leads to.
     pub(super) fn route_result(&mut self, is_in_doubt: bool) -> Result<()> {
-        match (self.verdict, &self.reviews) {
-            (None, Some(_)) => {
+        match (self.verdict, self.is_review()) {
+            (None, true) => {
                 refuse!(InvalidArgument, "a review needs a `verdict`: pass or fail. Send it again with one.")
             }
-            (Some(Verdict::Fail), None) => self.enter(Status::Failed),
+            (Some(Verdict::Fail), false) => self.enter(Status::Failed),
             _ if is_in_doubt => self.escalate(Caveat::UnclearVerdict),
             _ if self.review_by.is_none() => self.conclude(),
             _ if self.failed_reviews >= MOST_ROUNDS => self.escalate(Caveat::ReviewsFailed),

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Task,
-    run::{Consultation, Run},
+use super::Task;
+use crate::domain::{
+    jobs::run::{Consultation, Run},
+    record::event::{Draft, Event},
 };
-use crate::domain::record::event::{Draft, Event};
 
 /// The parts of a task that hold free text, whole. The facts have them without it.
 #[derive(Default, PartialEq, Serialize, Deserialize)]

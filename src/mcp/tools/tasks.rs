@@ -4,7 +4,10 @@ use strum::VariantNames;
 
 use super::*;
 use crate::{
-    domain::tasks::{Mode, Priority, Status, review::Verdict, run::Purpose},
+    domain::{
+        jobs::run::Purpose,
+        tasks::{Mode, Priority, Status, review::Verdict},
+    },
     room::{Consulted, UpdateAction},
 };
 

@@ -18,10 +18,8 @@ use crate::{
         },
         error::Result,
         id::GrantId,
-        tasks::{
-            Status,
-            run::{Fitness, Readiness},
-        },
+        jobs::run::{Fitness, Readiness},
+        tasks::Status,
         time::Time,
     },
     room::Room,

@@ -11,11 +11,11 @@ use crate::{
         },
         error::{Error, Result, error},
         id::{CheckpointId, ClientId, CommentId, FileId, TaskId, TopicId},
+        jobs::run::Readiness,
         record::redaction::{Elsewhere, Redactable, Redaction, Remnant},
         tasks::{
             Task,
             inbox::{Reason, Recipient},
-            run::Readiness,
         },
         text::REDACTED,
     },

@@ -11,7 +11,7 @@ use crate::{
         error::Result,
         id::TopicId,
         record::event::Verb,
-        tasks::Status,
+        tasks::{Status, TaskKind},
         text,
         time::Time,
     },
@@ -144,7 +144,7 @@ impl Room {
             records.extend(self.store.tasks(caller, &filter, usize::MAX, REMARK + 1).await?);
         }
         records.retain(|TaskRecord { task, .. }| {
-            (task.reviews.is_none() && task.answers.is_none()) || task.status == Status::Failed
+            !matches!(task.kind(), TaskKind::Review | TaskKind::Reply) || task.status == Status::Failed
         });
         records.sort_by_key(|record| record.task.seq);
         let directory = self.store.directory();

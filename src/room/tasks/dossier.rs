@@ -57,7 +57,7 @@ impl Room {
         for status in [PendingApproval, Queued, Claimed, NeedsInput, InReview, Running, ApprovalRequired, Completed] {
             let filter = TaskFilter { status: Some(status), ..TaskFilter::default() };
             let records = self.store.tasks(caller, &filter, MOST_PREREQUISITES, 0).await?;
-            links.extend(records.iter().filter(|record| record.task.reviews.is_none()).map(Link::from));
+            links.extend(records.iter().filter(|record| !record.task.is_review()).map(Link::from));
         }
         Ok(links)
     }

@@ -19,12 +19,12 @@ use crate::{
         error::{Result, error, refuse},
         id::{FileId, TaskId},
         is_default,
+        jobs::run::{ErrorType, Readiness, Run},
         record::event::{Draft, Kind, Verb},
         talk::checkpoint::Checkpoint,
         tasks::{
             Command, Status, Task, Work,
             inbox::{Audience, Reason, Recipient},
-            run::{ErrorType, Readiness, Run},
         },
         text::{self, Screen},
     },

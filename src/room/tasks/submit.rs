@@ -9,11 +9,9 @@ use crate::{
         error::{Result, refuse},
         id::{TaskId, TopicId},
         is_default,
+        jobs::run::Consultation,
         record::event::Kind,
-        tasks::{
-            self, Dependencies, MOST_DEPENDANTS, MOST_DEPENDENCIES, Mode, Priority, Task, flow::Wording,
-            run::Consultation,
-        },
+        tasks::{self, Dependencies, MOST_DEPENDANTS, MOST_DEPENDENCIES, Mode, Priority, Task, flow::Wording},
         text::{self, Screen},
         to_json,
     },

@@ -10,7 +10,7 @@ use crate::{
         error::Result,
         id::TaskId,
         is_default,
-        tasks::run::Usage,
+        jobs::run::Usage,
         time::Time,
     },
     room::Room,

@@ -9,14 +9,13 @@ use crate::{
         access::directory::Directory,
         id::{ClaimId, CommentId, TaskId, TopicId},
         is_default,
-        record::event::Verb,
-        talk::{checkpoint::Checkpoint, file::File},
-        tasks::{
-            Dependencies, Field, Mode, Priority, Status, Task,
+        jobs::{
             changes::ObjectId,
-            review::Verdict,
             run::{Consultation, Run, Usage},
         },
+        record::event::Verb,
+        talk::{checkpoint::Checkpoint, file::File},
+        tasks::{Dependencies, Field, Mode, Priority, Status, Task, TaskKind, review::Verdict},
         text,
         time::Time,
         words,
@@ -66,6 +65,8 @@ pub struct TaskView {
     pub seq: i64,
     #[serde(skip)]
     pub first_seq: i64,
+    #[serde(skip)]
+    pub kind: TaskKind,
     pub status: Status,
     pub version: i64,
     pub title: String,
@@ -300,6 +301,7 @@ impl TaskView {
             findings,
         });
         Self {
+            kind: task.kind(),
             stalled: task.is_stalled(now),
             warning: task.warning(),
             covered_by: covers(&task, directory),
@@ -385,6 +387,14 @@ impl TaskView {
         details.push(("Used", self.usage.iter().map(ToString::to_string).collect()));
         details.retain(|(_, lines)| !lines.is_empty());
         details
+    }
+
+    pub fn is_plan(&self) -> bool {
+        self.kind == TaskKind::Plan
+    }
+
+    pub fn is_review(&self) -> bool {
+        self.kind == TaskKind::Review
     }
 
     /// Whether its waiver still has a say.

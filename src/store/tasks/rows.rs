@@ -8,7 +8,7 @@ use crate::{
         id::{TaskId, TopicId},
         record::event::{Draft, Verb},
         tasks::{
-            self, Status, Task,
+            self, Status, Task, TaskKind,
             flow::{Wording, Written},
         },
         time::Time,
@@ -56,7 +56,7 @@ impl Keys {
             result_seq: task.result_seq,
             note_seq: task.note_seq,
             remark_seq: task.remark_seq,
-            consulted_by: task.consultation.as_ref().map(|_| task.created_by.clone()),
+            consulted_by: (task.kind() == TaskKind::Consultation).then(|| task.created_by.clone()),
             plan_id: task.plan_id.clone(),
             topic_id: task.topic_id.clone(),
             reviews: task.reviews.clone(),

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    domain::{error::Result, id::TaskId, tasks::run::Usage, time::Time},
+    domain::{error::Result, id::TaskId, jobs::run::Usage, time::Time},
     store::{Change, Db},
 };
 

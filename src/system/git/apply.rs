@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 use super::{Diff, Index, Misfit, Repository, complaint};
 use crate::{
-    domain::tasks::changes::{Change, ObjectId},
+    domain::jobs::changes::{Change, ObjectId},
     system::platform,
 };
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
 use super::{Git, Repository, index::SUBMODULE_MODE};
-use crate::domain::tasks::changes::{Change, Kind, ObjectId};
+use crate::domain::jobs::changes::{Change, Kind, ObjectId};
 
 pub struct Diff {
     repository: Repository,

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use super::{Git, Repository, complaint, records};
-use crate::domain::tasks::changes::ObjectId;
+use crate::domain::jobs::changes::ObjectId;
 
 pub(super) const SUBMODULE_MODE: &[u8] = b"160000";
 const MOST_PATHS_NAMED: usize = 50;

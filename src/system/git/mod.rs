@@ -18,12 +18,13 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::{platform, process};
+use crate::domain::{jobs::changes::ObjectId, text};
+
 pub use self::{
     diff::Diff,
     index::{Index, Misfit},
 };
-use super::{platform, process};
-use crate::domain::{tasks::changes::ObjectId, text};
 
 const SETTINGS: [&str; 11] = [
     "core.hooksPath=/dev/null",

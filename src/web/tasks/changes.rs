@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     domain::{
         error::{Result, error},
+        jobs::changes::{Change, Kind, Totals},
         talk::file::File,
-        tasks::changes::{Change, Kind, Totals},
         text,
     },
     room::TaskView,
@@ -158,7 +158,7 @@ pub async fn page(visit: Visit, Path(id): Path<String>, Query(place): Query<Plac
     let task = visit.room.dossier(&visit.owner, &id, 0).await?.task;
     let patches = visit.room.patches(&visit.owner, &task.id).await?;
     let listed = match patches.files.first() {
-        Some((_, file)) if task.steps.is_empty() => {
+        Some((_, file)) if !task.is_plan() => {
             let patch = visit.room.read_range(file, 0, file.bytes).await?;
             heavy::if_long(patch.len(), || listing(&patch, place))
         }

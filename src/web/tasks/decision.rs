@@ -23,7 +23,7 @@ fn titles(links: &[Link]) -> String {
 /// What the owner is asked before a task is cancelled.
 pub fn cancel_question(task: &TaskView, dependants: &[Link]) -> String {
     let mut question = format!("Cancel {} for good?", quoted(&task.title));
-    if !task.steps.is_empty() {
+    if task.is_plan() {
         question += " Its unfinished steps end with it.";
     }
     if !dependants.is_empty() {

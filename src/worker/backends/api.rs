@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{Fault, Request, answer};
 use crate::{
-    domain::{json, tasks::run::ErrorType, text},
+    domain::{jobs::run::ErrorType, json, text},
     system::{decode, http},
 };
 

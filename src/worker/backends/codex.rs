@@ -9,11 +9,13 @@ use super::{
     Fault, Program, Progress, Request, diagnosis,
     program::{self, Exit, Lines, Streams},
 };
-use crate::domain::tasks::{
-    Mode,
-    run::{ErrorType, Usage},
+use crate::{
+    domain::{
+        jobs::run::{ErrorType, Usage},
+        tasks::Mode,
+    },
+    system::{decode, platform},
 };
-use crate::system::{decode, platform};
 
 /// JSON may spell a character in six bytes, where UTF-8 needs four at most.
 const LONGEST_EVENT: usize = 3 * program::MOST_OUTPUT;

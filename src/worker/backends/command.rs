@@ -1,7 +1,7 @@
 //! Any program: the prompt goes to its stdin, and its stdout is the answer.
 
 use super::{Evidence, Fault, Program, Request, answer, program};
-use crate::domain::tasks::run::ErrorType;
+use crate::domain::jobs::run::ErrorType;
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const TRY_AGAIN: i32 = 75;

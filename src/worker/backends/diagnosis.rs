@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexSet};
 
-use crate::domain::tasks::run::ErrorType::{self, *};
+use crate::domain::jobs::run::ErrorType::{self, *};
 
 /// Vendors' codes, spelled in lower case without underscores.
 const CODES: [(ErrorType, &[&str]); 6] = [

@@ -4,7 +4,7 @@ use std::{fmt, io, time::Duration};
 
 use super::{diagnosis, notice, reset};
 use crate::{
-    domain::tasks::{Mode, run::ErrorType},
+    domain::{jobs::run::ErrorType, tasks::Mode},
     system::clock,
 };
 

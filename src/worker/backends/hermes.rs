@@ -13,7 +13,7 @@ use super::{
     program::{self, Streams},
 };
 use crate::{
-    domain::tasks::run::{ErrorType, Usage, is_plain_word},
+    domain::jobs::run::{ErrorType, Usage, is_plain_word},
     system::platform,
 };
 

@@ -19,6 +19,12 @@ use std::path::Path;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::domain::{
+    jobs::{prompt, run::Usage},
+    tasks::Mode,
+    text,
+};
+
 pub use self::{
     acp::{Acp, Allowance},
     api::Tuning,
@@ -28,10 +34,6 @@ pub use self::{
     ollama::Ollama,
     openai::{Dialect, OpenAi},
     program::Program,
-};
-use crate::domain::{
-    tasks::{Mode, prompt, run::Usage},
-    text,
 };
 
 #[derive(Clone)]

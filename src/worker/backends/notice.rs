@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::diagnosis::{classify, pattern};
-use crate::domain::tasks::run::ErrorType;
+use crate::domain::jobs::run::ErrorType;
 
 /// In bytes. No notice is longer.
 const LONGEST: usize = 1_000;

@@ -6,7 +6,7 @@ use super::{
     Fault, Progress, Request,
     api::{self, Api, Tuning},
 };
-use crate::domain::tasks::run::{ErrorType, Usage};
+use crate::domain::jobs::run::{ErrorType, Usage};
 
 const SMALLEST_CONTEXT: u64 = 4_096;
 /// Few enough that code and logs fit too.

@@ -7,7 +7,7 @@ use super::{
     Fault, Progress, Request, answer,
     api::{self, Api, Refusal, Tuning, items},
 };
-use crate::domain::tasks::run::{ErrorType, Usage};
+use crate::domain::jobs::run::{ErrorType, Usage};
 
 const OPENAI: &str = "https://api.openai.com/v1";
 /// The unit in which xAI states a cost.

@@ -12,12 +12,11 @@ use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::Command,
 };
-
 use tokio_util::sync::CancellationToken;
 
 use super::{Evidence, Fault, Request, answer, diagnosis};
 use crate::{
-    domain::{tasks::run::ErrorType, text},
+    domain::{jobs::run::ErrorType, text},
     system::process::{self, Supervised},
 };
 

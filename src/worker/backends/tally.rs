@@ -5,7 +5,7 @@ use std::{fs, io, path::Path};
 use sha2::{Digest, Sha256};
 
 use super::{Progress, Request};
-use crate::domain::{tasks::run::Usage, to_json};
+use crate::domain::{jobs::run::Usage, to_json};
 
 impl Request<'_> {
     pub(super) fn report_total(&self, thread_id: &str, total: Usage) {

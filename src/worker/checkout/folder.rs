@@ -19,7 +19,7 @@ use super::{
     mirror::{self, Capture},
 };
 use crate::{
-    domain::{id::TaskId, tasks::changes::ObjectId, to_json},
+    domain::{id::TaskId, jobs::changes::ObjectId, to_json},
     system::{
         git::{Git, Index, Repository},
         platform,

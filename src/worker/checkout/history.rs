@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    domain::{id::TaskId, spelling, tasks::changes::ObjectId},
+    domain::{id::TaskId, jobs::changes::ObjectId, spelling},
     system::git::{Diff, Index, Repository, complaint},
 };
 

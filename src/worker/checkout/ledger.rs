@@ -15,8 +15,8 @@ use crate::{
         access::directory::Directory,
         error::Code,
         id::FileId,
+        jobs::changes::{Change, NetChange, ObjectId, Totals},
         talk::file,
-        tasks::changes::{Change, NetChange, ObjectId, Totals},
         to_json,
     },
     system::{

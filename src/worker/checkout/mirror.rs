@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, fs, path::Path, sync::Arc, time::SystemTime};
 use anyhow::Result;
 
 use crate::{
-    domain::{access::token::sha256, tasks::changes::ObjectId},
+    domain::{access::token::sha256, jobs::changes::ObjectId},
     system::{
         git::{Index, Repository},
         platform::Stamp,

@@ -12,7 +12,7 @@ use std::{
 use regex::Regex;
 
 use super::{Worker, background::Handed};
-use crate::domain::{secrets::MASK, tasks::prompt, text};
+use crate::domain::{jobs::prompt, secrets::MASK, text};
 
 /// Matched against each part of a path.
 static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {

@@ -7,15 +7,12 @@
 mod properties;
 mod retries;
 
-use crate::domain::id::ClaimId;
 use std::path::PathBuf;
 
-pub use self::retries::{Retries, Retry};
 use super::journal::{Entry, Phase, Report};
-use crate::domain::{
-    error::Code,
-    tasks::{Status, run::ErrorType},
-};
+use crate::domain::{error::Code, id::ClaimId, jobs::run::ErrorType, tasks::Status};
+
+pub use self::retries::{Retries, Retry};
 
 /// In bytes. Anything between a worker and its room lets this much through.
 const SHORT_REPORT: usize = 8_000;

@@ -1,6 +1,5 @@
 //! What holds however the worker's deaths, its jobs' outcomes and the owner's decisions fall.
 
-use crate::domain::id::TaskId;
 use std::{collections::BTreeMap, time::Duration};
 
 use proptest::{
@@ -12,10 +11,7 @@ use strum::VariantArray;
 
 use super::*;
 use crate::{
-    domain::{
-        tasks::{Mode, run::Run},
-        to_json,
-    },
+    domain::{id::TaskId, jobs::run::Run, tasks::Mode, to_json},
     worker::backends::Fault,
 };
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    domain::tasks::{Mode, run::ErrorType},
+    domain::{jobs::run::ErrorType, tasks::Mode},
     worker::backends::Fault,
 };
 

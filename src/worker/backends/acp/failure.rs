@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::{
-    domain::tasks::run::ErrorType,
+    domain::jobs::run::ErrorType,
     worker::backends::{Fault, diagnosis},
 };
 

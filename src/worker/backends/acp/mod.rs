@@ -10,7 +10,6 @@ mod turn;
 
 use std::time::Duration;
 
-pub use self::permissions::Allowance;
 use self::{
     connection::Connection,
     permissions::Rules,
@@ -20,7 +19,9 @@ use super::{
     Fault, Program, Request, answer,
     program::{self, Exit},
 };
-use crate::domain::tasks::run::ErrorType;
+use crate::domain::jobs::run::ErrorType;
+
+pub use self::permissions::Allowance;
 
 /// How long an agent gets to answer `session/cancel`, and to exit by itself.
 const GRACE: Duration = Duration::from_secs(2);

@@ -13,9 +13,9 @@ use super::{
     turn::Turn,
 };
 use crate::{
-    domain::tasks::{
-        Mode,
-        run::{ErrorType, Usage},
+    domain::{
+        jobs::run::{ErrorType, Usage},
+        tasks::Mode,
     },
     worker::backends::{Fault, Progress, Request},
 };

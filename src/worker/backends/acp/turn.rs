@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::failure;
 use crate::{
-    domain::tasks::run::ErrorType,
+    domain::jobs::run::ErrorType,
     worker::backends::{Fault, diagnosis::pattern, program::MOST_OUTPUT},
 };
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::review::Verdict;
+use crate::domain::tasks::review::Verdict;
 
 #[derive(Debug, PartialEq)]
 pub enum Closing {

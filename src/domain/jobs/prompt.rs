@@ -1,6 +1,7 @@
 //! What a worker's model is told, around the text of its task.
 
-use super::{Mode, run::Purpose};
+use super::run::Purpose;
+use crate::domain::tasks::Mode;
 
 pub const CLOSING: &str = "End with a short part headed \"Context\": say whether the context you had was enough, what \
                        else you would have wanted to see, and what you assumed.";

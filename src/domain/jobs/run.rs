@@ -2,12 +2,10 @@
 
 use serde::{Deserialize, Serialize, ser::SerializeMap};
 
-use super::{
-    changes::{Kind, NetChange, within},
-    review::Verdict,
-};
+use super::changes::{Kind, NetChange, within};
 use crate::domain::{
     error::{Result, refuse},
+    tasks::review::Verdict,
     text::{self, Screen},
     words,
 };
@@ -43,7 +41,7 @@ pub struct Consultation {
 
 impl Consultation {
     /// What may stand in the chain. Every field is named, so that a new one must be judged.
-    pub(super) fn without_text(&self) -> Self {
+    pub fn without_text(&self) -> Self {
         Self { kind: self.kind, files: Vec::new(), cwd: None, model: None, timeout_seconds: self.timeout_seconds }
     }
 
@@ -207,7 +205,7 @@ pub struct Run {
 
 impl Run {
     /// What may stand in the chain. Every field is named, so that a new one must be judged.
-    pub(super) fn without_text(&self) -> Self {
+    pub fn without_text(&self) -> Self {
         Self {
             backend: String::new(),
             model: None,
