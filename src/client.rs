@@ -16,6 +16,8 @@ use crate::{
 };
 
 pub const PROTOCOL: &str = "2026-07-28";
+/// Names the project in whose folder the client runs.
+pub const PROJECT_HEADER: &str = "Agent-Bridge-Project";
 /// The JSON-RPC errors for a request that is malformed, or has an unknown method, tool or protocol version.
 const BAD_REQUEST_CODES: [i64; 7] = [-32700, -32600, -32601, -32602, -32020, -32021, -32022];
 const SLACK: Duration = Duration::from_secs(15);
@@ -42,6 +44,7 @@ pub struct Client {
     url: Url,
     token: String,
     patience: Duration,
+    working_project: Option<String>,
 }
 
 impl Client {
@@ -50,7 +53,13 @@ impl Client {
         let url = Url::parse(&format!("{}/mcp", address.trim_end_matches('/').trim_end_matches("/mcp"))).ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https") && url.query().is_none());
         let url = url.ok_or_else(|| anyhow::anyhow!("the room's address must look like http://127.0.0.1:8787"))?;
-        Ok(Self { http: http::client_for(&url).build()?, url, token: token.into(), patience: SLACK })
+        Ok(Self {
+            http: http::client_for(&url).build()?,
+            url,
+            token: token.into(),
+            patience: SLACK,
+            working_project: None,
+        })
     }
 
     /// Whether a room answers at the address. Sends no token.
@@ -78,7 +87,7 @@ impl Client {
             "io.modelcontextprotocol/clientCapabilities": {},
         });
         let params = json!({ "name": name, "arguments": arguments, "_meta": meta });
-        let request = (self.http.post(self.url.clone()))
+        let mut request = (self.http.post(self.url.clone()))
             .header("Accept", "application/json, text/event-stream")
             .header("MCP-Protocol-Version", PROTOCOL)
             .header("Mcp-Method", method)
@@ -87,6 +96,9 @@ impl Client {
                 self.patience + Duration::from_secs(arguments["wait_seconds"].as_u64().unwrap_or(0).min(LONGEST_WAIT)),
             )
             .json(&json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }));
+        if let Some(project) = &self.working_project {
+            request = request.header(PROJECT_HEADER, project);
+        }
         let (status, body) = self.send(request).await?;
         result_of(name, status, serde_json::from_slice(&body).unwrap_or_default())
     }
@@ -94,6 +106,10 @@ impl Client {
     /// For the calls of others, which may wait without saying so.
     pub fn patient(self) -> Self {
         Self { patience: SLACK + Duration::from_secs(LONGEST_WAIT), ..self }
+    }
+
+    pub fn working_in(self, working_project: Option<String>) -> Self {
+        Self { working_project, ..self }
     }
 
     pub async fn upload_patch(&self, task: &TaskId, name: &str, patch: Vec<u8>) -> Result<FileId, Failure> {

@@ -26,6 +26,7 @@ use super::{
     notify::NotifyCommand,
     oauth::{ClientCommand, GrantCommand},
     overview::OverviewCommand,
+    projects::ProjectCommand,
     redact::Redact,
     roles::RoleCommand,
     schedules::ScheduleCommand,
@@ -120,6 +121,9 @@ pub enum RoomCommand {
     Task(TaskCommand),
     #[command(flatten)]
     Changes(ChangesCommand),
+    /// Register the git repositories that workers work on
+    #[command(subcommand, after_help = examples!("project add shop --prepare 'npm ci' --notes 'Prices are in cents.'"))]
+    Project(ProjectCommand),
     /// Attach and fetch files
     #[command(subcommand, after_help = examples!("file add --task 3f9a1c logo.png", "file get 7d01be"))]
     File(FileCommand),

@@ -31,13 +31,19 @@ pub struct Consult {
     /// new, last, or a task's id [default: yours of the last two hours]
     #[arg(long)]
     thread: Option<String>,
+    /// A project, or `none` [default: that of its worker or this folder]
+    #[arg(long, value_name = "NAME")]
+    project: Option<String>,
     /// How long the worker gets, and how long to wait for it
     #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "5m")]
     timeout: Duration,
 }
 
 impl Session {
-    pub(super) async fn consult(&self, Consult { question, to, kind, file, thread, timeout }: Consult) -> Result<()> {
+    pub(super) async fn consult(
+        &self,
+        Consult { question, to, kind, file, thread, project, timeout }: Consult,
+    ) -> Result<()> {
         let seconds = timeout.min(Duration::from_hours(24)).as_secs().max(1);
         let consultation = Consultation { kind, files: file, timeout_seconds: seconds, ..Consultation::default() };
         let question = Question {
@@ -45,6 +51,7 @@ impl Session {
             to,
             consultation,
             thread,
+            project,
             wait_seconds: seconds + 10,
             ..Question::default()
         };
@@ -60,7 +67,7 @@ impl Session {
             }
         }
         self.room.start_following();
-        let consulted = self.room.consult(&self.owner, question, Extent::Whole).await?;
+        let consulted = self.room.consult(&self.owner_here().await, question, Extent::Whole).await?;
         self.out.show(&consulted, |consulted| match consulted {
             Consulted::Manual { warning, prompt } => {
                 warning.iter().for_each(|warning| output::warn(warning));
@@ -68,7 +75,7 @@ impl Session {
             }
             Consulted::Task(task) => match (&task.result, task.warning) {
                 (Some(answer), None) => render::quote(answer),
-                _ => task_page::task(task),
+                _ => task_page::task(task, None),
             },
         })?;
         if let Consulted::Task(task) = consulted {

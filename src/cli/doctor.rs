@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     client::{Client, Failure},
-    config::Config,
+    config::{self, Config},
     domain::{
         access::{
             directory::Directory,
@@ -23,10 +23,11 @@ use crate::{
         },
         error::Error,
         jobs::run::{ErrorType, Fitness},
+        projects::Project,
     },
     room::{Room, WrongRows},
     store::Location,
-    system::platform,
+    system::{git::Repository, platform},
 };
 
 #[derive(Serialize)]
@@ -162,10 +163,27 @@ async fn check_database(config: &Config, checks: &mut Checks) -> Option<std::syn
         checks.add("inbox and viewers", check_derived_rows(wrong_rows));
     }
     checks.add("redactions", check_redactions(&room).await);
+    for project in room.projects(&Caller::owner()).await.unwrap_or_default() {
+        checks.add(&format!("project {}", project.name), check_project(&project, &config.home).await);
+    }
     check_workers(&room, config, checks).await;
     let directory = room.directory().await.ok();
     room.close().await;
     directory
+}
+
+async fn check_project(project: &Project, home: &Path) -> Finding {
+    let Project { name, branch, .. } = project;
+    let looking = async {
+        let root = config::projects::read(home, name)?.root;
+        let folder = root.display();
+        let repository = Repository::containing(&root).with_context(|| format!("{folder} is no git repository"))?;
+        ensure!(repository.commit(&project.repository)?.is_some(), "{folder} is now another repository");
+        ensure!(repository.branch_tip(branch).await?.is_some(), "{folder} has no branch {branch}");
+        Ok(format!("{branch} in {folder}"))
+    };
+    let fix = format!("Correct it with `agent-bridge project set {name} --root DIR --branch BRANCH`.");
+    looking.await.map_err(|cause: anyhow::Error| (cause.to_string(), fix))
 }
 
 fn check_derived_rows(wrong_rows: Result<WrongRows, Error>) -> Finding {

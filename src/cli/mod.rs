@@ -20,6 +20,7 @@ mod oauth;
 mod output;
 mod overview;
 mod plugin;
+mod projects;
 mod redact;
 mod render;
 mod roles;
@@ -36,7 +37,7 @@ mod topics;
 mod transfer;
 mod worker;
 
-use std::{io, process::ExitCode, sync::Arc};
+use std::{io, path::Path, process::ExitCode, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
 use tracing_subscriber::{
@@ -126,6 +127,9 @@ async fn run(command: Command, flags: args::Flags, out: Output) -> Result<()> {
         Command::Setup { empty } => serve::setup(config, out, empty).await,
         Command::Import { path } => transfer::import(config, out, &path).await,
         Command::Completions { .. } => Ok(()),
+        Command::Room(RoomCommand::Project(command)) if has_only_a_remote_room(&config)? => {
+            projects::run_without_room(&config, out, command).await
+        }
         Command::Room(command) => {
             let session = Session { room: open_existing(&config).await?, owner: Caller::owner(), config, out };
             let outcome = session.run(command).await;
@@ -133,6 +137,12 @@ async fn run(command: Command, flags: args::Flags, out: Output) -> Result<()> {
             outcome
         }
     }
+}
+
+/// Whether this is the home of a worker on another machine.
+fn has_only_a_remote_room(config: &Config) -> Result<bool> {
+    let has_no_database = matches!(config.location()?, Location::Sqlite(path) if !path.exists());
+    Ok(has_no_database && config.get(&config::URL).is_some())
 }
 
 /// A mistyped home must not look like an empty room.
@@ -172,6 +182,12 @@ fn start_logging(config: &Config) -> Result<()> {
 }
 
 impl Session {
+    /// The owner, for a command that makes a task and so may take its project from the working folder.
+    async fn owner_here(&self) -> Caller {
+        let working_project = config::projects::containing(&self.config.home, Path::new(".")).await;
+        Caller { working_project, ..self.owner.clone() }
+    }
+
     fn list_limit(&self, given: Option<usize>) -> usize {
         given.unwrap_or(if self.out.is_json() { usize::MAX } else { SCREENFUL })
     }
@@ -187,6 +203,7 @@ impl Session {
             RoomCommand::Overview(command) => self.overview(command).await,
             RoomCommand::Task(command) => self.task(command).await,
             RoomCommand::Changes(command) => self.changes(command).await,
+            RoomCommand::Project(command) => self.project(command).await,
             RoomCommand::File(command) => self.file(command).await,
             RoomCommand::Schedule(command) => self.schedule(command).await,
             RoomCommand::Connect(connect) => self.connect(connect).await,

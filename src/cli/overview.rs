@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{
     FOLLOW_SECONDS, Session,
     args::{kind_with_text, moment},
-    output, render, supervisor,
+    output, projects, render, supervisor,
 };
 use crate::{
     config::serving,
@@ -134,6 +134,8 @@ impl Session {
         let running = serving::running(&self.config.home).is_some();
         let mut report = serde_json::to_value(&status)?;
         report["needs_you"] = need_count.into();
+        let projects = self.projects().await?;
+        report["projects"] = json!(projects);
         report["saved_workers"] = json!(saved);
         report["server"] = json!({ "running": running, "url": addresses.local, "public_url": addresses.public });
         let endpoints = self.room.endpoint_views(&self.owner).await?;
@@ -168,7 +170,8 @@ impl Session {
                 facts.into_iter().filter_map(|(name, value)| Some(format!("{name:<11}{}\n", value?))).collect();
             let row = |worker: &supervisor::State| [worker.name.clone(), worker.summary()];
             let saved = render::table(["SAVED WORKER", "STATE"], saved.iter().map(row), "");
-            let tables = [render::agents(&status.agents), saved, render::endpoints(&endpoints)];
+            let tables =
+                [projects::table(&projects, ""), render::agents(&status.agents), saved, render::endpoints(&endpoints)];
             format!(
                 "{facts}\n{}",
                 tables.into_iter().filter(|table| !table.is_empty()).collect::<Vec<_>>().join("\n\n")

@@ -24,7 +24,7 @@ use crate::{
 pub struct Redact {
     #[arg(value_parser = redactable(), ignore_case = true)]
     kind: Redactable,
-    /// Its id, or the name of a role, agent or schedule
+    /// Its id, or the name of a role, agent, schedule or project
     id: String,
 }
 

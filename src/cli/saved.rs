@@ -8,7 +8,10 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use super::worker::Options;
-use crate::system::{decode, platform};
+use crate::{
+    config,
+    system::{decode, platform},
+};
 
 fn folder(home: &Path) -> PathBuf {
     home.join("workers")
@@ -19,11 +22,7 @@ pub fn file(home: &Path, name: &str) -> PathBuf {
 }
 
 pub fn names(home: &Path) -> Vec<String> {
-    let files = fs::read_dir(folder(home)).into_iter().flatten().flatten();
-    let names = files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".toml")?.to_owned()));
-    let mut names: Vec<String> = names.filter(|name| !name.starts_with(['.', '-'])).collect();
-    names.sort();
-    names
+    config::toml_names(&folder(home))
 }
 
 pub fn read(home: &Path, name: &str) -> Result<Options> {

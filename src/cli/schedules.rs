@@ -58,8 +58,9 @@ impl Session {
         let owner = &self.owner;
         match command {
             ScheduleCommand::Add { name, cron, timezone, create, completion_approval, .. } => {
+                let owner = self.owner_here().await;
                 let added = room.add_schedule(
-                    owner,
+                    &owner,
                     &name,
                     Rhythm::new(&cron, timezone)?,
                     create.submission(completion_approval)?,

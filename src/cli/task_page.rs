@@ -68,11 +68,13 @@ pub fn list(tasks: &[TaskView]) -> String {
     )
 }
 
-pub fn task(task: &TaskView) -> String {
+pub fn task(task: &TaskView, folder: Option<&str>) -> String {
     let facts = [
         ("Status", Some(format!("{}, version {}", status(task), task.version))),
         ("From", Some(format!("{}, {}", task.created_by, age(task.created_at)))),
         ("For", (!task.is_plan()).then(|| format!("{} ({} priority, {})", task.assigned_to, task.priority, task.mode))),
+        ("Project", task.project.clone()),
+        ("Folder", folder.map(Into::into)),
         (
             "Holder",
             task.claimed_by
@@ -135,7 +137,9 @@ pub fn change(task: &TaskView) -> String {
     };
     let whose =
         if task.is_plan() { format!("of {} steps", task.steps.len()) } else { format!("for {}", task.assigned_to) };
-    let mut line = format!("{what}{} {} {whose} is now {}.{waiver}", noun(task), short(&task.id), status(task));
+    let project = task.project.as_ref().map(|project| format!(" in {project}")).unwrap_or_default();
+    let mut line =
+        format!("{what}{} {} {whose}{project} is now {}.{waiver}", noun(task), short(&task.id), status(task));
     if !task.covered_by.is_empty() {
         line += &format!(" These workers may take it: {}.", task.covered_by.join(", "));
     }

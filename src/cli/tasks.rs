@@ -12,6 +12,7 @@ use super::{
     output, task_page,
 };
 use crate::{
+    config,
     domain::{
         access::policy::Action,
         spelling::short,
@@ -38,7 +39,12 @@ pub enum TaskCommand {
     },
     /// Start a plan of several tasks, from the JSON that submit_plan takes; - is stdin
     #[command(after_help = examples!("plan launch.json"))]
-    Plan { file: PathBuf },
+    Plan {
+        file: PathBuf,
+        /// A project, or `none` [default: the file's, or that of this folder]
+        #[arg(long, value_name = "NAME")]
+        project: Option<String>,
+    },
     /// List tasks, last changed first
     #[command(after_help = examples!("list --status pending_approval"))]
     List {
@@ -53,6 +59,9 @@ pub enum TaskCommand {
         /// Only the tasks of this topic
         #[arg(long, value_name = "ID")]
         topic: Option<String>,
+        /// Only the tasks of this project, or of `none`
+        #[arg(long, value_name = "NAME")]
+        project: Option<String>,
         /// Only tasks that have changed since, such as 24h or 2026-01-31
         #[arg(long, value_name = "WHEN", value_parser = moment)]
         since: Option<Time>,
@@ -140,6 +149,9 @@ pub struct Create {
     /// An earlier task of the same worker, whose thread to resume
     #[arg(long, value_name = "ID")]
     continues: Option<String>,
+    /// A project, or `none` [default: that of its dependencies, its worker or this folder]
+    #[arg(long, value_name = "NAME")]
+    project: Option<String>,
 }
 
 #[derive(Args)]
@@ -187,6 +199,7 @@ impl Create {
             topic_id: self.topic,
             mode: self.mode,
             continues: self.continues,
+            project: self.project,
             ..Submission::default()
         })
     }
@@ -209,13 +222,12 @@ impl Session {
         let owner = &self.owner;
         let (action, ruling) = match command {
             TaskCommand::Create { create, no_completion_approval } => {
-                return self
-                    .show_change(room.submit_task(owner, create.submission(!no_completion_approval)?).await?)
-                    .await;
+                let submission = create.submission(!no_completion_approval)?;
+                return self.show_change(room.submit_task(&self.owner_here().await, submission).await?).await;
             }
-            TaskCommand::Plan { file } => return self.plan(&file).await,
-            TaskCommand::Show { id } => return self.out.show(&room.whole_task(owner, &id).await?, task_page::task),
-            TaskCommand::List { status, to, plan, topic, since, limit } => {
+            TaskCommand::Plan { file, project } => return self.plan(&file, project).await,
+            TaskCommand::Show { id } => return self.show(&id).await,
+            TaskCommand::List { status, to, plan, topic, project, since, limit } => {
                 let limit = self.list_limit(limit);
                 let uncut = self.out.is_json();
                 let query = TaskQuery {
@@ -223,6 +235,7 @@ impl Session {
                     assigned_to: to,
                     plan_id: plan,
                     topic_id: topic,
+                    project,
                     since,
                     limit,
                     cursor: None,
@@ -260,10 +273,34 @@ impl Session {
         Ok(())
     }
 
-    async fn plan(&self, file: &Path) -> Result<()> {
+    async fn plan(&self, file: &Path, project: Option<String>) -> Result<()> {
         let given = serde_json::from_str(&read_file(file)?);
         let given = given.with_context(|| format!("{} is not a JSON object with a title and steps", file.display()))?;
-        self.show_change(self.room.submit_plan(&self.owner, mcp::read_plan(given)?).await?).await
+        let mut plan = mcp::read_plan(given)?;
+        plan.project = project.or(plan.project);
+        self.show_change(self.room.submit_plan(&self.owner_here().await, plan).await?).await
+    }
+
+    async fn show(&self, id: &str) -> Result<()> {
+        let task = self.room.whole_task(&self.owner, id).await?;
+        let folder = self.folder_of(&task).await?;
+        let mut report = json!(task);
+        if let Some(folder) = &folder {
+            report["folder"] = json!(folder);
+        }
+        self.out.show(&report, |_| task_page::task(&task, folder.as_deref()))
+    }
+
+    /// The folder of the task's project, or else the root of its worker.
+    pub(super) async fn folder_of(&self, task: &TaskView) -> Result<Option<String>> {
+        if let Some(name) = &task.project {
+            return Ok(config::projects::read(&self.config.home, name)
+                .ok()
+                .map(|file| file.root.display().to_string()));
+        }
+        let worker = task.claimed_by.as_ref().unwrap_or(&task.assigned_to);
+        let agents = self.room.agents(&self.owner).await?;
+        Ok(agents.into_iter().find(|agent| agent.identity.name == *worker).and_then(|agent| agent.root))
     }
 
     async fn approve_each(&self, first: Ruling, others: Vec<String>) -> Result<()> {

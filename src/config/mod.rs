@@ -1,6 +1,7 @@
 //! Settings. Each is a flag, a variable, or a line of `.env` in the home, in that order of precedence.
 
 pub mod env_file;
+pub mod projects;
 pub mod serving;
 
 use std::{
@@ -246,4 +247,13 @@ pub fn local_url(host: &str, port: u16) -> String {
         host if host.contains(':') => format!("http://[{host}]:{port}"),
         host => format!("http://{host}:{port}"),
     }
+}
+
+/// The names of the `.toml` files in a folder, sorted.
+pub fn toml_names(folder: &Path) -> Vec<String> {
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let names = files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".toml")?.to_owned()));
+    let mut names: Vec<String> = names.filter(|name| !name.starts_with(['.', '-'])).collect();
+    names.sort();
+    names
 }

@@ -9,6 +9,7 @@ pub mod id;
 pub mod jobs;
 pub mod json;
 pub mod network;
+pub mod projects;
 pub mod record;
 pub mod secrets;
 pub mod spelling;

@@ -2,6 +2,7 @@
 
 mod access;
 mod delivery;
+mod projects;
 mod record;
 mod retry;
 mod talk;

@@ -11,19 +11,21 @@ use axum::{
     http::{HeaderName, HeaderValue, StatusCode, header, request::Parts},
     response::{IntoResponse, Response},
 };
-
 use serde_json::json;
 use url::form_urlencoded;
 
 use super::{App, messages, oauth::RESOURCE_METADATA};
 use crate::{
-    domain::access::{
-        admission::{self, NotAdmitted, Presented},
-        identity::Caller,
-        oauth::Issuer,
-        token::TokenHash,
+    client,
+    domain::{
+        access::{
+            admission::{self, NotAdmitted, Presented},
+            identity::Caller,
+            oauth::Issuer,
+            token::TokenHash,
+        },
+        json,
     },
-    domain::json,
 };
 
 pub const LARGEST_BODY: usize = 8 << 20;
@@ -94,7 +96,9 @@ impl App {
                 "This Origin is not allowed. The owner can add it to BRIDGE_ALLOWED_ORIGINS.",
             ));
         }
-        let caller = self.authenticate(request).await?;
+        let mut caller = self.authenticate(request).await?;
+        let project = request.headers.get(client::PROJECT_HEADER).and_then(|name| name.to_str().ok());
+        caller.working_project = project.map(Into::into);
         self.throttle(&caller)?;
         if !is_doctor(request) {
             self.room.saw(&caller);

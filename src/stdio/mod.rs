@@ -3,6 +3,8 @@
 mod input;
 mod like;
 
+use std::path::Path;
+
 use anyhow::Context;
 use parking_lot::Mutex;
 use rmcp::{
@@ -17,10 +19,9 @@ use rmcp::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-pub use self::like::Like;
 use crate::{
     client::{Client, Failure},
-    config::Config,
+    config::{self, Config},
     domain::{
         access::{
             identity::{Class, OWNER},
@@ -30,6 +31,8 @@ use crate::{
     },
     mcp,
 };
+
+pub use self::like::Like;
 
 struct Forwarder {
     config: Config,
@@ -53,7 +56,7 @@ pub async fn serve(config: Config, name: String, like: Option<Like>, worker: Opt
 
 impl Forwarder {
     /// The token and the address are read for each call, so that a rotation or a restart needs nothing of the client.
-    fn client(&self) -> Result<Client, String> {
+    async fn client(&self) -> Result<Client, String> {
         let name = &self.name;
         let config = self.config.reloaded().map_err(|cause| format!("{cause:#}"))?;
         let token = config.saved_variable(&token::variable(name)).ok_or_else(|| {
@@ -64,7 +67,8 @@ impl Forwarder {
             format!("{} has no token for {name}. {remedy}.", config.env_path().display())
         })?;
         let client = config.room_url().and_then(|url| Client::new(&url, &token));
-        client.map(Client::patient).map_err(|cause| format!("{cause:#}"))
+        let project = config::projects::containing(&config.home, Path::new(".")).await;
+        client.map(|client| client.patient().working_in(project)).map_err(|cause| format!("{cause:#}"))
     }
 
     fn explain(&self, failure: Failure) -> String {
@@ -81,11 +85,12 @@ impl Forwarder {
     }
 
     async fn call<T: DeserializeOwned>(&self, tool: &str, arguments: Value) -> Result<T, String> {
-        self.client()?.call(tool, &arguments).await.map_err(|failure| self.explain(failure))
+        self.client().await?.call(tool, &arguments).await.map_err(|failure| self.explain(failure))
     }
 
     async fn forward<T: DeserializeOwned>(&self, method: &str, name: &str, arguments: Value) -> Result<T, String> {
-        let result = self.client()?.request(method, name, &arguments).await.map_err(|failure| self.explain(failure))?;
+        let result =
+            self.client().await?.request(method, name, &arguments).await.map_err(|failure| self.explain(failure))?;
         serde_json::from_value(result).map_err(|cause| format!("the room's reply cannot be read: {cause}"))
     }
 }

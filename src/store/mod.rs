@@ -5,6 +5,7 @@ mod engine;
 
 mod access;
 mod delivery;
+mod projects;
 mod record;
 mod talk;
 mod tasks;

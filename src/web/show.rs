@@ -132,6 +132,6 @@ pub fn event_link(kind: Kind, subject: &str, record: Option<i64>, seq: i64) -> O
         (Kind::Agent, _) => format!("/agents#agent-{subject}"),
         (Kind::Schedule, _) => format!("/schedules#schedule-{subject}"),
         (Kind::Comment | Kind::Checkpoint, None)
-        | (Kind::Endpoint | Kind::Client | Kind::Grant | Kind::File | Kind::Room, _) => return None,
+        | (Kind::Endpoint | Kind::Client | Kind::Grant | Kind::File | Kind::Project | Kind::Room, _) => return None,
     })
 }

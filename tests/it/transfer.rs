@@ -113,9 +113,16 @@ async fn an_export_covers_every_table_and_holds_no_token() {
         .await;
     room.cli(&format!("approve {first}")).await;
     night.claim(&room.owner().submit_with("night", "Second", json!({"depends_on": [first]})).await.id()).await;
+    let init =
+        "git init -q shop && git -C shop -c user.name=T -c user.email=t@example.invalid commit --allow-empty -m A";
+    for line in init.split(" && ") {
+        let mut git = tokio::process::Command::new("git");
+        Run::of(git.args(line.split(' ').skip(1)).current_dir(room.path("")), "").await.success();
+    }
+    room.cli("project add shop --root shop").await;
     let exported = export(&room).await;
     let lines = lines(&exported);
-    lines[0].assert_has(json!({"format": "agent-bridge-export", "version": 2, "rows": lines.len() - 2}));
+    lines[0].assert_has(json!({"format": "agent-bridge-export", "version": 3, "rows": lines.len() - 2}));
     let rebuilt = ["activities", "courier", "room_format", "scrubs", "search", "search_position", "sign_ins"];
     let covered = lines.iter().filter_map(|line| line["table"].as_str()).chain(rebuilt).map(String::from);
     assert_eq!(BTreeSet::from_iter(covered), BTreeSet::from_iter(room.database().tables().await));
@@ -137,7 +144,7 @@ async fn a_cut_off_or_edited_export_changes_nothing() {
     let before = export(&room).await;
     for (damaged, cause) in [
         (String::new(), "not written by"),
-        (whole.replacen(r#""version":2"#, r#""version":999"#, 1), "newer"),
+        (whole.replacen(r#""version":3"#, r#""version":999"#, 1), "newer"),
         (whole[..whole.floor_char_boundary(whole.len() / 2)].to_owned(), "cannot be read"),
         (without(r#"{"sha256""#), "last line is missing"),
         (without(r#""table":"inbox""#), "checksum"),

@@ -152,6 +152,9 @@ pub struct Caller {
     /// Names one write, which is refused as a repeat if it arrives again.
     #[serde(skip)]
     pub once: Option<String>,
+    /// The project in whose folder the caller's command runs.
+    #[serde(skip)]
+    pub working_project: Option<String>,
 }
 
 impl Caller {
@@ -165,12 +168,13 @@ impl Caller {
             access: None,
             terms: Terms::default(),
             once: None,
+            working_project: None,
         }
     }
 
     pub fn of(identity: &Identity, credential: Option<TokenHash>) -> Self {
         let Identity { name, provider, class, role, terms, .. } = identity.clone();
-        Self { name, provider, class, role, credential, access: None, terms, once: None }
+        Self { name, provider, class, role, credential, access: None, terms, once: None, working_project: None }
     }
 
     pub fn is_owner(&self) -> bool {

@@ -20,6 +20,7 @@ words! {
         Grant,
         File,
         Schedule,
+        Project,
         Room,
     }
 }
@@ -79,6 +80,9 @@ words! {
         ScheduleTicked,
         /// A schedule cannot make its task for this agent.
         ScheduleFailed,
+        ProjectAdded,
+        ProjectChanged,
+        ProjectRemoved,
         /// Stands in for an event that an imported task lacked.
         Imported,
         AgentAdded,

@@ -254,6 +254,11 @@ pub struct Task {
     /// The schedule that made it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub schedule: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub project: Option<String>,
+    /// The project was chosen before the task's worker had ever told its root, which then has the last word.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_project_assumed: bool,
 }
 
 impl Task {
@@ -313,6 +318,8 @@ impl Task {
             prospects: Prospects::default(),
             answers: None,
             schedule: None,
+            project: None,
+            is_project_assumed: false,
         }
     }
 
@@ -322,12 +329,19 @@ impl Task {
         let links = (&self.depends_on, &self.topic_id, &self.continues);
         let mut whole = to_json(&(wording, &self.created_by, &self.assigned_to, terms, links));
         whole.extend(self.review_by.as_ref().map(to_json));
+        whole.extend(self.project.as_deref());
         sha256(&whole)
     }
 
     /// The worker that the task is assigned to, if any.
     pub fn worker<'a>(&self, directory: &'a Directory) -> Option<&'a Identity> {
         directory.get(self.assigned_to.name()).filter(|identity| identity.class == Class::Worker)
+    }
+
+    /// Whether a worker might do it or review it.
+    pub fn may_reach_a_worker(&self, directory: &Directory) -> bool {
+        let mut assignees = self.review_by.iter().chain([&self.assigned_to]);
+        assignees.any(|assignee| directory.identities.iter().any(|agent| agent.is_worker() && agent.may_take(assignee)))
     }
 
     /// Whether the task may start without the owner being asked.

@@ -119,6 +119,7 @@ impl Task {
         review.priority = self.priority;
         review.requires_completion_approval = false;
         review.topic_id = self.topic_id.clone();
+        review.project = self.project.clone();
         review.barred = self.holders.keys().cloned().collect();
         review.readers = self.holders.keys().chain([&self.created_by]).map(|name| Recipient::identity(name)).collect();
         // Whoever carries the work on after a send-back needs the findings.

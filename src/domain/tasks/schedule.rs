@@ -37,6 +37,7 @@ pub struct Routine {
     pub depends_on: Vec<TaskId>,
     pub topic_id: Option<TopicId>,
     pub continues: Option<TaskId>,
+    pub project: Option<String>,
 }
 
 #[derive(Debug, Clone, Deserialize)]

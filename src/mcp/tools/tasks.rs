@@ -15,6 +15,7 @@ const CLAIM_ID: Param = optional("claim_id", Word, "");
 const BRIEF: Param = optional("brief", Flag, "Pass true: a short reply.");
 const PRIORITY: Param = optional("priority", Choice(Priority::VARIANTS), "");
 const MODE: Param = optional("mode", Choice(Mode::VARIANTS), "");
+const PROJECT: Param = optional("project", Word, "");
 
 const STEP: &[Param] = &[
     required("key", Word, "Unique here."),
@@ -32,6 +33,7 @@ pub const PLAN: &[Param] = &[
     required("title", Text, ""),
     optional("instructions", Text, "The goal.").or("goal"),
     required("steps", Records(STEP), "At most 50, as in submit_task."),
+    PROJECT,
     optional("topic_id", Word, ""),
     KEY,
 ];
@@ -63,6 +65,7 @@ pub static TOOLS: &[Tool] = &[
             optional("depends_on", Words, "Ids of tasks whose results it needs."),
             optional("topic_id", Word, ""),
             optional("mode", Choice(Mode::VARIANTS), "Default write."),
+            optional("project", Word, "From bridge_status, or none."),
             optional("continues", Word, "Your task whose worker thread to resume."),
             KEY,
         ],
@@ -88,6 +91,7 @@ pub static TOOLS: &[Tool] = &[
             optional("assigned_to", Word, ""),
             optional("plan_id", Word, ""),
             optional("topic_id", Word, ""),
+            PROJECT,
             LIST_LIMIT,
             LIST_CURSOR,
         ],
@@ -176,6 +180,7 @@ pub static TOOLS: &[Tool] = &[
             optional("to", Word, "A worker, or manual for a prompt to paste."),
             optional("kind", Choice(Purpose::VARIANTS), ""),
             optional("files", Words, "Paths in the worker's root.").or("relevant_files"),
+            PROJECT,
             optional("cwd", Word, ""),
             optional("context", Text, ""),
             optional("constraints", Text, ""),
@@ -200,7 +205,7 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "bridge_status",
         action: Action::Read,
-        about: "Who you are, the roles, agents and workers, and task counts.",
+        about: "Who you are, the roles, agents, workers and projects, and task counts.",
         params: &[],
         run: handler!(|room, caller, _| Reply::whole(&room.status(caller).await?)),
     },

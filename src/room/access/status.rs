@@ -19,6 +19,7 @@ use crate::{
         error::Result,
         id::GrantId,
         jobs::run::{Fitness, Readiness},
+        projects::{Project, Scope},
         tasks::Status,
         time::Time,
     },
@@ -95,6 +96,12 @@ pub struct AgentView {
     pub ready: Option<bool>,
     #[serde(flatten)]
     pub worker: Option<Readiness>,
+    /// The projects that a worker serves.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub projects: Vec<String>,
+    /// For the owner alone: the folder of a worker with a root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub root: Option<String>,
 }
 
 impl AgentView {
@@ -103,6 +110,8 @@ impl AgentView {
         let terms = &self.terms;
         let wait = humantime::format_duration(terms.cover_after());
         let duties = [
+            (!self.projects.is_empty()).then(|| format!("serves {}", self.projects.join(" and "))),
+            self.root.as_ref().map(|root| format!("in {root}")),
             (!terms.covers.is_empty()).then(|| format!("covers {} after {wait}", terms.covers.join(" and "))),
             terms.answers_mentions.then(|| "answers mentions".into()),
             (terms.sees == Sees::All).then(|| "sees all tasks".into()),
@@ -134,6 +143,8 @@ pub struct RoomStatus {
     /// How many of the tasks that the caller may see have each status.
     pub tasks: BTreeMap<Status, i64>,
     pub roles: Vec<String>,
+    /// Without their notes, which come with each claim.
+    pub projects: Vec<Project>,
     pub agents: Vec<AgentView>,
 }
 
@@ -200,6 +211,7 @@ impl Room {
         self.authorize(caller, Action::Read).await?;
         let directory = self.directory().await?;
         let mut stored = self.store.presence().await?;
+        let projects = self.store.projects().await?;
         let latest = &self.sightings.lock().latest;
         let view = |identity: &Identity| {
             let presence = stored.remove(&identity.name).unwrap_or_default();
@@ -210,12 +222,18 @@ impl Room {
                 false => reported,
             });
             let ready = worker.as_ref().is_some_and(|worker| worker.readiness == Fitness::Ready);
+            let served = presence.scope.as_ref().map(|scope| scope.served(&projects)).unwrap_or_default().into_iter();
             AgentView {
                 terms: identity.terms.clone(),
                 rest: own_pause(identity).into(),
                 last_seen,
                 ready: (identity.class == Class::Worker).then_some(ready),
                 worker,
+                projects: served.map(|project| project.name.clone()).collect(),
+                root: match presence.scope {
+                    Some(Scope::Root { folder, .. }) if caller.is_owner() => Some(folder),
+                    _ => None,
+                },
                 identity: identity.clone(),
             }
         };
@@ -227,6 +245,7 @@ impl Room {
         agents.retain(|agent| !agent.identity.revoked);
         let mut tasks: BTreeMap<_, _> = Status::VARIANTS.iter().map(|status| (*status, 0)).collect();
         tasks.extend(self.store.task_counts(caller).await?);
+        let projects = self.store.projects().await?.into_iter();
         let directory = self.store.directory();
         Ok(RoomStatus {
             you: You { caller: caller.clone(), rest: directory.get(&caller.name).and_then(own_pause).into() },
@@ -234,6 +253,7 @@ impl Room {
             version: crate::VERSION,
             tasks,
             roles: directory.roles.clone(),
+            projects: projects.map(|project| Project { notes: None, ..project }).collect(),
             agents,
         })
     }

@@ -60,6 +60,10 @@ async fn find(tx: &Tx, caller: &Caller, kind: Redactable, id: &str) -> Result<Re
         Redactable::Schedule => {
             return Err(error!(NotFound, "no schedule has had that name. `agent-bridge schedule list` shows them."));
         }
+        Redactable::Project if tx.has_logged_project(id).await? => Redaction::Project(id.into()),
+        Redactable::Project => {
+            return Err(error!(NotFound, "no project has had that name. `agent-bridge project list` shows them."));
+        }
         Redactable::Role => Redaction::Role(tx.directory.role_or_removed(id)?.into()),
         Redactable::Agent => Redaction::Agent(tx.directory.identity(id)?.name.clone()),
         Redactable::Client => Redaction::Client(tx.logged_client(&ClientId::prefix(id)?).await?),

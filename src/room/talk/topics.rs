@@ -15,7 +15,7 @@ use crate::{
         },
         text::{self, Screen},
     },
-    room::{Page, Room, parse_cursor, retry, tasks::queue::flow, waiting::Wait},
+    room::{Page, Room, parse_cursor, projects::Placement, retry, tasks::queue::flow, waiting::Wait},
     store::{Change, Interest, Outcome, Tx},
 };
 
@@ -87,7 +87,12 @@ async fn post(tx: &Tx, change: &mut Change, comment: &Comment, mut topic: Topic,
     let answers = topic.answers_to(comment, &audience, &tx.directory);
     change.post_comment(comment, &topic, audience);
     let mut flow = flow(tx, change);
-    for (task, wording) in answers {
+    for (mut task, wording) in answers {
+        // A mention cannot name a project, so where there is a choice the answer has none.
+        let placement = Placement::of(tx, &Caller::owner(), None, std::slice::from_ref(&task)).await?;
+        if !matches!(placement, Placement::Unknown(_)) {
+            placement.assign(&mut task, tx)?;
+        }
         flow.submit(&task, true, wording);
     }
     change.record_flow(flow.settle().await?);

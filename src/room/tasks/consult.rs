@@ -41,6 +41,7 @@ pub struct Question {
     pub task_summary: Option<String>,
     pub logs: Option<String>,
     pub thread: Option<String>,
+    pub project: Option<String>,
     pub wait_seconds: u64,
     pub idempotency_key: Option<String>,
 }
@@ -86,7 +87,7 @@ pub enum ThreadChoice {
 impl ThreadChoice {
     /// The id of the consultation that `task` continues.
     pub(in crate::room) async fn find(self, tx: &Tx, task: &Task) -> Result<Option<TaskId>> {
-        let cwd = |task: &Task| task.consultation.as_ref().map(|asked| asked.cwd.clone());
+        let folder = |task: &Task| (task.project.clone(), task.consultation.as_ref().map(|asked| asked.cwd.clone()));
         if self == Self::None {
             return Ok(None);
         }
@@ -95,7 +96,7 @@ impl ThreadChoice {
             let page = tx.consultations(&task.created_by, task.assigned_to.name(), before).await?;
             let is_warm = |earlier: &&Task| self == Self::Last || tx.now.since(earlier.updated_at) < THREAD_STAYS_WARM;
             let fits = |earlier: &&Task| {
-                cwd(earlier) == cwd(task) && !matches!(earlier.status, Status::Rejected | Status::Cancelled)
+                folder(earlier) == folder(task) && !matches!(earlier.status, Status::Rejected | Status::Cancelled)
             };
             match (page.iter().filter(is_warm).find(fits), page.last().filter(is_warm)) {
                 (None, Some(oldest)) => before = oldest.seq,
@@ -161,6 +162,7 @@ impl Room {
             requires_completion_approval: Some(false),
             mode: Mode::ReadOnly,
             continues,
+            project: question.project,
             consultation: Some((consultation, thread)),
             idempotency_key: question.idempotency_key,
             ..Submission::default()

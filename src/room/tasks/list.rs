@@ -11,7 +11,7 @@ use crate::{
         },
         error::Result,
         id::{TaskId, TopicId},
-        spelling,
+        projects, spelling,
         tasks::Status,
         time::Time,
     },
@@ -26,6 +26,7 @@ pub struct TaskQuery {
     pub assigned_to: Option<String>,
     pub plan_id: Option<String>,
     pub topic_id: Option<String>,
+    pub project: Option<String>,
     /// Only tasks that have changed since.
     #[serde(skip)]
     pub since: Option<Time>,
@@ -62,6 +63,9 @@ impl Room {
         }
         if let Some(given) = &query.topic_id {
             filter.topic_id = Some(self.store.topic(&TopicId::prefix(given)?).await?.id);
+        }
+        if let Some(given) = &query.project {
+            filter.project = Some(projects::named_or_none(given, &self.store.projects().await?)?);
         }
         if let Some(since) = query.since {
             filter.after = Some(self.store.last_seq_before(since).await?);

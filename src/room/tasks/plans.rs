@@ -12,7 +12,7 @@ use crate::{
         },
         error::{Error, Result, error, refuse},
         id::{TaskId, TopicId},
-        spelling,
+        is_default, spelling,
         tasks::{
             Dependencies, Mode, Priority, Task,
             flow::Wording,
@@ -21,7 +21,7 @@ use crate::{
         text::{self, Screen},
         to_json,
     },
-    room::{Room, retry},
+    room::{Room, projects::Placement, retry},
     store::{Outcome, Tx},
 };
 
@@ -34,6 +34,8 @@ pub struct NewPlan {
     steps: Vec<NewStep>,
     topic_id: Option<String>,
     idempotency_key: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub project: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -122,7 +124,7 @@ fn order_of(steps: &[Step]) -> Result<Vec<usize>> {
 async fn resolve(tx: &Tx, caller: &Caller, plan: &mut Task, steps: &[Step]) -> Result<Vec<Task>> {
     let mut tasks = Vec::new();
     for step in steps {
-        let mut task = step.submission.resolve(tx, caller).await.map_err(in_step(&step.key))?;
+        let mut task = step.submission.resolve_as_step(tx, caller).await.map_err(in_step(&step.key))?;
         task.key = Some(step.key.clone());
         task.plan_id = Some(plan.id.clone());
         task.topic_id = plan.topic_id.clone();
@@ -139,6 +141,21 @@ async fn resolve(tx: &Tx, caller: &Caller, plan: &mut Task, steps: &[Step]) -> R
     Ok(tasks)
 }
 
+/// Gives the plan and its steps one project, unless its steps are for workers whose roots differ.
+async fn place(tx: &Tx, caller: &Caller, named: Option<&str>, plan: &mut Task, steps: &mut [Task]) -> Result<()> {
+    let placement = Placement::of(tx, caller, named, steps).await?;
+    placement.assign(plan, tx)?;
+    for step in steps {
+        match placement {
+            Placement::Several => {
+                Placement::of(tx, caller, None, std::slice::from_ref(step)).await?.assign(step, tx)?
+            }
+            _ => placement.assign(step, tx)?,
+        }
+    }
+    Ok(())
+}
+
 impl Room {
     pub async fn submit_plan(&self, caller: &Caller, new: NewPlan) -> Result<Receipt> {
         let retry = retry::new(caller, Action::SubmitPlan, new.idempotency_key.as_deref(), &new)?;
@@ -148,21 +165,23 @@ impl Room {
         let goal = screen.optional("instructions", new.instructions.as_deref(), text::DOCUMENT)?.unwrap_or_default();
         let steps = read_steps(&new.steps, &screen)?;
         let order = order_of(&steps)?;
-        let fingerprint = sha256(&to_json(&(&caller.name, &title, &goal, &new.steps, &new.topic_id)));
+        let proposed = to_json(&(&caller.name, &title, &goal, &new.steps, &new.topic_id));
         self.write(caller, Action::SubmitPlan, move |tx, caller| async move {
             if let Some(first) = repeated(&tx, retry.as_ref()).await? {
                 return Ok(Outcome::unchanged(Receipt::of_write(first)));
-            }
-            if retry.is_none()
-                && let Some(twin) = twin_of(&tx, &caller, &fingerprint).await?
-            {
-                return Ok(Outcome::unchanged(Receipt::of_duplicate(twin)));
             }
             let mut plan = Task::new(TaskId::generate(), &caller.name, Assignee::Identity(OWNER.into()), tx.now);
             if let Some(id) = &new.topic_id {
                 plan.topic_id = Some(tx.topic(&TopicId::prefix(id)?).await?.id);
             }
-            let tasks = resolve(&tx, &caller, &mut plan, &steps).await?;
+            let mut tasks = resolve(&tx, &caller, &mut plan, &steps).await?;
+            place(&tx, &caller, new.project.as_deref(), &mut plan, &mut tasks).await?;
+            let fingerprint = sha256(&(proposed + plan.project.as_deref().unwrap_or_default()));
+            if retry.is_none()
+                && let Some(twin) = twin_of(&tx, &caller, &fingerprint).await?
+            {
+                return Ok(Outcome::unchanged(Receipt::of_duplicate(twin)));
+            }
             let mut change = tx.change();
             let mut flow = flow(&tx, &change);
             let plan = flow.submit(

@@ -13,6 +13,7 @@ use crate::{
             policy::Action,
         },
         error::{Code, Result, error, refuse},
+        projects,
         record::event::{Draft, Kind, Verb},
         spelling,
         tasks::{
@@ -35,6 +36,8 @@ pub struct ScheduleView {
     pub rhythm: Rhythm,
     pub title: String,
     pub assigned_to: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
     pub next_run: Time,
     /// The task of the last tick, whose status is its outcome.
     pub last: Option<Link>,
@@ -52,6 +55,7 @@ fn submission(routine: &Routine) -> Submission {
         depends_on: routine.depends_on.iter().map(ToString::to_string).collect(),
         topic_id: routine.topic_id.as_ref().map(ToString::to_string),
         continues: routine.continues.as_ref().map(ToString::to_string),
+        project: Some(routine.project.as_deref().unwrap_or(projects::NONE).into()),
         ..Submission::default()
     }
 }
@@ -147,6 +151,7 @@ impl Room {
                 depends_on: task.depends_on,
                 topic_id: task.topic_id,
                 continues: task.continues,
+                project: task.project,
             };
             let schedule = Schedule { name, next_at: rhythm.next_after(tx.now)?, rhythm, routine, last_task: None };
             let mut change = tx.change();
@@ -204,6 +209,7 @@ impl Room {
             rhythm,
             title: routine.title,
             assigned_to: routine.assigned_to,
+            project: routine.project,
             next_run: next_at,
             last,
         })

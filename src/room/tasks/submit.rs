@@ -15,7 +15,7 @@ use crate::{
         text::{self, Screen},
         to_json,
     },
-    room::{Room, retry},
+    room::{Room, projects::Placement, retry},
     store::{Db, Outcome, Tx},
 };
 
@@ -36,6 +36,8 @@ pub struct Submission {
     pub consultation: Option<(Consultation, ThreadChoice)>,
     #[serde(skip_serializing_if = "is_default")]
     pub review_by: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub project: Option<String>,
 }
 
 /// The full ids of the named tasks, and how they stand. `known` are those that the task has already.
@@ -86,6 +88,14 @@ impl Submission {
 
     /// The task, with every name and id resolved.
     pub(super) async fn resolve(&self, tx: &Tx, caller: &Caller) -> Result<Task> {
+        let mut task = self.resolve_as_step(tx, caller).await?;
+        let placement = Placement::of(tx, caller, self.project.as_deref(), std::slice::from_ref(&task)).await?;
+        placement.assign(&mut task, tx)?;
+        Ok(task)
+    }
+
+    /// The task without its project, which a step gets from its plan.
+    pub(super) async fn resolve_as_step(&self, tx: &Tx, caller: &Caller) -> Result<Task> {
         let mut task = Task::new(TaskId::generate(), &caller.name, tx.directory.assignee(&self.assigned_to)?, tx.now);
         task.requires_completion_approval = self.requires_completion_approval.unwrap_or(true);
         task.priority = self.priority;

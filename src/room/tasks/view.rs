@@ -77,6 +77,13 @@ pub struct TaskView {
     pub requires_completion_approval: bool,
     pub priority: Priority,
     pub mode: Mode,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    /// Only with `inputs`: the branch that the project's work starts from, and what every agent should know.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project_branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project_notes: Option<String>,
     pub depends_on: Vec<TaskId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dependencies: Option<Dependencies>,
@@ -321,6 +328,9 @@ impl TaskView {
             requires_completion_approval: task.requires_completion_approval,
             priority: task.priority,
             mode: task.mode,
+            project: task.project,
+            project_branch: None,
+            project_notes: None,
             depends_on: task.depends_on,
             topic_id: task.topic_id,
             continues: task.continues,

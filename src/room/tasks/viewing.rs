@@ -361,6 +361,12 @@ impl Room {
         if caller.class == Class::Worker {
             view.last_redaction = self.store.last_redaction().await?;
         }
+        if let Some(name) = &task.project
+            && let Some(project) = self.store.projects().await?.into_iter().find(|project| project.name == *name)
+        {
+            view.project_branch = Some(project.branch);
+            view.project_notes = project.notes;
+        }
         let mut plan_id = task.plan_id.clone();
         let mut inputs = Vec::new();
         for input in self.records_in_order(caller, &task.inputs().cloned().collect::<Vec<_>>(), PIECE).await? {

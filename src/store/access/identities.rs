@@ -8,6 +8,7 @@ use crate::{
         error::Result,
         id::GrantId,
         jobs::run::Readiness,
+        projects::Scope,
         record::event::Draft,
         time::Time,
         to_json,
@@ -20,6 +21,7 @@ pub struct Presence {
     name: String,
     pub last_seen: Option<Time>,
     pub readiness: Option<Readiness>,
+    pub scope: Option<Scope>,
 }
 
 impl Db {
@@ -31,7 +33,7 @@ impl Db {
     }
 
     pub async fn presence(&self) -> Result<HashMap<String, Presence>> {
-        let all: Vec<Presence> = self.all(sql!("SELECT name, last_seen, readiness FROM identities")).await?;
+        let all: Vec<Presence> = self.all(sql!("SELECT name, last_seen, readiness, scope FROM identities")).await?;
         Ok(all.into_iter().map(|presence| (presence.name.clone(), presence)).collect())
     }
 

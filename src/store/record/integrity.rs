@@ -21,7 +21,13 @@ use crate::{
     },
 };
 
-const UNACCOUNTED: [(&str, &str); 5] = [
+const UNACCOUNTED: [(&str, &str); 6] = [
+    (
+        "project",
+        "SELECT name FROM projects p WHERE p.seq <> COALESCE(
+        (SELECT MAX(seq) FROM events e WHERE e.kind = 'project' AND e.subject = p.name AND e.action <> 'redacted'), 0)
+        ORDER BY p.seq LIMIT 1",
+    ),
     (
         "file",
         "SELECT id FROM files f WHERE NOT EXISTS

@@ -75,6 +75,9 @@ fn events_of(redaction: &Redaction) -> Sql {
         Redaction::Topic(topic) => sql!("($1)", topic.first_seq),
         Redaction::File(id) => named(Kind::File, id),
         Redaction::Schedule(name) => named(Kind::Schedule, name),
+        Redaction::Project(name) => {
+            sql!("(SELECT seq FROM events WHERE kind = 'project' AND subject = $1 AND action <> 'redacted')", name)
+        }
         Redaction::Role(name) => named(Kind::Role, name),
         Redaction::Agent(name) => named(Kind::Agent, name),
         Redaction::Client(id) => named(Kind::Client, id),
@@ -85,7 +88,7 @@ fn events_of(redaction: &Redaction) -> Sql {
 fn erase_row(redaction: &Redaction) -> Option<Sql> {
     Some(match redaction {
         Redaction::Comment(comment) => sql!("UPDATE comments SET body = $2 WHERE id = $1", comment.id, REDACTED),
-        Redaction::TaskEvent(..) => return None,
+        Redaction::TaskEvent(..) | Redaction::Project(_) => return None,
         Redaction::Task(id) | Redaction::Wording(id) => {
             sql!("UPDATE tasks SET title = $2, instructions = $2, fingerprint = NULL WHERE id = $1", id, REDACTED)
         }
@@ -103,7 +106,7 @@ fn erase_row(redaction: &Redaction) -> Option<Sql> {
         Redaction::File(id) => sql!("DELETE FROM file_chunks WHERE file_id = $1", id),
         // It has nothing left to ask for.
         Redaction::Schedule(name) => sql!("DELETE FROM schedules WHERE name = $1", name),
-        Redaction::Agent(name) => sql!("UPDATE identities SET readiness = NULL WHERE name = $1", name),
+        Redaction::Agent(name) => sql!("UPDATE identities SET readiness = NULL, scope = NULL WHERE name = $1", name),
         Redaction::Client(id) => sql!("UPDATE clients SET name = $2 WHERE id = $1", id, REDACTED),
     })
 }

@@ -30,6 +30,7 @@ const TABLES: &[(&str, &str)] = &[
     ("task_inputs", "held, task_id, reader"),
     ("spending", "seq"),
     ("schedules", "name"),
+    ("projects", "name"),
     ("files", "id"),
     ("file_chunks", "file_id, position"),
     ("inbox", "address, rank, seq"),

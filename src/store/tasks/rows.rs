@@ -38,12 +38,13 @@ pub(in crate::store) struct Keys {
     title_seq: Option<i64>,
     instructions_seq: Option<i64>,
     findings_seq: Option<i64>,
+    project: Option<String>,
 }
 
 impl Keys {
     pub const COLUMNS: &str =
         "id, seq, status, assigned_to, active_role, stalls_at, result_seq, note_seq, remark_seq, consulted_by,
-         plan_id, topic_id, reviews, title_seq, instructions_seq, findings_seq";
+         plan_id, topic_id, reviews, title_seq, instructions_seq, findings_seq, project";
 
     pub fn of(task: &Task) -> Self {
         Self {
@@ -63,6 +64,7 @@ impl Keys {
             title_seq: task.title_seq,
             instructions_seq: task.instructions_seq,
             findings_seq: task.findings().map(|findings| findings.seq),
+            project: task.project.clone(),
         }
     }
 
@@ -92,6 +94,7 @@ impl Keys {
             self.title_seq.into(),
             self.instructions_seq.into(),
             self.findings_seq.into(),
+            self.project.into(),
         ]
     }
 }

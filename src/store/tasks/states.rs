@@ -80,6 +80,8 @@ pub struct TaskFilter {
     pub active_role: Option<String>,
     pub plan_id: Option<TaskId>,
     pub topic_id: Option<TopicId>,
+    /// `Some(None)` asks for the tasks that have no project.
+    pub project: Option<Option<String>>,
     /// Only those last changed after this event.
     pub after: Option<i64>,
     pub before: Option<i64>,
@@ -140,6 +142,10 @@ impl Db {
             filter.assigned_to.as_ref().map(|name| sql!("t.assigned_to = $1 AND", name)),
             filter.plan_id.as_ref().map(|plan| sql!("t.plan_id = $1 AND", plan)),
             filter.topic_id.as_ref().map(|topic| sql!("t.topic_id = $1 AND", topic)),
+            filter.project.as_ref().map(|project| match project {
+                Some(name) => sql!("t.project = $1 AND", name),
+                None => sql!("t.project IS NULL AND"),
+            }),
         ];
         let selection = match conditions.into_iter().flatten().reduce(Sql::then) {
             Some(by_column) => sql!("WHERE").then(by_column).then(visible_to(caller)).then(newest("t")),

@@ -230,6 +230,28 @@ impl Repository {
         self.git().args(["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")]).object_if_any()
     }
 
+    /// A clone that has never checked the branch out has it from its remote.
+    pub async fn branch_tip(&self, branch: &str) -> Result<Option<ObjectId>> {
+        for prefix in ["refs/heads", "refs/remotes/origin"] {
+            let exact = self.git().args(["show-ref", "--verify", "--hash", &format!("{prefix}/{branch}")]);
+            if let Some(tip) = exact.object_if_any()? {
+                return Ok(Some(tip));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `None` if `HEAD` is detached.
+    pub async fn current_branch(&self) -> Result<Option<String>> {
+        let name = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).attempt()?.stdout;
+        Ok(String::from_utf8_lossy(&name).trim_end().strip_prefix("refs/heads/").map(Into::into))
+    }
+
+    /// The commit at which the history of `tip` begins, leaving aside what was merged into it.
+    pub async fn first_commit(&self, tip: &ObjectId) -> Result<ObjectId> {
+        self.git().args(["rev-list", "--first-parent", "--max-parents=0", tip]).object()
+    }
+
     pub fn empty_tree(&self) -> Result<ObjectId> {
         self.git().args(["hash-object", "-t", "tree", "-w", "--stdin"]).object()
     }

@@ -22,6 +22,7 @@ pub struct Choices {
     /// Roles first, then the agents that are not simply a role's.
     pub assignees: Vec<String>,
     pub prerequisites: Vec<Link>,
+    pub projects: Vec<String>,
 }
 
 impl Choices {
@@ -36,7 +37,8 @@ impl Choices {
         assignees.push(ANY.into());
         let prerequisites =
             if offers_dependencies { visit.room.prerequisites(&visit.owner).await? } else { Vec::new() };
-        Ok(Self { assignees, prerequisites })
+        let projects = visit.room.projects(&visit.owner).await?.into_iter().map(|project| project.name).collect();
+        Ok(Self { assignees, prerequisites, projects })
     }
 
     /// With one that is no longer on offer, so that a form never changes it unasked.

@@ -12,6 +12,7 @@ mod isolation;
 mod jobs;
 mod mock;
 mod patches;
+mod projects;
 mod recovery;
 mod redaction;
 mod saved;
