@@ -7,19 +7,25 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
+use futures_util::{FutureExt, future::LocalBoxFuture};
 use serde_json::json;
 
 use super::{Session, output};
 use crate::{
+    config::projects,
     domain::{
-        jobs::changes::{ObjectId, Totals},
-        tasks::Status,
+        error::Code,
+        id::FileId,
+        jobs::{changes::Totals, revision::Source},
+        spelling::short,
+        tasks::{Status, Task},
         text,
     },
-    room::Patches,
+    room::Changes,
     system::{
         decode,
-        git::{Misfit, Repository},
+        git::{self, Applied, Diff, Git, Integrator, Repository},
+        platform,
     },
 };
 
@@ -29,96 +35,183 @@ pub enum ChangesCommand {
     #[command(after_help = examples!("diff 3f9a1c"))]
     Diff {
         id: String,
-        /// A folder in the repository, where a plan's patches are summed into one
-        #[arg(long, value_name = "DIR", default_value = ".")]
-        repo: PathBuf,
+        /// A folder in the repository, where a plan's steps are merged [default: this one, or the project's]
+        #[arg(long, value_name = "DIR")]
+        repo: Option<PathBuf>,
     },
-    /// Apply a completed task's or plan's patch to a working tree, all or nothing
+    /// Merge a completed task's or plan's change into a working tree, all or nothing
     #[command(after_help = examples!("apply 3f9a1c --repo ~/project"))]
     Apply {
         id: String,
-        /// A folder in the repository
-        #[arg(long, value_name = "DIR", default_value = ".")]
-        repo: PathBuf,
+        /// A folder in the repository [default: this one, or outside any the project's]
+        #[arg(long, value_name = "DIR")]
+        repo: Option<PathBuf>,
     },
 }
 
-fn sum(patches: &[Vec<u8>], origin: Option<&ObjectId>, folder: &Path) -> Result<Vec<u8>> {
-    let origin = origin.context("no job of the plan was isolated")?;
-    let elsewhere = || format!("{} is not in the repository where they were made (see --repo)", folder.display());
-    let repository = Repository::containing(folder).with_context(elsewhere)?;
-    let origin = repository.commit(origin)?.with_context(elsewhere)?;
-    repository.sum(&origin, patches).context("they do not fit one commit")
+fn print(patch: &[u8]) -> Result<()> {
+    if io::stdout().is_terminal() { output::say(&decode::lossy(patch)) } else { Ok(io::stdout().write_all(patch)?) }
+}
+
+/// A task that depends on conflicting work gets it with markers, and its own result then holds all of it.
+fn how_to_settle(task: &Task) -> String {
+    format!(
+        "To have a worker settle it, run `agent-bridge create --to WORKER --depends-on {} --title Merge \
+         --instructions 'Resolve the conflicts.'`, and take that task's change in place of this one",
+        short(&task.id)
+    )
 }
 
 impl Session {
     pub(super) async fn changes(&self, command: ChangesCommand) -> Result<()> {
-        match command {
-            ChangesCommand::Diff { id, repo } => self.diff(self.room.patches(&self.owner, &id).await?, &repo).await,
-            ChangesCommand::Apply { id, repo } => self.apply(self.room.patches(&self.owner, &id).await?, repo).await,
+        let (ChangesCommand::Diff { id, repo } | ChangesCommand::Apply { id, repo }) = &command;
+        let changes = self.room.changes(&self.owner, id).await?;
+        let stopped = platform::stop_or_hangup()?;
+        let working = async {
+            match command {
+                ChangesCommand::Diff { .. } => self.diff(&changes, repo.as_deref()).await,
+                ChangesCommand::Apply { .. } => self.apply(&changes, repo.as_deref()).await,
+            }
+        };
+        tokio::select! {
+            biased;
+            outcome = working => outcome,
+            () = stopped => bail!("it was interrupted. Running it again is safe"),
         }
     }
 
-    async fn contents(&self, patches: &Patches) -> Result<Vec<Vec<u8>>> {
-        let mut contents = Vec::new();
-        for (_, file) in &patches.files {
-            contents.push(self.room.read_range(file, 0, file.bytes).await?);
-        }
-        Ok(contents)
+    /// `None` if it has been redacted.
+    pub(super) fn read_patch(&self, id: FileId) -> LocalBoxFuture<'_, Result<Option<Vec<u8>>>> {
+        let reading = async move {
+            match self.room.file(&self.owner, &id).await {
+                Ok(file) => Ok(Some(self.room.read_range(&file, 0, file.bytes).await?)),
+                Err(gone) if gone.code == Code::NotFound => Ok(None),
+                Err(cause) => Err(cause.into()),
+            }
+        };
+        reading.boxed_local()
     }
 
-    async fn diff(&self, patches: Patches, folder: &Path) -> Result<()> {
-        let mut contents = self.contents(&patches).await?;
-        if contents.len() > 1 {
-            match sum(&contents, patches.origin.as_ref(), folder) {
-                Ok(sum) => contents = vec![sum],
-                Err(cause) => output::warn(&format!(
-                    "The steps' patches follow one another, because {cause}. Where two change one file, `git apply` can get that wrong: use `agent-bridge apply`."
-                )),
-            }
+    /// The branch of the task's project.
+    pub(super) async fn branch_of(&self, task: &Task) -> Result<Option<String>> {
+        let mut projects = self.room.projects(&self.owner).await?.into_iter();
+        Ok(projects.find(|project| Some(&project.name) == task.project.as_ref()).map(|project| project.branch))
+    }
+
+    fn project_root(&self, task: &Task) -> Option<PathBuf> {
+        Some(projects::read(&self.config.home, task.project.as_ref()?).ok()?.root)
+    }
+
+    /// The repository that holds `folder`, if the work was done in it or in a clone of it.
+    async fn repository_for(&self, Changes { task, work, .. }: &Changes, folder: &Path) -> Result<Repository> {
+        Git::version().await?;
+        let repository = Repository::containing(folder).await.with_context(|| {
+            format!("{} is not in a git repository. Give the one that was worked on with --repo", folder.display())
+        })?;
+        let top = repository.top().display();
+        if let (Some(wanted), Some(found)) = (&task.project, projects::containing(&self.config.home, folder).await) {
+            ensure!(*wanted == found, "the work is for the project {wanted}, and {top} is that of {found}");
         }
-        for patch in contents {
-            if io::stdout().is_terminal() {
-                output::say(&decode::lossy(&patch))?;
-            } else {
-                io::stdout().write_all(&patch)?;
-            }
+        let first_commits = || work.revisions.iter().filter_map(|revision| revision.repository.as_ref());
+        let present = repository.present(first_commits()).await?;
+        for revision in work.revisions.iter().filter(|_| !repository.is_shallow()) {
+            ensure!(
+                revision.repository.as_ref().is_none_or(|first| present.contains(first)),
+                "task {} was done in another repository than {top}. Give that one with --repo",
+                short(&revision.id.task)
+            );
         }
-        ensure!(patches.missing.is_empty(), "the room lacks part of the change: {}", patches.missing.join(" "));
-        if patches.files.is_empty() {
-            output::warn("No worker has changed a file for it.");
+        Ok(repository)
+    }
+
+    async fn diff(&self, changes: &Changes, folder: Option<&Path>) -> Result<()> {
+        let Changes { task, work, patches, missing } = changes;
+        ensure!(missing.is_empty(), "the room lacks part of the change: {}", missing.join(" "));
+        let is_stored_whole = match work.own()? {
+            Some(own) => !own.resolves_conflicts() && !matches!(own.source, Source::Named(_)),
+            None => work.revisions.is_empty(),
+        };
+        let stored = async || match patches.last() {
+            Some((_, file)) => print(&self.room.read_range(file, 0, file.bytes).await?),
+            None => Ok(output::warn("No worker has changed a file for it.")),
+        };
+        if is_stored_whole {
+            return stored().await;
+        }
+        let mut found = self.repository_for(changes, folder.unwrap_or(Path::new("."))).await;
+        if let (Err(_), None, Some(root)) = (&found, folder, self.project_root(task)) {
+            found = self.repository_for(changes, &root).await;
+        }
+        let is_one_patch = work.revisions.len() == 1 && patches.len() == 1;
+        // Work that an earlier release did in place is in the owner's files, and need not fit any commit.
+        if is_one_patch && (found.is_err() || work.revisions.iter().all(|revision| revision.was_done_in_place())) {
+            return stored().await;
+        }
+        let scratch = tempfile::tempdir()?;
+        let repository = found.context("its parts must be merged into one patch")?.staged_in(scratch.path())?;
+        let onto = repository.starting_point(self.branch_of(task).await?.as_deref()).await?;
+        let read_patch = |id| self.read_patch(id);
+        let mut integrator = Integrator::new(&repository, work, &read_patch).await?;
+        let inputs = integrator.integrate(&onto, &work.tips).await?;
+        let merge = integrator.with_own(&onto, inputs).await?;
+        ensure!(
+            merge.conflicts.is_empty(),
+            "its parts conflict with each other or with the branch:\n{}\n`agent-bridge diff TASK` shows one part. {}",
+            merge.list_conflicts(),
+            how_to_settle(task)
+        );
+        let diff = Diff::between(&repository, &onto, &merge.commit).await?;
+        if diff.changes.is_empty() {
+            output::warn("It changes nothing on the branch as it is now.");
+        }
+        print(&diff.patch().await?)
+    }
+
+    async fn apply(&self, changes: &Changes, folder: Option<&Path>) -> Result<()> {
+        let Changes { task, work, missing, .. } = changes;
+        ensure!(task.status == Status::Completed, "it is {}, and only completed work is applied", task.status);
+        ensure!(missing.is_empty(), "nothing was changed, because the room lacks part of it: {}", missing.join(" "));
+        let has_work = match work.own()? {
+            Some(own) => !own.is_empty || own.resolves_conflicts(),
+            None => !work.tips.is_empty(),
+        };
+        ensure!(has_work, "no worker has changed a file for it, so there is nothing to apply");
+        let here = Path::new(".");
+        let folder = match (folder, self.project_root(task)) {
+            (None, Some(root)) if Repository::containing(here).await.is_err() => root,
+            (given, _) => given.unwrap_or(here).into(),
+        };
+        let scratch = tempfile::tempdir()?;
+        let repository = self.repository_for(changes, &folder).await?.staged_in(scratch.path())?;
+        let read_patch = |id| self.read_patch(id);
+        let mut integrator = Integrator::new(&repository, work, &read_patch).await?;
+        let (changed, untracked) = match git::apply(&repository, &mut integrator, work).await {
+            Ok(Applied::Done { changes, untracked }) => (changes, untracked),
+            Ok(Applied::Conflicts(paths)) => bail!(
+                "the change does not fit this tree, so nothing was changed:\n{paths}\nIf those are your own edits, commit \
+                 or stash them. {}",
+                how_to_settle(task)
+            ),
+            Err(cause) => return Err(cause.context("it was not applied")),
+        };
+
+        let top = repository.top().display().to_string();
+        let report = json!({ "applied": !changed.is_empty(), "repository": top, "changes": changed });
+        self.out.show(&report, |_| {
+            let lines = changed.iter().map(|each| format!("  {} {}\n", each.change, text::one_line(&each.name())));
+            match changed.len() {
+                0 => format!("{top} has these changes already."),
+                _ => format!("{}Applied to {top}, uncommitted: {}.", lines.collect::<String>(), Totals::of(&changed)),
+            }
+        })?;
+        if !untracked.is_empty() {
+            let paths = text::reveal(&text::bullets(&untracked));
+            output::warn(&format!("note: git now ignores these and no longer tracks them. Your copies stay:\n{paths}"));
+        }
+        if let Some(own) = work.own()?.filter(|own| !own.resolves_conflicts() && !own.parents().is_empty()) {
+            let inputs: Vec<&str> = own.parents().iter().map(|parent| short(&parent.task)).collect();
+            output::warn(&format!("note: this is the task's own change. It was built on {}.", inputs.join(", ")));
         }
         Ok(())
-    }
-
-    async fn apply(&self, patches: Patches, folder: PathBuf) -> Result<()> {
-        ensure!(patches.status == Status::Completed, "it is {}, and only completed work is applied", patches.status);
-        ensure!(
-            patches.missing.is_empty(),
-            "nothing was changed, because the room lacks part of it: {}",
-            patches.missing.join(" ")
-        );
-        ensure!(!patches.files.is_empty(), "no worker has changed a file for it, so there is nothing to apply");
-        let contents = self.contents(&patches).await?;
-        let repository = Repository::containing(&folder)
-            .with_context(|| format!("{} is not in a git repository. Give one with --repo", folder.display()))?;
-        let applied = repository.fit(&contents).and_then(|fitted| {
-            let changes = fitted.changes.clone();
-            fitted.write().map(|()| changes)
-        });
-        let changes = match applied {
-            Err(cause) if cause.is::<Misfit>() => {
-                bail!("the patch does not fit this tree, so nothing was changed:{cause}")
-            }
-            applied => applied?,
-        };
-        let top = repository.top().display().to_string();
-        self.out.show(&json!({ "applied": !changes.is_empty(), "repository": top, "changes": changes }), |_| {
-            let lines = changes.iter().map(|each| format!("  {} {}\n", each.change, text::one_line(&each.name())));
-            match changes.len() {
-                0 => format!("{top} has these changes already."),
-                _ => format!("{}Applied to {top}, uncommitted: {}.", lines.collect::<String>(), Totals::of(&changes)),
-            }
-        })
     }
 }

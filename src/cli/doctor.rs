@@ -18,7 +18,7 @@ use crate::{
     domain::{
         access::{
             directory::Directory,
-            identity::{Caller, Class},
+            identity::{Caller, Class, Identity},
             token::{self, TokenHash},
         },
         error::Error,
@@ -27,7 +27,10 @@ use crate::{
     },
     room::{Room, WrongRows},
     store::Location,
-    system::{git::Repository, platform},
+    system::{
+        git::{Git, Repository},
+        platform,
+    },
 };
 
 #[derive(Serialize)]
@@ -166,10 +169,17 @@ async fn check_database(config: &Config, checks: &mut Checks) -> Option<std::syn
     for project in room.projects(&Caller::owner()).await.unwrap_or_default() {
         checks.add(&format!("project {}", project.name), check_project(&project, &config.home).await);
     }
+    if room.directory().await.is_ok_and(|directory| directory.identities.iter().any(Identity::is_worker)) {
+        checks.add("git", check_git().await);
+    }
     check_workers(&room, config, checks).await;
     let directory = room.directory().await.ok();
     room.close().await;
     directory
+}
+
+async fn check_git() -> Finding {
+    Git::version().await.map_err(|cause| (format!("{cause:#}"), "Get it from https://git-scm.com/downloads.".into()))
 }
 
 async fn check_project(project: &Project, home: &Path) -> Finding {
@@ -177,8 +187,9 @@ async fn check_project(project: &Project, home: &Path) -> Finding {
     let looking = async {
         let root = config::projects::read(home, name)?.root;
         let folder = root.display();
-        let repository = Repository::containing(&root).with_context(|| format!("{folder} is no git repository"))?;
-        ensure!(repository.commit(&project.repository)?.is_some(), "{folder} is now another repository");
+        let repository =
+            Repository::containing(&root).await.with_context(|| format!("{folder} is no git repository"))?;
+        ensure!(repository.commit(&project.repository).await?.is_some(), "{folder} is now another repository");
         ensure!(repository.branch_tip(branch).await?.is_some(), "{folder} has no branch {branch}");
         Ok(format!("{branch} in {folder}"))
     };

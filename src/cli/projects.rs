@@ -95,6 +95,7 @@ impl ProjectArgs {
         };
         let root = std::path::absolute(root)?;
         let repository = Repository::containing(&root)
+            .await
             .with_context(|| format!("{} is not in a git repository. Give one with --root", root.display()))?;
         if let Some(other) = files::containing(home, repository.top()).await.filter(|other| other != name) {
             bail!("this repository is already the project {other}. `agent-bridge project set {other}` changes it");
@@ -186,7 +187,7 @@ impl Session {
         let (file, repository) = given.file(home, &old.name).await?;
         let is_same_folder = files::read(home, &old.name).is_ok_and(|saved| saved.root == file.root);
         ensure!(
-            is_same_folder || repository.commit(&old.repository)?.is_some(),
+            is_same_folder || repository.commit(&old.repository).await?.is_some(),
             "{} is another repository than that of {}. Give a clone of it with --root, or add a new project",
             file.root.display(),
             old.name

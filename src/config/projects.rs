@@ -74,7 +74,7 @@ pub async fn containing(home: &Path, folder: &Path) -> Option<String> {
     if names.is_empty() {
         return None;
     }
-    let repository = Repository::containing(folder).ok()?;
+    let repository = Repository::containing(folder).await.ok()?;
     let is_its_root = |root: PathBuf| root == repository.top() || root.join(".git") == repository.common_dir();
     names
         .into_iter()

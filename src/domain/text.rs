@@ -108,6 +108,17 @@ pub fn reveal(text: &str) -> String {
     shown
 }
 
+/// A line for each of the first 50 items, and one that counts the rest.
+pub fn bullets(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    let mut items = items.into_iter();
+    let mut lines: Vec<String> = items.by_ref().take(50).map(|item| format!("- {item}")).collect();
+    match items.count() {
+        0 => {}
+        more => lines.push(format!("- and {more} more")),
+    }
+    lines.join("\n")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

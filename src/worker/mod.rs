@@ -9,6 +9,7 @@ mod background;
 mod brief;
 mod checkout;
 mod files;
+mod git;
 mod job;
 mod journal;
 mod link;

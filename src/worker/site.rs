@@ -24,7 +24,8 @@ use crate::{
         spelling::short,
         to_json,
     },
-    system::{git::Diff, platform},
+    system::platform,
+    worker::git::Diff,
 };
 
 /// What a task's runs have left, as the room has it.

@@ -15,9 +15,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use crate::system::{
-    git::{self, Git, Repository, records},
-    platform::{self, Stamp},
+use crate::{
+    system::platform::{self, Stamp},
+    worker::git::{self, Git, Repository, records},
 };
 
 /// A folder in a repository's working tree.

@@ -24,7 +24,8 @@ use crate::{
         talk::file,
         tasks::Mode,
     },
-    system::{git::Misfit, platform, process},
+    system::{platform, process},
+    worker::git::Misfit,
 };
 
 pub struct Workspace {

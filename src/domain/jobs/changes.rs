@@ -1,8 +1,11 @@
 //! What a worker's job changed, and where to find it.
 
+use std::ffi::OsStr;
+
 use serde::{Deserialize, Serialize};
 
-use crate::domain::{id::FileId, text, words};
+use super::revision::RevisionId;
+use crate::domain::{id::FileId, is_default, text, words};
 
 /// For the list of changes, so that a task's reply keeps room for its text.
 const LIST_BYTES: usize = 3_000;
@@ -11,7 +14,7 @@ const LONGEST_NOTE: usize = 600;
 const LONGEST_PATH: usize = 300;
 
 /// The full name of a git commit or tree. Being all hex, it can be neither a flag nor an expression.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct ObjectId(String);
 
@@ -24,7 +27,7 @@ impl TryFrom<String> for ObjectId {
 
     fn try_from(name: String) -> Result<Self, NotAnObjectId> {
         let is_valid = matches!(name.len(), 40 | 64) && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-        if is_valid { Ok(Self(name)) } else { Err(NotAnObjectId) }
+        if is_valid { Ok(Self(name.to_ascii_lowercase())) } else { Err(NotAnObjectId) }
     }
 }
 
@@ -33,6 +36,18 @@ impl std::ops::Deref for ObjectId {
 
     fn deref(&self) -> &str {
         &self.0
+    }
+}
+
+impl AsRef<OsStr> for ObjectId {
+    fn as_ref(&self) -> &OsStr {
+        self.0.as_ref()
+    }
+}
+
+impl std::fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
     }
 }
 
@@ -154,10 +169,25 @@ pub struct NetChange {
     /// Files that could not be read, so that a change to them may have been missed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unverified: Vec<String>,
-    /// The owner's commit from which the work grew, with that of its inputs.
+    /// The owner's commit from which the work grew.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<ObjectId>,
-    /// The commit at which an isolated job started.
+    /// The first commit of the repository.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repository: Option<ObjectId>,
+    /// The inputs that no other input was built on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parents: Vec<RevisionId>,
+    /// The parents conflicted with each other or with `origin`, so `base` has markers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub resolves_conflicts: bool,
+    /// That of `commit`, by which another clone knows that it has rebuilt the same files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tree: Option<ObjectId>,
+    /// The patch of an earlier run that worked in place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<FileId>,
+    /// `origin` merged with `parents`. The patch leads from here to `commit`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base: Option<ObjectId>,
     /// Leads from `origin` to `base`, for a clone that has never seen the inputs.
@@ -185,6 +215,11 @@ impl NetChange {
             patch_note: None,
             unverified: Vec::new(),
             origin: self.origin.clone(),
+            repository: self.repository.clone(),
+            parents: self.parents.clone(),
+            resolves_conflicts: self.resolves_conflicts,
+            tree: self.tree.clone(),
+            replaces: self.replaces.clone(),
             base: self.base.clone(),
             base_patch: self.base_patch.clone(),
             commit: self.commit.clone(),

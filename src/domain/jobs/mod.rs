@@ -3,4 +3,5 @@
 pub mod changes;
 pub mod closing;
 pub mod prompt;
+pub mod revision;
 pub mod run;

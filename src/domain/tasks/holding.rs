@@ -5,7 +5,7 @@ use crate::domain::{
     access::identity::{Assignee, Caller, Class, ROOM},
     error::{Error, Result, error, refuse},
     id::{ClaimId, TaskId},
-    jobs::run::Run,
+    jobs::{changes::ObjectId, run::Run},
     record::event::Verb,
 };
 
@@ -30,11 +30,13 @@ pub struct Effort {
     pub verdict: Option<Verdict>,
     /// The version that a result follows.
     pub version: Option<i64>,
+    /// The commit that a result names.
+    pub commit: Option<ObjectId>,
 }
 
 impl Effort {
     pub fn new(work: Work, claim_id: Option<String>) -> Self {
-        Self { work, claim_id, run: None, verdict: None, version: None }
+        Self { work, claim_id, run: None, verdict: None, version: None, commit: None }
     }
 
     /// What is worth keeping of it even if the claim is lost. A worker's failure may hold most of an answer.
@@ -221,6 +223,8 @@ impl Task {
         if run.is_some() || matches!(work, Work::Report | Work::Fail) {
             self.run = run.clone();
         }
+        let is_superseded = run.as_ref().is_some_and(|run| run.net.commit.is_some());
+        self.commit = if is_superseded { None } else { effort.commit.clone().or(self.commit.take()) };
         // A worker renews its lease while its model, which cannot be told anything, works on.
         if run.is_none() || *work != Work::Progress {
             self.tell_news();

@@ -46,7 +46,10 @@ use crate::domain::{
     },
     id::{ClaimId, CommentId, TaskId, TopicId},
     is_default,
-    jobs::run::{Consultation, Run},
+    jobs::{
+        changes::ObjectId,
+        run::{Consultation, Run},
+    },
 };
 
 pub use decisions::{Decision, Edit, Field, Note};
@@ -259,6 +262,9 @@ pub struct Task {
     /// The project was chosen before the task's worker had ever told its root, which then has the last word.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_project_assumed: bool,
+    /// The work of an agent that has a clone of its own. A worker's is in `run`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub commit: Option<ObjectId>,
 }
 
 impl Task {
@@ -320,6 +326,7 @@ impl Task {
             schedule: None,
             project: None,
             is_project_assumed: false,
+            commit: None,
         }
     }
 

@@ -160,6 +160,7 @@ pub static TOOLS: &[Tool] = &[
             TASK_ID,
             required("result", Text, "What you did, the evidence, what is left."),
             optional("verdict", Choice(Verdict::VARIANTS), "Required in a review. Elsewhere fail stops dependants."),
+            optional("commit", Word, "The full hash of your work, pushed."),
             optional("version", Number, "The last one you read.").never_zero(),
             CLAIM_ID,
             BRIEF,

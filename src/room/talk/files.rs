@@ -13,9 +13,7 @@ use crate::{
         },
         error::{Code, Result, error, refuse},
         id::{FileId, TaskId, TopicId},
-        jobs::changes::ObjectId,
         record::event::Kind,
-        spelling::short,
         talk::{
             file::{self, File, Place},
             topic::TopicStatus,
@@ -41,17 +39,6 @@ pub struct Upload {
     pub name: String,
     /// For a worker's run to name.
     pub patch: bool,
-}
-
-/// What a task or a plan changed.
-pub struct Patches {
-    pub status: Status,
-    /// Each with its task's title, in the order in which they apply.
-    pub files: Vec<(String, File)>,
-    /// For each task whose change is not among them: why, and where it is.
-    pub missing: Vec<String>,
-    /// The owner's commit from which the last isolated job grew.
-    pub origin: Option<ObjectId>,
 }
 
 impl Upload {
@@ -234,37 +221,5 @@ impl Room {
         }
         bytes.truncate(length);
         Ok(bytes)
-    }
-
-    /// A plan has the patches of its steps, but for those that were cancelled or rejected.
-    pub async fn patches(&self, caller: &Caller, id: &str) -> Result<Patches> {
-        self.authorize(caller, Action::Read).await?;
-        let task = self.store.task(caller, &TaskId::prefix(id)?).await?;
-        let ids = if task.is_plan() { task.steps.clone() } else { vec![task.id.clone()] };
-        let mut parts = self.store.task_records(caller, &ids, 0).await?;
-        parts.retain(|part| !task.is_plan() || !matches!(part.task.status, Status::Cancelled | Status::Rejected));
-        // A task's result always comes after those of its dependencies.
-        parts.sort_by_key(|part| part.task.result_seq.unwrap_or(i64::MAX));
-        let mut patches = Patches { status: task.status, files: Vec::new(), missing: Vec::new(), origin: None };
-        for part in parts {
-            let Some(run) = &part.task.run else { continue };
-            let lacks = |why: &str| format!("task {}: {why}", short(&part.task.id));
-            match &run.net.patch {
-                Some(id) => match self.file(caller, id).await {
-                    Ok(file) => patches.files.push((part.title, file)),
-                    Err(gone) if gone.code == Code::NotFound => patches.missing.push(lacks(&gone.message)),
-                    Err(cause) => return Err(cause),
-                },
-                None if run.lacks_patch() => {
-                    patches.missing.push(lacks(run.net.patch_note.as_deref().unwrap_or("its worker stored no patch.")));
-                }
-                None if run.is_unreported() && part.task.status != Status::Claimed => {
-                    patches.missing.push(lacks("its job was cut off. Its history says what it changed, and where."));
-                }
-                None => {}
-            }
-            patches.origin = run.net.origin.clone().or(patches.origin);
-        }
-        Ok(patches)
     }
 }

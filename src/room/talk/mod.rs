@@ -6,6 +6,6 @@ pub(super) mod topics;
 
 pub use self::{
     checkpoints::{NewCheckpoint, RoleContext},
-    files::{Patches, Upload},
+    files::Upload,
     topics::{NewComment, NewTopic, Thread, ThreadQuery, TopicQuery},
 };

@@ -11,6 +11,7 @@ mod item;
 mod list;
 mod plans;
 pub(super) mod queue;
+mod revisions;
 mod runs;
 pub(super) mod schedules;
 mod submit;
@@ -30,6 +31,7 @@ pub use self::{
     item::{About, Item},
     list::TaskQuery,
     plans::NewPlan,
+    revisions::Changes,
     schedules::ScheduleView,
     submit::Submission,
     usage::{Spending, Tally},

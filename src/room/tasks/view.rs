@@ -10,7 +10,7 @@ use crate::{
         id::{ClaimId, CommentId, TaskId, TopicId},
         is_default,
         jobs::{
-            changes::ObjectId,
+            changes::{NetChange, ObjectId},
             run::{Consultation, Run, Usage},
         },
         record::event::Verb,
@@ -125,6 +125,9 @@ pub struct TaskView {
     pub consultation: Option<Box<Consultation>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<Box<Run>>,
+    /// The work that an agent with a clone of its own has named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<ObjectId>,
     /// By all its runs. Lists leave it out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
@@ -335,7 +338,9 @@ impl TaskView {
             topic_id: task.topic_id,
             continues: task.continues,
             consultation: task.consultation,
-            run: task.run,
+            // A reader has `depends_on`, and this list can be longer than a reply.
+            run: task.run.map(|run| Run { net: NetChange { parents: Vec::new(), ..run.net }, ..*run }.into()),
+            commit: task.commit,
             lease_expires_at: task.lease_expires_at,
             created_at: task.created_at,
             updated_at: task.updated_at,
@@ -394,6 +399,7 @@ impl TaskView {
             details.push(("Denied", run.denied.clone()));
             details.push(("Left out", run.left_out.clone()));
         }
+        details.push(("Commit", self.commit.iter().map(ToString::to_string).collect()));
         details.push(("Used", self.usage.iter().map(ToString::to_string).collect()));
         details.retain(|(_, lines)| !lines.is_empty());
         details

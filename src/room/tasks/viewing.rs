@@ -376,7 +376,7 @@ impl Room {
             inputs.push(Input {
                 files: self.store.attachments(&input.task.id).await?,
                 result: input.result.or(self.summary_of(caller, &input.task).await?),
-                commit: input.task.run.and_then(|run| run.net.commit),
+                commit: input.task.commit.or(input.task.run.and_then(|run| run.net.commit)),
                 id: input.task.id,
                 title: input.title,
                 claimed_by: input.task.claimed_by,

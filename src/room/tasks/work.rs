@@ -9,6 +9,7 @@ use crate::{
         error::{Code, Error, Result, error, refuse},
         id::{ClaimId, TaskId},
         is_default,
+        jobs::changes::ObjectId,
         record::event::{Kind, Verb},
         tasks::{Command, Effort, Task, Work, inbox::rank, review::Verdict},
         text::{self, Screen},
@@ -37,6 +38,8 @@ pub struct Report {
     pub verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "is_default")]
     pub version: Option<i64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub commit: Option<String>,
 }
 
 words! {
@@ -131,8 +134,11 @@ impl Room {
     pub async fn report_result(&self, caller: &Caller, report: Report) -> Result<Receipt> {
         let retry = retry::new(caller, Action::ReportResult, report.idempotency_key.as_deref(), &report)?;
         let result = Screen(&self.store.directory()).required("result", &report.result, text::DOCUMENT)?;
-        let effort =
-            Effort { verdict: report.verdict, version: report.version, ..Effort::new(Work::Report, report.claim_id) };
+        let commit = report.commit.map(ObjectId::try_from).transpose().map_err(|_| {
+            error!(InvalidArgument, "`commit` must be a commit's full hash, as `git rev-parse HEAD` prints it.")
+        })?;
+        let Report { verdict, version, claim_id, .. } = report;
+        let effort = Effort { verdict, version, commit, ..Effort::new(Work::Report, claim_id) };
         self.work(caller, &report.task_id, Command::Work(effort), Some(result), retry).await
     }
 

@@ -1,54 +1,48 @@
-//! A temporary index, in which trees are put together. The repository's own is never written.
+//! An index of our own, in which trees are put together. The repository's own is only read.
 
 use std::{
     collections::BTreeSet,
-    fs, io,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
-use super::{Git, Repository, complaint, records};
-use crate::domain::jobs::changes::ObjectId;
+use super::{Git, GitPath, Repository, TreeChange, command::complaint, filters::Filters, records};
+use crate::domain::{jobs::changes::ObjectId, text};
 
-pub(super) const SUBMODULE_MODE: &[u8] = b"160000";
-const MOST_PATHS_NAMED: usize = 50;
+pub(super) const SUBMODULE_MODE: &str = "160000";
 
 pub struct Index {
     repository: Repository,
-    without_drivers: Vec<String>,
-    folder: TempDir,
+    file: PathBuf,
+    _folder: Option<TempDir>,
 }
 
 pub struct Entry {
-    pub path: Vec<u8>,
-    pub is_submodule: bool,
+    pub path: GitPath,
+    pub mode: String,
+    pub object: String,
     /// Git compares it with its file: it is merged, and neither assumed unchanged nor outside a sparse checkout.
     pub is_ordinary: bool,
     /// Outside a sparse checkout.
     pub is_skipped: bool,
 }
 
-/// Why a patch cannot be applied: a line for each path.
-#[derive(Debug, thiserror::Error)]
-pub struct Misfit(pub(super) BTreeSet<String>);
-
-impl std::fmt::Display for Misfit {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        for reason in self.0.iter().take(MOST_PATHS_NAMED) {
-            write!(f, "\n- {reason}")?;
-        }
-        match self.0.len().saturating_sub(MOST_PATHS_NAMED) {
-            0 => Ok(()),
-            more => write!(f, "\n- and {more} more"),
-        }
+impl Entry {
+    pub fn is_submodule(&self) -> bool {
+        self.mode == SUBMODULE_MODE
     }
 }
 
-impl Misfit {
+/// Why a patch cannot be applied: a line for each path.
+#[derive(Debug, thiserror::Error)]
+#[error("its patch does not fit these files:\n{}", text::bullets(.0))]
+pub struct PatchConflict(BTreeSet<String>);
+
+impl PatchConflict {
     /// From the messages of `git apply`.
-    pub(super) fn in_messages(stderr: &[u8]) -> Option<Self> {
+    fn in_messages(stderr: &[u8]) -> Option<Self> {
         let mut reasons = BTreeSet::new();
         for line in String::from_utf8_lossy(stderr).lines() {
             if let Some(path) = line.strip_prefix("U ") {
@@ -65,154 +59,101 @@ impl Misfit {
 }
 
 impl Index {
-    /// `scratch` is the folder in which it is kept.
-    pub fn empty(repository: &Repository, scratch: &Path) -> Result<Self> {
-        Ok(Self {
-            repository: repository.clone(),
-            without_drivers: repository.without_drivers()?,
-            folder: tempfile::tempdir_in(scratch)?,
-        })
+    pub fn at(repository: &Repository, file: &Path) -> Self {
+        Self { repository: repository.clone(), file: file.into(), _folder: None }
     }
 
-    /// `tree` may be a commit.
-    pub fn of(repository: &Repository, tree: &ObjectId, scratch: &Path) -> Result<Self> {
-        let index = Self::empty(repository, scratch)?;
-        index.load(tree)?;
+    /// An empty one, which goes when it is dropped.
+    pub fn temporary(repository: &Repository) -> Result<Self> {
+        let folder = repository.temporary_folder()?;
+        Ok(Self { repository: repository.clone(), file: folder.path().join("index"), _folder: Some(folder) })
+    }
+
+    /// `tree` may be a commit. Git refuses one with a path that leads out of the working tree or into `.git`.
+    pub async fn of(repository: &Repository, tree: &ObjectId) -> Result<Self> {
+        let index = Self::temporary(repository)?;
+        index.git().args(["read-tree", tree]).run().await?;
         Ok(index)
     }
 
-    /// A copy of the repository's own, which knows what files need not be read.
-    pub fn copy(repository: &Repository, scratch: &Path) -> Result<Self> {
-        let index = Self::empty(repository, scratch)?;
-        let mut original = match fs::File::open(repository.git_dir.join("index")) {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(index),
-            opened => opened?,
-        };
-        let mut copy = fs::File::create(index.file())?;
-        io::copy(&mut original, &mut copy)?;
-        // Git doubts the entries that are as young as the index.
-        copy.set_modified(original.metadata()?.modified()?)?;
-        Ok(index)
+    pub fn file(&self) -> &Path {
+        &self.file
     }
 
-    /// Heeds the drivers that were set up since it was made.
-    pub fn reread_settings(&mut self) -> Result<()> {
-        self.without_drivers = self.repository.without_drivers()?;
-        Ok(())
+    pub fn git(&self) -> Git {
+        self.repository.git().index_file(&self.file)
     }
 
-    pub(super) fn file(&self) -> PathBuf {
-        self.folder.path().join("index")
-    }
-
-    fn git(&self) -> Git {
-        self.repository.git().index_file(&self.file()).args(&self.without_drivers)
-    }
-
-    pub fn load(&self, tree: &ObjectId) -> Result<()> {
-        self.git().args(["read-tree", tree]).run().map(drop)
-    }
-
-    pub fn entries(&self) -> Result<Vec<Entry>> {
-        let listing = self.git().args(["ls-files", "-z", "-v", "--stage"]).run()?;
+    pub async fn entries(&self) -> Result<Vec<Entry>> {
+        let listing = self.git().args(["ls-files", "-z", "-v", "--stage"]).run().await?;
         let entry = |record: &[u8]| {
             let tab = record.iter().position(|byte| *byte == b'\t')?;
+            let mut fields = str::from_utf8(&record[..tab]).ok()?.split(' ');
+            let tag = fields.next()?;
             Some(Entry {
                 path: record[tab + 1..].into(),
-                is_submodule: record.get(2..)?.starts_with(SUBMODULE_MODE),
-                is_ordinary: record.starts_with(b"H"),
-                is_skipped: record.first()?.eq_ignore_ascii_case(&b'S'),
+                mode: fields.next()?.into(),
+                object: fields.next()?.into(),
+                is_ordinary: tag == "H",
+                is_skipped: tag.eq_ignore_ascii_case("S"),
             })
         };
         records(&listing).map(|record| entry(record).context("git lists its index in an unknown form")).collect()
     }
 
-    /// The entries whose files are gone, or may differ from them.
-    pub fn dirty_paths(&self) -> Result<BTreeSet<Vec<u8>>> {
-        let listing = self.git().args(["diff-files", "-z", "--name-only", "--ignore-submodules=all"]).run()?;
-        Ok(records(&listing).map(Vec::from).collect())
-    }
-
-    /// Takes these files as they are on disk.
-    pub fn add(&self, paths: &[&[u8]]) -> Result<()> {
-        self.update(&["--add", "--remove", "--replace", "--stdin"], paths.join(&0))
-    }
-
-    pub fn remove(&self, paths: &[&[u8]]) -> Result<()> {
-        self.update(&["--force-remove", "--stdin"], paths.join(&0))
-    }
-
-    /// Enters files without their content, in the one form that needs no object: as submodules.
-    pub fn add_without_content(&self, files: &[(&[u8], ObjectId)]) -> Result<()> {
-        let line = |(path, id): &(&[u8], ObjectId)| [SUBMODULE_MODE, b" ", id.as_bytes(), b"\t", path, b"\0"].concat();
-        self.update(&["--index-info"], files.iter().flat_map(line).collect())
-    }
-
-    fn update(&self, flags: &[&str], input: Vec<u8>) -> Result<()> {
-        if input.is_empty() {
+    /// Gives each path its new mode and object. A mode of zeros removes it.
+    pub async fn update(&self, changes: impl IntoIterator<Item = TreeChange>) -> Result<()> {
+        let mut changes: Vec<_> = changes.into_iter().collect();
+        if changes.is_empty() {
             return Ok(());
         }
-        self.git().args(["update-index", "-z"]).args(flags).input(input).run().map(drop)
+        // A file may take the place of a folder that goes.
+        changes.sort_by_key(|change| !change.is_deletion());
+        let line = |change: TreeChange| [format!("{} {}\t", change.mode, change.object).into(), change.path].concat();
+        let updating = self.git().args(["update-index", "-z", "--replace", "--index-info"]);
+        updating.records(changes.into_iter().map(line)).run().await.map(drop)
     }
 
-    pub fn tree(&self) -> Result<ObjectId> {
-        self.git().args(["write-tree", "--missing-ok"]).object()
-    }
-
-    /// Merges a patch in. After a [`Misfit`] the index is of no more use.
-    pub fn apply(&self, patch: &[u8]) -> Result<()> {
-        self.merge(patch, &[])
-    }
-
-    /// Takes a patch out again.
-    pub fn revert(&self, patch: &[u8]) -> Result<()> {
-        self.merge(patch, &["--reverse"])
-    }
-
-    fn merge(&self, patch: &[u8], flags: &[&str]) -> Result<()> {
-        if patch.is_empty() {
-            return Ok(());
-        }
-        let apply = self.git().args(["apply", "--cached", "--3way", "--whitespace=nowarn"]).args(flags);
-        let output = apply.input(patch).attempt()?;
-        if !output.status.success()
-            && let Some(misfit) = Misfit::in_messages(&output.stderr)
-        {
-            return Err(misfit.into());
-        }
-        ensure!(output.status.success(), "{}", complaint(&output));
-        Ok(())
-    }
-
-    /// Gives each file in a patch the content that it had before, whatever it has now.
-    pub fn restore_originals(&self, patch: &[u8]) -> Result<()> {
-        let originals = self.folder.path().join("originals");
-        self.git().args(["apply", "--build-fake-ancestor"]).path(&originals).input(patch).run()?;
-        let entries = self.git().index_file(&originals).args(["ls-files", "-z", "--stage"]).run()?;
-        self.remove(&self.paths_in(patch)?.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
-        self.update(&["--index-info"], entries)
-    }
-
-    /// Every path that a patch touches, as git reads it.
-    pub(super) fn paths_in(&self, patch: &[u8]) -> Result<BTreeSet<Vec<u8>>> {
-        let mut paths = BTreeSet::new();
-        // Each direction gives one name of a renamed file.
-        for direction in [&[][..], &["--reverse"]] {
-            let listing = self.git().args(["apply", "--numstat", "-z"]).args(direction).input(patch).run()?;
-            let path = |record: &[u8]| record.splitn(3, |byte| *byte == b'\t').nth(2).map(Vec::from);
-            paths.extend(records(&listing).filter_map(path));
-        }
-        Ok(paths)
+    pub async fn tree(&self) -> Result<ObjectId> {
+        self.git().args(["write-tree", "--missing-ok"]).object().await
     }
 }
 
 impl Repository {
-    /// Turns the files from one tree into another, and leaves alone those in which the trees agree.
-    pub fn switch_files(&self, index_file: &Path, from: &ObjectId, to: &ObjectId) -> Result<()> {
-        if from == to {
-            return Ok(());
+    /// The tree that a patch makes of `base`. `flags` are for `git apply`.
+    pub(super) async fn patched(&self, base: &ObjectId, patch: &[u8], flags: &[&str]) -> Result<ObjectId> {
+        let index = Index::of(self, base).await?;
+        let applying = index.git().args(["apply", "--cached", "--allow-empty", "--whitespace=nowarn"]).args(flags);
+        let output = applying.input(patch).attempt().await?;
+        match PatchConflict::in_messages(&output.stderr) {
+            _ if output.status.success() => index.tree().await,
+            Some(conflict) => Err(conflict.into()),
+            None => bail!("{}", complaint(&output)),
         }
-        let git = self.git().index_file(index_file).args(self.without_drivers()?);
-        git.args(["read-tree", "--reset", "-u", from, to]).run().map(drop)
+    }
+
+    /// A commit on top of `commit` that takes the patch out again. `None` if the patch is not in it.
+    pub async fn without_patch(&self, commit: &ObjectId, patch: &[u8]) -> Result<Option<ObjectId>> {
+        match self.patched(commit, patch, &["--reverse"]).await {
+            Ok(tree) => Ok(Some(self.commit_change(commit, &tree, "Take out work that was done in place").await?)),
+            Err(cause) if cause.is::<PatchConflict>() => Ok(None),
+            Err(cause) => Err(cause),
+        }
+    }
+
+    /// Those of the paths that git would ignore in a checkout of `tree`, whether or not they are tracked.
+    pub async fn ignored_in(&self, tree: &ObjectId, paths: Vec<GitPath>) -> Result<BTreeSet<GitPath>> {
+        if paths.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let folder = self.temporary_folder()?;
+        let index = Index::of(&self.with_files_of(folder.path()), tree).await?;
+        let rules = index.git().args(["ls-files", "-z", ":(glob)**/.gitignore"]).paths().await?;
+        let without_filters = Filters::of(self).await?.switched_off();
+        index.git().args(without_filters).args(["checkout-index", "-z", "--stdin"]).records(rules).run().await?;
+        // The dot keeps a path that starts with a colon from being read as a pattern.
+        let asked = paths.iter().map(|path| [b"./", &path[..]].concat());
+        let answer = index.git().args(["check-ignore", "--no-index", "-z", "--stdin"]).records(asked).attempt().await?;
+        Ok(records(&answer.stdout).filter_map(|path| path.strip_prefix(b"./")).map(Vec::from).collect())
     }
 }

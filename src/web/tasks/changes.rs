@@ -156,9 +156,9 @@ impl Changes {
 
 pub async fn page(visit: Visit, Path(id): Path<String>, Query(place): Query<Place>) -> Outcome {
     let task = visit.room.dossier(&visit.owner, &id, 0).await?.task;
-    let patches = visit.room.patches(&visit.owner, &task.id).await?;
-    let listed = match patches.files.first() {
-        Some((_, file)) if !task.is_plan() => {
+    let changes = visit.room.changes(&visit.owner, &task.id).await?;
+    let listed = match changes.patches.last() {
+        Some((_, file)) if file.place.id() == &*task.id => {
             let patch = visit.room.read_range(file, 0, file.bytes).await?;
             heavy::if_long(patch.len(), || listing(&patch, place))
         }
@@ -169,8 +169,8 @@ pub async fn page(visit: Visit, Path(id): Path<String>, Query(place): Query<Plac
         frame: Frame { refusal: listed.as_ref().err().cloned(), ..frame },
         task,
         place,
-        patches: patches.files,
-        missing: patches.missing,
+        patches: changes.patches,
+        missing: changes.missing,
         listing: listed.unwrap_or_default(),
     })
 }

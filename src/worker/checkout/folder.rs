@@ -20,11 +20,11 @@ use super::{
 };
 use crate::{
     domain::{id::TaskId, jobs::changes::ObjectId, to_json},
-    system::{
+    system::platform,
+    worker::{
         git::{Git, Index, Repository},
-        platform,
+        snapshot::{Area, Name, Snapshot},
     },
-    worker::snapshot::{Area, Name, Snapshot},
 };
 
 /// One worker's checkouts. Each is whole if there is a record beside it.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     domain::{id::TaskId, jobs::changes::ObjectId, spelling},
-    system::git::{Diff, Index, Repository, complaint},
+    worker::git::{Diff, Index, Repository, complaint},
 };
 
 const AUTHOR: &str = "Agent Bridge";

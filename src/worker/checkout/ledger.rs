@@ -19,11 +19,11 @@ use crate::{
         talk::file,
         to_json,
     },
-    system::{
+    system::platform,
+    worker::{
         git::{Diff, Repository},
-        platform,
+        snapshot::Area,
     },
-    worker::snapshot::Area,
 };
 
 /// Git would take minutes over a patch that nobody could store.

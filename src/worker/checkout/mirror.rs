@@ -8,11 +8,11 @@ use anyhow::Result;
 
 use crate::{
     domain::{access::token::sha256, jobs::changes::ObjectId},
-    system::{
+    system::platform::Stamp,
+    worker::{
         git::{Index, Repository},
-        platform::Stamp,
+        snapshot::{Area, Name, Snapshot},
     },
-    worker::snapshot::{Area, Name, Snapshot},
 };
 
 /// No patch could hold more.

@@ -157,7 +157,7 @@ async fn a_plans_diff_is_the_sum_of_its_steps() {
     };
     site.write("sum.patch", &diff("copy").await.success());
     site.sh("cd ../copy && git apply ../sum.patch && test \"$(git status --porcelain)\" = ' D notes.txt'").await;
-    assert_says(&diff("/").await.stderr, "follow one another");
+    assert_says(&diff("/").await.failure(1), "must be merged into one patch");
 }
 
 #[tokio::test]

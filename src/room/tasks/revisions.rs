@@ -1,0 +1,171 @@
+//! Finding the work that a task builds on, and what a task or a plan changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    domain::{
+        access::{identity::Caller, policy::Action},
+        error::{Code, Result},
+        id::TaskId,
+        jobs::revision::{Revision, RevisionId, Source, Work},
+        spelling::short,
+        talk::file::File,
+        tasks::{Mode, Status, Task},
+    },
+    room::Room,
+    store::{Db, TaskRecord},
+};
+
+/// What a task or a plan changed.
+pub struct Changes {
+    pub task: Task,
+    /// A plan's steps are its tips. A task's change is its own, without that of its inputs.
+    pub work: Work,
+    /// Each with its task's title, oldest first.
+    pub patches: Vec<(String, File)>,
+    /// For each task whose patch the room lacks: why, and where the change is.
+    pub missing: Vec<String>,
+}
+
+/// Tasks, read once each and a layer at a time.
+pub(super) struct Graph<'a> {
+    db: &'a Db,
+    records: BTreeMap<TaskId, TaskRecord>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(db: &'a Db) -> Self {
+        Self { db, records: BTreeMap::new() }
+    }
+
+    /// A job may build on work that its worker could not list, so the room reads as the owner.
+    async fn read(&mut self, ids: &[TaskId]) -> Result<()> {
+        let unread: Vec<TaskId> = ids.iter().filter(|id| !self.records.contains_key(id)).cloned().collect();
+        for some in unread.chunks(500) {
+            let records = self.db.task_records(&Caller::owner(), some, 0).await?;
+            self.records.extend(records.into_iter().map(|record| (record.task.id.clone(), record)));
+        }
+        Ok(())
+    }
+
+    /// These tasks, the steps of those that are plans, and all that they depend on, whoever did it.
+    pub async fn upstream(&mut self, mut layer: Vec<TaskId>) -> Result<Vec<TaskRecord>> {
+        let named: BTreeSet<TaskId> = layer.iter().cloned().collect();
+        let mut seen = named.clone();
+        let mut found = Vec::new();
+        while !layer.is_empty() {
+            self.read(&layer).await?;
+            for record in std::mem::take(&mut layer).iter().filter_map(|id| self.records.get(id)) {
+                let task = &record.task;
+                if named.contains(&task.id) || !matches!(task.status, Status::Cancelled | Status::Rejected) {
+                    layer.extend(
+                        task.depends_on.iter().chain(&task.steps).filter(|id| seen.insert((*id).clone())).cloned(),
+                    );
+                    found.push(record.clone());
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// The revisions of `inputs` and `own`, with all that they were built on.
+    pub async fn work(&mut self, inputs: Vec<Revision>, own: Option<Revision>) -> Result<Work> {
+        let mut wanted = BTreeSet::new();
+        for input in &inputs {
+            // A job that changed nothing only passes on what it started from.
+            if input.is_empty && !input.resolves_conflicts() {
+                wanted.extend(input.parents().iter().cloned());
+            } else {
+                wanted.insert(input.id.clone());
+            }
+        }
+        let mut revisions = BTreeMap::new();
+        let mut layer: Vec<RevisionId> = wanted.iter().chain(own.as_ref().map(|own| &own.id)).cloned().collect();
+        while !layer.is_empty() {
+            self.read(&layer.iter().map(|id| id.task.clone()).collect::<Vec<_>>()).await?;
+            for id in std::mem::take(&mut layer) {
+                if !revisions.contains_key(&id)
+                    && let Some((seq, revision)) = self.revision(&id).await?
+                {
+                    layer.extend(revision.parents().iter().cloned());
+                    revisions.insert(id, (seq, revision));
+                }
+            }
+        }
+        let mut revisions: Vec<_> = revisions.into_values().collect();
+        revisions.sort_by_key(|(seq, _)| *seq);
+        let revisions = revisions.into_iter().map(|(_, revision)| revision).collect();
+        let mut work = Work { revisions, tips: Vec::new(), own: own.map(|own| own.id) };
+        work.tips = work.tips_among(wanted.iter());
+        Ok(work)
+    }
+
+    /// The revision, with a place in the log that comes after those of its dependencies.
+    async fn revision(&self, id: &RevisionId) -> Result<Option<(i64, Revision)>> {
+        let Some(TaskRecord { task, title, .. }) = self.records.get(&id.task) else { return Ok(None) };
+        let in_state = |state: &Task| {
+            let revision = Revision::of(state, title).filter(|revision| revision.id == *id)?;
+            Some((state.result_seq.unwrap_or(state.seq), revision))
+        };
+        if let Some(current) = in_state(task) {
+            return Ok(Some(current));
+        }
+        // A task that was continued before its approval may have been revised since.
+        let events = self.db.task_events(&id.task, None).await?;
+        Ok(events.iter().rev().filter_map(Task::after).find_map(|state| in_state(&state)))
+    }
+}
+
+pub(super) fn revision_of(record: &TaskRecord) -> Option<Revision> {
+    Revision::of(&record.task, &record.title)
+}
+
+/// Why the room has no patch of what the task's jobs changed, if that is so.
+fn gap_in(task: &Task) -> Option<&str> {
+    let run = task.run.as_ref().filter(|_| task.mode == Mode::Write && task.commit.is_none())?;
+    if run.lacks_patch() {
+        Some(run.net.patch_note.as_deref().unwrap_or("its worker stored no patch."))
+    } else if run.net.patch.is_none() && run.is_unreported() && task.status != Status::Claimed {
+        Some("its job was cut off. Its history says what it changed, and where.")
+    } else {
+        None
+    }
+}
+
+impl Room {
+    /// A plan has the work of its steps, but for cancelled and rejected ones, with all that they build on.
+    pub async fn changes(&self, caller: &Caller, id: &str) -> Result<Changes> {
+        self.authorize(caller, Action::Administer).await?;
+        let task = self.store.task(caller, &TaskId::prefix(id)?).await?;
+        let mut graph = Graph::new(&self.store);
+        let (parts, work) = if task.is_plan() {
+            let mut parts = graph.upstream(vec![task.id.clone()]).await?;
+            parts.retain(|part| part.task.plan_id.as_ref() == Some(&task.id) || part.task.project == task.project);
+            let work = graph.work(parts.iter().filter_map(revision_of).collect(), None).await?;
+            (parts, work)
+        } else {
+            let own = self.store.task_records(caller, std::slice::from_ref(&task.id), 0).await?;
+            let work = graph.work(Vec::new(), own.first().and_then(revision_of)).await?;
+            (own, work)
+        };
+
+        let lacks = |task: &TaskId, why: &str| format!("task {}: {why}", short(task));
+        let mut gaps: BTreeMap<&TaskId, String> =
+            parts.iter().filter_map(|part| Some((&part.task.id, gap_in(&part.task)?.to_owned()))).collect();
+        let mut patches = Vec::new();
+        let stands_alone = work.own()?.is_some_and(|own| !own.resolves_conflicts());
+        for revision in work.revisions.iter().filter(|each| !stands_alone || Some(&each.id) == work.own.as_ref()) {
+            match &revision.patch {
+                Some(id) => match self.file(caller, id).await {
+                    Ok(file) => patches.push((revision.title.clone(), file)),
+                    Err(gone) if gone.code == Code::NotFound => drop(gaps.insert(&revision.id.task, gone.message)),
+                    Err(cause) => return Err(cause),
+                },
+                None if revision.is_empty || matches!(revision.source, Source::Named(_)) => {}
+                None => drop(gaps.entry(&revision.id.task).or_insert("its patch was not stored.".into())),
+            }
+        }
+        let missing = gaps.iter().map(|(task, why)| lacks(task, why)).collect();
+        Ok(Changes { task, work, patches, missing })
+    }
+}

@@ -1,0 +1,92 @@
+//! The owner's clean and smudge filters, such as those of git-crypt and LFS.
+//!
+//! Git would choose a file's filter by the `.gitattributes` beside it, and start it there, where an agent may have
+//! rewritten both. So git reads and writes an agent's files with every filter off, and we run the right ones from the
+//! owner's own working tree.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Git, GitPath, Index, Repository, show};
+use crate::{domain::jobs::changes::ObjectId, system::platform};
+
+pub(super) struct Filters {
+    owner: Repository,
+    /// The name of each filter in the owner's settings, and whether it has a program that cleans.
+    cleans: BTreeMap<String, bool>,
+}
+
+impl Filters {
+    pub async fn of(owner: &Repository) -> Result<Self> {
+        let mut cleans = BTreeMap::new();
+        for key in owner.git().args(["config", "--list", "--name-only", "-z"]).paths().await? {
+            let key = show(&key);
+            let setting = key.strip_prefix("filter.").and_then(|rest| rest.rsplit_once('.'));
+            if let Some((name, kind @ ("clean" | "smudge" | "process"))) = setting {
+                ensure!(!key.contains(['=', char::REPLACEMENT_CHARACTER]), "the setting {key} cannot be switched off");
+                *cleans.entry(name.to_owned()).or_default() |= kind != "smudge";
+            }
+        }
+        Ok(Self { owner: owner.clone(), cleans })
+    }
+
+    pub fn are_absent(&self) -> bool {
+        self.cleans.is_empty()
+    }
+
+    /// Arguments for git that disarm them all.
+    pub fn switched_off(&self) -> Vec<String> {
+        let settings = ["clean=", "smudge=", "process=", "required=false"];
+        let of_one = |name| settings.map(|setting| ["-c".into(), format!("filter.{name}.{setting}")]);
+        self.cleans.keys().flat_map(of_one).flatten().collect()
+    }
+
+    /// The filter of each path that has one, by the attributes in the commit `rules`, or else in the owner's files.
+    pub async fn chosen(&self, paths: &[&GitPath], rules: Option<&ObjectId>) -> Result<BTreeMap<GitPath, String>> {
+        if self.are_absent() || paths.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let index = match rules {
+            Some(rules) => Some(Index::of(&self.owner, rules).await?),
+            None => None,
+        };
+        let asking = match &index {
+            Some(index) => index.git().args(["check-attr", "--cached"]),
+            None => self.owner.git().arg("check-attr"),
+        };
+        let answer = asking.args(["-z", "--stdin", "filter"]).records(paths).run().await?;
+        let fields: Vec<&[u8]> = answer.split(|byte| *byte == 0).collect();
+        let named = fields.as_chunks().0.iter().map(|[path, _, filter]| (path.to_vec(), show(filter)));
+        Ok(named.filter(|(_, filter)| self.cleans.contains_key(filter)).collect())
+    }
+
+    /// Stores a file as its filter has it stored. If the filter fails, so does this: git would store the plain file.
+    pub async fn clean(&self, filter: &str, path: &[u8], file: &Path) -> Result<ObjectId> {
+        let required = format!("filter.{filter}.required={}", self.cleans.get(filter) == Some(&true));
+        let command = ["-c", &required, "hash-object", "-w", "--stdin"];
+        self.run(filter, path, &command, async |git| git.reading(fs::File::open(file)?).object().await).await
+    }
+
+    /// Fills a file with what its filter makes of the object.
+    pub async fn smudge(&self, filter: &str, path: &[u8], object: &str, file: &Path) -> Result<()> {
+        let writing = async |git: Git| git.arg(object).writing(fs::File::create(file)?).run().await;
+        self.run(filter, path, &["cat-file", "--filters"], writing).await.map(drop)
+    }
+
+    async fn run<T>(
+        &self,
+        filter: &str,
+        path: &[u8],
+        command: &[&str],
+        finish: impl AsyncFnOnce(Git) -> Result<T>,
+    ) -> Result<T> {
+        // The owner may have another branch checked out, whose attributes lack the filter.
+        let folder = self.owner.temporary_folder()?;
+        let attributes = folder.path().join("attributes");
+        fs::write(&attributes, format!("* filter={filter}\n"))?;
+        let git = self.owner.git().arg("-c").path_after("core.attributesFile=", &attributes).args(command);
+        let git = git.path_after("--path=", &platform::path_from(path)).starting_programs(true);
+        finish(git).await.with_context(|| format!("the filter {filter} failed on {}", show(path)))
+    }
+}

@@ -1,0 +1,294 @@
+//! The one merge. A job's start, a plan's diff and `apply` all come from here, so they cannot disagree.
+//!
+//! A revision is merged against the base that it recorded, and never against one that history suggests. So it brings
+//! what its jobs did and nothing else, also after the owner has rebased or changed branches.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use anyhow::{Context, Result, bail};
+use futures_util::future::LocalBoxFuture;
+
+use super::{GitPath, PatchConflict, Repository, show};
+use crate::domain::{
+    id::{FileId, TaskId},
+    jobs::{
+        changes::ObjectId,
+        revision::{Revision, RevisionId, Source, Work},
+    },
+    spelling::short,
+    text,
+};
+
+/// The outcome of a merge. With conflicts there is a commit too, whose files hold the markers.
+#[derive(Clone)]
+pub struct Merge {
+    pub commit: ObjectId,
+    pub conflicts: Vec<Conflict>,
+    included: BTreeSet<RevisionId>,
+}
+
+#[derive(Clone)]
+pub struct Conflict {
+    pub path: GitPath,
+    /// The task whose work met the conflict, and its commit.
+    pub task: TaskId,
+    pub commit: ObjectId,
+    /// That task deleted the file.
+    pub is_deletion: bool,
+}
+
+impl Merge {
+    pub fn at(commit: &ObjectId) -> Self {
+        Self { commit: commit.clone(), conflicts: Vec::new(), included: BTreeSet::new() }
+    }
+
+    /// A line for each conflict.
+    pub fn list_conflicts(&self) -> String {
+        let line = |Conflict { path, task, commit, is_deletion }: &Conflict| {
+            let deed = if *is_deletion { "deleted" } else { "changed" };
+            format!("{}: {deed} by task {} (commit {:.12})", show(path), short(task), &**commit)
+        };
+        text::bullets(self.conflicts.iter().map(line))
+    }
+}
+
+/// A revision in this repository: its change is what differs between the two.
+#[derive(Clone)]
+pub struct Commits {
+    pub base: ObjectId,
+    pub commit: ObjectId,
+}
+
+/// This clone cannot get the exact tree of a revision.
+#[derive(Debug, thiserror::Error)]
+#[error("the work of task {} is not in this repository: {why}", short(.task))]
+pub struct MissingCommit {
+    task: TaskId,
+    why: String,
+}
+
+/// Reads a patch from the room. `None` if it has been redacted.
+type ReadPatch<'a> = &'a dyn Fn(FileId) -> LocalBoxFuture<'a, Result<Option<Vec<u8>>>>;
+
+pub struct Integrator<'a> {
+    repository: &'a Repository,
+    work: &'a Work,
+    read_patch: ReadPatch<'a>,
+    /// The revisions' own commits, as far as this repository has them.
+    present: BTreeSet<ObjectId>,
+    rebuilt: BTreeMap<RevisionId, Commits>,
+    has_fetched: bool,
+}
+
+impl<'a> Integrator<'a> {
+    pub async fn new(repository: &'a Repository, work: &'a Work, read_patch: ReadPatch<'a>) -> Result<Self> {
+        let commits = work.revisions.iter().filter_map(|revision| revision.id.commit.as_ref());
+        let present = if work.revisions.is_empty() { BTreeSet::new() } else { repository.present(commits).await? };
+        Ok(Self { repository, work, read_patch, present, rebuilt: BTreeMap::new(), has_fetched: false })
+    }
+
+    /// `onto` with these revisions, and with all that they were built on.
+    pub async fn integrate(&mut self, onto: &ObjectId, tips: &[RevisionId]) -> Result<Merge> {
+        // Whatever may have settled a conflict goes first, or the two sides would meet again before it.
+        let mut tips = tips.iter().map(|tip| self.work.get(tip)).collect::<Result<Vec<_>, _>>()?;
+        tips.sort_by_cached_key(|tip| Reverse((matches!(tip.source, Source::Named(_)), self.work.resolutions_in(tip))));
+        let mut merge = Merge::at(onto);
+        for tip in tips {
+            merge = Box::pin(self.add(merge, tip)).await?;
+        }
+        Ok(merge)
+    }
+
+    /// `inputs`, which is `onto` with the work's tips, and on top of it the task's own change.
+    pub async fn with_own(&mut self, onto: &ObjectId, inputs: Merge) -> Result<Merge> {
+        match self.work.own()? {
+            None => Ok(inputs),
+            // Its change is one from markers to their resolution, which means nothing without both sides.
+            Some(own) if own.resolves_conflicts() => {
+                self.integrate(onto, &[std::slice::from_ref(&own.id), &self.work.tips].concat()).await
+            }
+            Some(own) => {
+                let Commits { base, commit } = self.commits(own, &inputs.commit).await?;
+                self.merge(inputs, own, &base, &commit).await
+            }
+        }
+    }
+
+    async fn add(&mut self, mut merge: Merge, revision: &Revision) -> Result<Merge> {
+        merge.included.extend(self.landed_in(&merge.commit).await?);
+        if merge.included.contains(&revision.id) {
+            return Ok(merge);
+        }
+        let conflicts = merge.conflicts.len();
+        let at_once = self.add_at_once(merge.clone(), revision).await?;
+        let has_all_parents = revision.parents().iter().all(|parent| merge.included.contains(parent));
+        if at_once.conflicts.len() == conflicts || has_all_parents || revision.resolves_conflicts() {
+            return Ok(at_once);
+        }
+        // The owner may have applied an earlier step, which leaves no trace in history. Then one step at a time fits.
+        for parent in revision.parents() {
+            merge = Box::pin(self.add(merge, self.work.get(parent)?)).await?;
+            if merge.conflicts.len() > conflicts {
+                return Ok(at_once);
+            }
+        }
+        let stepwise = self.add_at_once(merge, revision).await?;
+        Ok(if stepwise.conflicts.len() == conflicts { stepwise } else { at_once })
+    }
+
+    /// Merges a revision together with those of its ancestors that `merge` lacks.
+    async fn add_at_once(&mut self, merge: Merge, revision: &Revision) -> Result<Merge> {
+        let Commits { mut base, commit } = self.commits(revision, &merge.commit).await?;
+        let ancestors = self.work.ancestors(revision);
+        if let Source::Job { origin, .. } = &revision.source
+            && !ancestors.is_subset(&merge.included)
+        {
+            let shared = self.work.tips_among(ancestors.intersection(&merge.included));
+            base = self.integrate(origin, &shared).await?.commit;
+        }
+        let mut merge = self.merge(merge, revision, &base, &commit).await?;
+        merge.included.extend(ancestors);
+        Ok(merge)
+    }
+
+    async fn merge(&self, mut merge: Merge, revision: &Revision, base: &ObjectId, commit: &ObjectId) -> Result<Merge> {
+        merge.included.insert(revision.id.clone());
+        if *base == merge.commit {
+            return Ok(Merge { commit: commit.clone(), ..merge });
+        }
+        let merged = self.repository.merge_trees(base, &merge.commit, commit).await?;
+        if !merged.conflicts.is_empty() || merged.tree != self.repository.tree_of(&merge.commit).await? {
+            let message = format!("Merge the work of task {}", short(&revision.id.task));
+            merge.commit = self.repository.commit_tree(&merged.tree, &[&merge.commit, commit], &message).await?;
+        }
+        merge.conflicts.extend(merged.conflicts.into_iter().map(|(path, is_deletion)| Conflict {
+            path,
+            task: revision.id.task.clone(),
+            commit: commit.clone(),
+            is_deletion,
+        }));
+        Ok(merge)
+    }
+
+    /// The revisions whose commits are in the history of `commit`, as after the owner has merged a job's branch.
+    async fn landed_in(&self, commit: &ObjectId) -> Result<Vec<RevisionId>> {
+        let asked: String = self.present.iter().map(|present| format!("{present}\n")).collect();
+        let listing = self.repository.git().args(["rev-list", "--stdin"]).input(format!("{asked}^{commit}\n"));
+        let elsewhere = BTreeSet::from_iter(listing.lines().await?);
+        let has_landed = |commit: &ObjectId| self.present.contains(commit) && !elsewhere.contains(&**commit);
+        let landed = self.work.revisions.iter().filter(|revision| revision.id.commit.as_ref().is_some_and(has_landed));
+        Ok(landed.map(|revision| revision.id.clone()).collect())
+    }
+
+    /// Finds a revision here, or rebuilds it. `current` stands in for a base that was not recorded.
+    pub async fn commits(&mut self, revision: &Revision, current: &ObjectId) -> Result<Commits> {
+        let is_present = |commit: &ObjectId| self.present.contains(commit);
+        match (&revision.source, &revision.id.commit) {
+            (Source::Job { base, .. } | Source::Earlier { base: Some(base), .. }, Some(commit))
+                if is_present(commit) =>
+            {
+                Ok(Commits { base: base.clone(), commit: commit.clone() })
+            }
+            (Source::Job { origin, parents, tree, .. }, _) => {
+                if !self.rebuilt.contains_key(&revision.id) {
+                    let rebuilt = Box::pin(self.rebuild(revision, origin, parents, tree)).await?;
+                    self.rebuilt.insert(revision.id.clone(), rebuilt);
+                }
+                self.rebuilt.get(&revision.id).cloned().context("a revision was not rebuilt")
+            }
+            (Source::Named(commit), _) => {
+                self.require(revision, commit).await?;
+                let base = self.repository.merge_base(current, commit).await?;
+                let base = base.ok_or_else(|| missing(revision, "its commit shares no history with this one"))?;
+                Ok(Commits { base, commit: commit.clone() })
+            }
+            (Source::Earlier { origin, .. }, _) => {
+                if let Some(origin) = origin {
+                    self.require(revision, origin).await?;
+                }
+                self.fit(revision, current).await
+            }
+        }
+    }
+
+    /// Makes another clone's commit again, from its origin, its parents and its patch.
+    async fn rebuild(
+        &mut self,
+        revision: &Revision,
+        origin: &ObjectId,
+        parents: &[RevisionId],
+        recorded_tree: &ObjectId,
+    ) -> Result<Commits> {
+        self.require(revision, origin).await?;
+        let base = self.integrate(origin, parents).await?.commit;
+        let tree = match self.repository.patched(&base, &self.patch_of(revision).await?, &[]).await {
+            Ok(tree) if tree == *recorded_tree => tree,
+            Err(cause) if !cause.is::<PatchConflict>() => return Err(cause),
+            _ => bail!(missing(revision, "its patch gives other files here. Fetch its branch from the worker's clone")),
+        };
+        let commit = self.repository.commit_work(&revision.id.task, &revision.title, &base, &tree).await?;
+        Ok(Commits { base, commit })
+    }
+
+    /// Fits a patch of an earlier release to the files as they are. One that was made in place may be in them already.
+    async fn fit(&self, revision: &Revision, current: &ObjectId) -> Result<Commits> {
+        let patch = self.patch_of(revision).await?;
+        match self.repository.patched(current, &patch, &["--3way"]).await {
+            Ok(tree) => {
+                let commit = self.repository.commit_work(&revision.id.task, &revision.title, current, &tree).await?;
+                Ok(Commits { base: current.clone(), commit })
+            }
+            Err(cause) => match self.repository.without_patch(current, &patch).await? {
+                Some(base) => Ok(Commits { base, commit: current.clone() }),
+                None => Err(cause.context(format!("task {}", short(&revision.id.task)))),
+            },
+        }
+    }
+
+    pub async fn patch_of(&self, revision: &Revision) -> Result<Vec<u8>> {
+        let patch = match &revision.patch {
+            Some(file) => (self.read_patch)(file.clone()).await?,
+            None => revision.is_empty.then(Vec::new),
+        };
+        Ok(patch.ok_or_else(|| missing(revision, "the room has no patch of it"))?)
+    }
+
+    /// `commit` without what the revisions' earlier runs had left in the owner's files.
+    pub(super) async fn without_replaced_work(&self, mut commit: ObjectId) -> Result<ObjectId> {
+        for file in self.work.revisions.iter().filter_map(|revision| revision.replaces.clone()) {
+            if let Some(patch) = (self.read_patch)(file).await? {
+                commit = self.repository.without_patch(&commit, &patch).await?.unwrap_or(commit);
+            }
+        }
+        Ok(commit)
+    }
+
+    /// Makes sure that this clone has a commit which no patch can give it.
+    async fn require(&mut self, revision: &Revision, commit: &ObjectId) -> Result<()> {
+        let repository = self.repository;
+        let is_here = async || anyhow::Ok(repository.commit(commit).await?.is_some());
+        if is_here().await? || repository.empty_commit().await? == *commit {
+            return Ok(());
+        }
+        let mut why =
+            format!("it needs the commit {commit}. Push that commit to a branch of the remote, or fetch it here");
+        if !std::mem::replace(&mut self.has_fetched, true)
+            && let Err(cause) = repository.prefetch().await
+        {
+            why += &format!(" (fetching failed: {cause})");
+        }
+        if !is_here().await? {
+            bail!(missing(revision, &why));
+        }
+        let commits = self.work.revisions.iter().filter_map(|revision| revision.id.commit.as_ref());
+        self.present = repository.unstaged().present(commits).await?;
+        Ok(())
+    }
+}
+
+fn missing(revision: &Revision, why: &str) -> MissingCommit {
+    MissingCommit { task: revision.id.task.clone(), why: why.into() }
+}

@@ -1,0 +1,183 @@
+//! A repository with a working tree: where its parts are, and what it holds.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail};
+use tempfile::TempDir;
+
+use super::Git;
+use crate::{domain::jobs::changes::ObjectId, system::platform};
+
+#[derive(Clone)]
+pub struct Repository {
+    top: PathBuf,
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+    /// Where new objects go, if not into the repository.
+    store: Option<PathBuf>,
+    /// Where temporary indexes are made.
+    scratch: PathBuf,
+}
+
+impl Repository {
+    pub async fn containing(folder: &Path) -> Result<Self> {
+        let asked = ["rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir"];
+        let answer = Git::in_folder(&dunce::canonicalize(folder)?).args(asked).run().await?;
+        let lines: Vec<_> = answer.strip_suffix(b"\n").unwrap_or(&answer).split(|byte| *byte == b'\n').collect();
+        let [top, git_dir, common_dir] = lines[..] else { bail!("its path holds a line break") };
+        let locate = |line: &[u8]| dunce::canonicalize(folder.join(platform::path_from(line)));
+        Ok(Self { git_dir: locate(git_dir)?, common_dir: locate(common_dir)?, ..Self::at(&locate(top)?) })
+    }
+
+    /// The one whose `.git` folder is in `top`. If that is gone, git fails rather than look further up.
+    pub fn at(top: &Path) -> Self {
+        let git_dir = top.join(".git");
+        Self { top: top.into(), common_dir: git_dir.clone(), git_dir, store: None, scratch: std::env::temp_dir() }
+    }
+
+    /// The same objects and settings, with the files of another folder.
+    pub fn with_files_of(&self, top: &Path) -> Self {
+        Self { top: top.into(), ..self.clone() }
+    }
+
+    /// Keeps new objects and temporary files in `folder`, so that the repository itself is only read.
+    pub fn staged_in(&self, folder: &Path) -> Result<Self> {
+        let store = folder.join("objects");
+        self.lend_objects_to(&store)?;
+        Ok(Self { store: Some(store), scratch: folder.into(), ..self.clone() })
+    }
+
+    /// Lets another object store read ours.
+    pub fn lend_objects_to(&self, store: &Path) -> Result<()> {
+        let own = self.common_dir.join("objects");
+        let stores = [&own].into_iter().chain(&self.store);
+        let lines: Vec<&[u8]> = stores.map(|path| dunce::simplified(path).as_os_str().as_encoded_bytes()).collect();
+        fs::create_dir_all(store.join("info"))?;
+        Ok(fs::write(store.join("info/alternates"), lines.join(&b'\n'))?)
+    }
+
+    /// Copies a staged commit into the repository itself, which has `known` and its history already.
+    pub async fn keep(&self, commit: &ObjectId, known: Option<&ObjectId>) -> Result<()> {
+        let folder = self.temporary_folder()?;
+        let pack = folder.path().join("pack");
+        let range = format!("{commit}\n{}", known.map(|known| format!("^{known}\n")).unwrap_or_default());
+        let packing = self.git().args(["pack-objects", "--quiet", "--revs", "--local", "--stdout"]).input(range);
+        packing.writing(fs::File::create(&pack)?).run().await?;
+        self.unstaged().git().args(["unpack-objects", "-q"]).reading(fs::File::open(&pack)?).run().await.map(drop)
+    }
+
+    /// The repository without its staged objects, to which no ref may point.
+    pub fn unstaged(&self) -> Self {
+        Self { store: None, ..self.clone() }
+    }
+
+    pub fn temporary_folder(&self) -> Result<TempDir> {
+        tempfile::tempdir_in(&self.scratch).with_context(|| format!("cannot write in {}", self.scratch.display()))
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
+    /// Where its `HEAD` and index are.
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    /// Where its objects, refs, settings and hooks are. Worktrees share it.
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.common_dir.join("shallow").exists()
+    }
+
+    pub fn file(&self, path: &[u8]) -> PathBuf {
+        self.top.join(platform::path_from(path))
+    }
+
+    /// Whether a file or a link is there, with nothing but real folders on the way to it.
+    pub fn has_file(&self, path: &[u8]) -> bool {
+        fs::symlink_metadata(self.file(path)).is_ok_and(|file| file.is_file() || file.is_symlink())
+            && self.obstacle_to(path).is_none()
+    }
+
+    /// The file or link that stands where `path` needs a folder.
+    pub fn obstacle_to<'a>(&self, path: &'a [u8]) -> Option<&'a [u8]> {
+        let mut folders = (0..path.len()).filter(|at| path[*at] == b'/').map(|end| &path[..end]);
+        folders.find(|folder| fs::symlink_metadata(self.file(folder)).is_ok_and(|file| !file.is_dir()))
+    }
+
+    /// It runs the owner's filters, so [`super::Worktree`] is what reads and writes an agent's files.
+    pub fn git(&self) -> Git {
+        let git = Git::in_folder(&self.top).arg("--git-dir").path(&self.git_dir).arg("--work-tree").path(&self.top);
+        match &self.store {
+            Some(store) => git.env("GIT_OBJECT_DIRECTORY", dunce::simplified(store)),
+            None => git,
+        }
+    }
+
+    /// `None` if the name stands for no commit here.
+    pub async fn commit(&self, name: &str) -> Result<Option<ObjectId>> {
+        self.git().args(["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")]).object_if_any().await
+    }
+
+    /// Those of the commits that are here.
+    pub async fn present(&self, commits: impl Iterator<Item = &ObjectId>) -> Result<BTreeSet<ObjectId>> {
+        let asked: String = commits.map(|commit| format!("{commit}\n")).collect();
+        let listing = self.git().args(["cat-file", "--batch-check=%(objectname) %(objecttype)"]).input(asked);
+        let lines = listing.lines().await?;
+        Ok(lines.iter().filter_map(|line| line.strip_suffix(" commit")?.to_owned().try_into().ok()).collect())
+    }
+
+    /// Before the owner's first commit, an empty one stands in.
+    pub async fn head(&self) -> Result<ObjectId> {
+        match self.commit("HEAD").await? {
+            Some(head) => Ok(head),
+            None => self.empty_commit().await,
+        }
+    }
+
+    /// A clone that has never checked the branch out has it from its remote.
+    pub async fn branch_tip(&self, branch: &str) -> Result<Option<ObjectId>> {
+        for prefix in ["refs/heads", "refs/remotes/origin"] {
+            let exact = self.git().args(["show-ref", "--verify", "--hash", &format!("{prefix}/{branch}")]);
+            if let Some(tip) = exact.object_if_any().await? {
+                return Ok(Some(tip));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Where new work starts: the branch, or without one `HEAD`.
+    pub async fn starting_point(&self, branch: Option<&str>) -> Result<ObjectId> {
+        let Some(branch) = branch else { return self.head().await };
+        self.branch_tip(branch).await?.with_context(|| format!("{} has no branch {branch}", self.top.display()))
+    }
+
+    /// `None` if `HEAD` is detached.
+    pub async fn current_branch(&self) -> Result<Option<String>> {
+        let name = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).attempt().await?.stdout;
+        Ok(String::from_utf8_lossy(&name).trim_end().strip_prefix("refs/heads/").map(Into::into))
+    }
+
+    /// The commit at which the history of `tip` begins, leaving aside what was merged into it.
+    pub async fn first_commit(&self, tip: &ObjectId) -> Result<ObjectId> {
+        self.git().args(["rev-list", "--first-parent", "--max-parents=0", tip]).object().await
+    }
+
+    pub async fn merge_base(&self, one: &ObjectId, other: &ObjectId) -> Result<Option<ObjectId>> {
+        self.git().args(["merge-base", one, other]).object_if_any().await
+    }
+
+    /// Fetches the branches of its remotes, and moves none of the refs that the owner sees.
+    pub async fn prefetch(&self) -> Result<()> {
+        let fetch = ["fetch", "--quiet", "--all", "--prefetch", "--no-tags", "--no-write-fetch-head"];
+        self.unstaged().git().args(fetch).arg("--no-recurse-submodules").starting_programs(true).run().await.map(drop)
+    }
+}
