@@ -1,6 +1,10 @@
 //! Recognising credentials in text.
 
-use std::{collections::BTreeSet, ops::Range, sync::LazyLock};
+use std::{
+    collections::{BTreeSet, HashSet},
+    ops::Range,
+    sync::LazyLock,
+};
 
 use regex::Regex;
 
@@ -91,6 +95,40 @@ struct Secret {
 /// The kind of the first secret in `text`.
 pub fn find(text: &str, directory: &Directory) -> Option<&'static str> {
     locate(text, directory).first().map(|secret| secret.kind)
+}
+
+/// The kind of the first secret in `new` that `old` lacks. A token of the room's counts wherever it is.
+pub fn find_added(old: &str, new: &str, directory: &Directory) -> Option<&'static str> {
+    let before = locate(old, directory);
+    let known: HashSet<&str> = before.iter().map(|secret| &old[secret.place.clone()]).collect();
+    let added = locate(new, directory).into_iter().filter(|secret| !known.contains(&new[secret.place.clone()]));
+    added
+        .map(|secret| secret.kind)
+        .chain(before.iter().map(|secret| secret.kind).filter(|kind| *kind == ROOM_TOKEN))
+        .next()
+}
+
+/// A key that was committed before may stand beside a change, and is then none of the patch's doing.
+pub fn find_in_patch(patch: &str, directory: &Directory) -> Option<&'static str> {
+    let (old, new) = sides_of(patch);
+    find_added(&old, &new, directory)
+}
+
+/// A patch's lines as they were, and as they become. Its headers count as new.
+pub fn sides_of(patch: &str) -> (String, String) {
+    let (mut old, mut new) = (String::new(), String::new());
+    for line in patch.split_inclusive('\n') {
+        match line.split_at_checked(1) {
+            Some((" " | "@", rest)) => {
+                old += rest;
+                new += rest;
+            }
+            Some(("-", rest)) => old += rest,
+            Some(("+", rest)) => new += rest,
+            _ => new += line,
+        }
+    }
+    (old, new)
 }
 
 /// The text with a marker in place of each secret that [`find`] would report.

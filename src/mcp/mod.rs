@@ -82,8 +82,9 @@ impl Tool {
     }
 }
 
+/// The job protocol's tools are in no list, because no model ever calls them.
 fn tools_for(class: Class) -> impl Iterator<Item = &'static Tool> {
-    tools::all().filter(move |tool| tool.action.allows(class))
+    tools::all().filter(move |tool| tool.action.allows(class) && tool.action != Action::ReportRun)
 }
 
 pub const INSTRUCTIONS: &str = include_str!("instructions.md");

@@ -15,6 +15,7 @@ use std::{ops::Deref, sync::Arc, time::Duration};
 use parking_lot::Mutex;
 
 pub use self::{
+    access::identities::Presence,
     engine::{
         connection::Location,
         schema::FORMAT,

@@ -66,7 +66,7 @@ async fn every_identity_is_tried_against_every_tool() {
                 unexplained.remove(listed.unwrap_or_else(|| panic!("{name} does not list {tool}")));
             }
         }
-        caller.refused("forbidden", "report_readiness", json!({"backend": "B", "readiness": "ready"})).await;
+        caller.refused("forbidden", "report_worker", json!({"protocol": 3, "request": "{}"})).await;
         caller.refused("forbidden", "report_run", json!({"task_id": task, "claim_id": task, "run": "{}"})).await;
         assert!(unexplained.is_empty(), "{name} also lists {unexplained:?}");
     }

@@ -35,7 +35,11 @@ async fn paths_runs_profiles_readiness_and_client_names_are_within_reach() {
     room.cli("redact role ops").await;
     assert_eq!(room.cli("role show ops").await["built_in"], true);
 
-    helper.call("report_readiness", json!({"backend": "command", "readiness": "offline", "detail": SLIP})).await;
+    let readiness = json!({"backend": "command", "readiness": "offline", "detail": SLIP});
+    let request = json!({"name": "helper", "readiness": readiness, "scope": {"projects": [SLIP]}}).to_string();
+    let outdated = json!({"protocol": 2, "request": request});
+    assert_says(&helper.refused("conflict", "report_worker", outdated).await, "speaks job protocol 2");
+    helper.call("report_worker", json!({"protocol": 3, "request": request})).await;
     assert_erases("agent helper".into()).await;
 
     for is_removed in [false, true] {

@@ -81,10 +81,6 @@ impl Change {
         Self { path, change, from: None, added: 0, removed: 0, binary: false }
     }
 
-    pub fn paths(&self) -> impl Iterator<Item = &String> {
-        self.from.iter().chain([&self.path])
-    }
-
     pub fn name(&self) -> String {
         match &self.from {
             Some(from) => format!("{from} → {}", self.path),
@@ -190,7 +186,7 @@ pub struct NetChange {
     /// `origin` merged with `parents`. The patch leads from here to `commit`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base: Option<ObjectId>,
-    /// Leads from `origin` to `base`, for a clone that has never seen the inputs.
+    /// Only in format 2: a copy of the inputs' changes, which a redaction of those must reach.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub base_patch: Option<FileId>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -243,6 +239,19 @@ impl NetChange {
         self
     }
 
+    pub fn add_note(&mut self, note: &str) {
+        self.patch_note = Some(match self.patch_note.take() {
+            Some(first) => format!("{first} {note}"),
+            None => note.into(),
+        });
+    }
+
+    /// Says why the room gets no patch, and where the change is.
+    pub fn withhold_patch(&mut self, why: &str) {
+        let place = self.branch.as_ref().map_or("in the worker's root".into(), |name| format!("on the branch {name}"));
+        self.add_note(&format!("The patch was not stored: {why}. The change is {place}."));
+    }
+
     /// How many changes the list leaves out.
     pub fn unlisted(&self) -> usize {
         self.change_totals.files().saturating_sub(self.changes.len())
@@ -250,7 +259,8 @@ impl NetChange {
 
     /// There are changes, or may be, and the room has no patch of them.
     pub fn lacks_patch(&self) -> bool {
-        self.patch.is_none() && (!self.change_totals.is_empty() || self.patch_note.is_some())
+        let is_unknown = self.commit.is_none() && self.patch_note.is_some();
+        self.patch.is_none() && (!self.change_totals.is_empty() || is_unknown)
     }
 }
 

@@ -1,7 +1,163 @@
 //! A worker's work on a task: what it is told, and what it reports.
 
+pub mod brief;
 pub mod changes;
 pub mod closing;
 pub mod prompt;
+pub mod protocol;
 pub mod revision;
 pub mod run;
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use self::{
+    revision::Work,
+    run::{Consultation, Run},
+};
+use super::{
+    id::{ClaimId, FileId, TaskId},
+    projects::Project,
+    tasks::{Mode, TaskKind},
+    text,
+};
+
+/// All that a worker needs for one run of a task that it holds.
+#[derive(Serialize, Deserialize)]
+pub struct JobSpec {
+    pub task_id: TaskId,
+    pub claim_id: ClaimId,
+    /// The task's, as this was read.
+    pub version: i64,
+    pub lease: Duration,
+    pub stage: Stage,
+    pub kind: TaskKind,
+    pub mode: Mode,
+    pub request: Request,
+    pub consultation: Option<Consultation>,
+    /// The room acts on a verdict or a question at the end of the answer.
+    pub takes_closing_line: bool,
+    /// The role in whose place the worker holds the task.
+    pub role: Option<Role>,
+    pub project: Option<Project>,
+    /// The worker takes tasks of that project, or without one those that have none.
+    pub is_served: bool,
+    pub plan: Option<Request>,
+    pub inputs: Vec<Input>,
+    pub files: Vec<Attachment>,
+    /// For a reply to a mention.
+    pub topic: Option<Conversation>,
+    /// The newest checkpoint, as a model should read it.
+    pub checkpoint: Option<String>,
+    /// What the task's earlier holders said, oldest first.
+    pub attempts: Vec<String>,
+    pub thread: Thread,
+    pub work: Work,
+    /// The tasks that it builds on, and whose changes are in another repository.
+    pub foreign_work: Vec<TaskId>,
+    pub last_run: Option<Run>,
+    /// The newest in the whole room.
+    pub last_redaction: Option<i64>,
+}
+
+/// What has happened under the present claim.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Stage {
+    /// Nothing. `has_begun` says that an earlier holder or run did something which a new run could repeat.
+    Claimed { has_begun: bool },
+    /// A result was sent back or a question answered. `was_edited` says that the task may read differently now.
+    SentBack { was_edited: bool },
+    /// A run has begun, and has not reported.
+    UnderWay,
+}
+
+/// What a run is for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Aim {
+    Whole,
+    /// What is left after an attempt that broke off.
+    Remainder,
+    /// A new version of a result that was sent back.
+    Rework,
+}
+
+/// What a task or a plan asks for.
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    pub title: String,
+    pub instructions: String,
+    /// The owner's, oldest first.
+    pub notes: Vec<String>,
+    /// Who failed its last result, and why.
+    pub findings: Option<(String, String)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Role {
+    pub name: String,
+    pub profile: String,
+}
+
+/// A task whose result the job needs.
+#[derive(Serialize, Deserialize)]
+pub struct Input {
+    pub id: TaskId,
+    pub title: String,
+    pub holder: Option<String>,
+    pub result: String,
+    pub files: Vec<Attachment>,
+    /// Present if it is the task under review.
+    pub request: Option<Request>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Attachment {
+    pub id: FileId,
+    pub name: String,
+    pub is_text: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Conversation {
+    pub title: String,
+    /// Each with its number and author.
+    pub comments: Vec<String>,
+    pub files: Vec<Attachment>,
+}
+
+/// What was said before. The room holds it, so it outlives the worker.
+#[derive(Serialize, Deserialize)]
+pub struct Thread {
+    /// The task that began it.
+    pub first: TaskId,
+    /// The back ends' own sessions that no redaction has outdated, newest first: a back end's name, and its id.
+    pub sessions: Vec<(String, String)>,
+    /// Oldest first.
+    pub turns: Vec<Turn>,
+    /// Those that its earlier questions named.
+    pub files: Vec<String>,
+    /// It goes back further than `turns`.
+    pub is_longer: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Turn {
+    pub asked: String,
+    pub answered: String,
+}
+
+impl JobSpec {
+    /// Only an agent can leave something behind.
+    pub fn aim(&self, is_agent: bool) -> Aim {
+        match self.stage {
+            Stage::SentBack { .. } => Aim::Rework,
+            Stage::Claimed { has_begun: true } if is_agent && self.mode == Mode::Write => Aim::Remainder,
+            Stage::Claimed { .. } | Stage::UnderWay => Aim::Whole,
+        }
+    }
+
+    pub fn is_redacted(&self) -> bool {
+        self.request.instructions == text::REDACTED
+    }
+}

@@ -10,6 +10,12 @@ pub const AS_A_COVER: &str = "You stand in for this role. You have none of the r
     the worker that runs you claims the task, saves checkpoints and reports your answer.";
 pub const FOR_A_REVIEW: &str = "Review another agent's work. Check it yourself: do not take its word.";
 pub const FOR_A_MENTION: &str = "Take part in a discussion. Write only your comment: short, with the point first.";
+pub const FOR_REWORK: &str =
+    "Your last answer was sent back, or your question answered. Go on as the notes say, and answer in full.";
+pub const FOR_CONFLICTS: &str = "The work that this task builds on did not merge cleanly. Resolve each conflict first, \
+    keeping what both sides meant, and remove every marker: with one left, the job fails. Between `=======` and \
+    `>>>>>>>` stands the named task's version. A binary or deleted file has no markers, and `git show COMMIT:PATH` \
+    gives that task's version of it.";
 pub const VERDICT_REQUIRED: &str = "Then, as the very last line, write `VERDICT: pass` or `VERDICT: fail`. If only the \
     owner can settle something, write `QUESTION: ` and your question there instead.";
 pub const CLOSING_LINE_ALLOWED: &str = "You may add one very last line. If you were to check something, write \
@@ -69,6 +75,12 @@ pub fn section(heading: &str, body: &str) -> String {
 
 pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| format!("- {}", item.as_ref())).collect::<Vec<_>>().join("\n")
+}
+
+/// In a fence that nothing in the text can close.
+pub fn fenced(text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}\n{text}\n{fence}")
 }
 
 /// `attachments` are further [`section`]s.

@@ -89,8 +89,14 @@ words! {
         /// The back end no longer has the thread that was to be resumed.
         ThreadLost,
         GitVerificationFailed,
-        /// The changes of a task's inputs cannot be merged.
+        /// A read-only job's inputs conflict, or a write job left the markers in.
         InputsConflict,
+        /// The worker does not serve the task's project.
+        WrongProject,
+        /// The worker's clone cannot get the exact files that the job must start from.
+        MissingCommit,
+        /// The job changed something that no commit can hold.
+        ChangeNotKept,
         /// A review ended without a clear verdict, also when it was asked again.
         NoVerdict,
         Redacted,
@@ -248,9 +254,14 @@ impl Run {
         self.partial_execution_possible || self.changed_count > 0 || was_cut_off
     }
 
-    /// A write job began, and the room has not heard what came of it.
+    /// The job began, and the room has not heard what came of it.
+    pub fn is_open(&self) -> bool {
+        self.duration_ms == 0 && self.error_type.is_none()
+    }
+
+    /// The job may have written files that the room has not heard of.
     pub fn is_unreported(&self) -> bool {
-        self.partial_execution_possible && self.duration_ms == 0 && self.error_type.is_none()
+        self.partial_execution_possible && self.is_open()
     }
 
     /// It changed files, or may have, and the room has no patch of that. A worker of the first release stores none.
@@ -318,7 +329,6 @@ impl From<String> for Fitness {
         match word.as_str() {
             "ready" => Self::Ready,
             "offline" => Self::Offline,
-            // A newer worker may know more kinds.
             kind => Self::Failing(kind.parse().unwrap_or(ErrorType::BackendError)),
         }
     }

@@ -49,6 +49,8 @@ words! {
         Failed,
         ResultReported,
         LateResult,
+        /// The task took the changes of a job that had been cut off.
+        WorkKept,
         CompletionApproved,
         CompletionRejected,
         Reassigned,

@@ -98,22 +98,30 @@ pub fn check_size(bytes: usize) -> Result<()> {
     Ok(())
 }
 
-/// Refuses a file that is too large or holds a secret. It reads every byte.
-pub fn inspect(content: &[u8], directory: &Directory) -> Result<Inspected> {
+/// The type of an image, an archive or the like, in which no text is looked for.
+pub fn binary_type(content: &[u8]) -> Option<&'static str> {
+    infer::get(content).filter(|kind| kind.matcher_type() != infer::MatcherType::Text).map(|kind| kind.mime_type())
+}
+
+/// Refuses a file that is too large or holds a secret. Of a patch, only what it adds counts.
+pub fn inspect(content: &[u8], is_patch: bool, directory: &Directory) -> Result<Inspected> {
     check_size(content.len())?;
     let (text, _, is_damaged) = encoding_rs::UTF_8.decode(content);
     let is_text = !is_damaged && !text.contains('\0');
-    let known = infer::get(content).filter(|kind| !is_text && kind.matcher_type() != infer::MatcherType::Text);
+    let known = if is_text { None } else { binary_type(content) };
     // Of no known type, it may be text in another encoding.
-    if known.is_none()
-        && let Some(kind) = secrets::find(&text, directory)
-    {
+    let secret = match known {
+        _ if is_patch => secrets::find_in_patch(&text, directory),
+        None => secrets::find(&text, directory),
+        Some(_) => None,
+    };
+    if let Some(kind) = secret {
         refuse!(
             SecretDetected,
             "the file holds {kind}. Nothing was stored. Replace it with a placeholder such as <TOKEN>."
         );
     }
-    let media_type = if is_text { TEXT } else { known.map_or(UNKNOWN, |kind| kind.mime_type()) };
+    let media_type = if is_text { TEXT } else { known.unwrap_or(UNKNOWN) };
     Ok(Inspected { media_type, sha256: hex::encode(Sha256::digest(content)) })
 }
 

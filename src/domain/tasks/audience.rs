@@ -70,6 +70,9 @@ impl Task {
 
     /// Who hears that `verb` turned `before` into this task.
     pub(super) fn audience(&self, before: &Self, verb: Verb) -> Audience {
+        if verb == Verb::WorkKept && self.status.is_final() {
+            return Audience::new();
+        }
         let is_new_to_all = matches!(verb, Verb::Submitted | Verb::Reassigned);
         let known = if is_new_to_all { Audience::new() } else { before.needs() };
         let mut audience = Audience::new();
@@ -87,7 +90,7 @@ impl Task {
         if let (Some(holder), Some(reason)) = (&before.claimed_by, self.holder_hears(before, verb)) {
             audience.insert(Recipient::identity(holder), reason);
         }
-        // Every worker that had a turn keeps a checkout until the end.
+        // A worker that had a turn may keep files of the task until it hears of the end.
         if self.run.is_some() && matches!(self.status, Status::Completed | Status::Cancelled) {
             let reason = if self.status == Status::Completed { Reason::Completed } else { Reason::Cancelled };
             let earlier = self.holders.keys().filter(|name| Some(*name) != self.claimed_by.as_ref());

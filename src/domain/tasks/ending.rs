@@ -32,8 +32,14 @@ impl Task {
         }
     }
 
-    /// Reads a worker's report. `text` is absent while the run goes on.
-    pub fn effort_of(&self, worker: &str, mut run: Run, mut text: Option<String>) -> (Effort, Option<String>) {
+    /// Reads a worker's report. `text` is absent while the run goes on. `is_release` offers the task back.
+    pub fn effort_of(
+        &self,
+        worker: &str,
+        mut run: Run,
+        mut text: Option<String>,
+        is_release: bool,
+    ) -> (Effort, Option<String>) {
         let mut effort = Effort::new(Work::Report, None);
         let answer = text.clone().unwrap_or_default();
         let may_try_again = self.holders.get(worker) < Some(&MOST_CLAIMS_WHEN_INTERRUPTED);
@@ -43,6 +49,7 @@ impl Task {
             None => closing::read(&answer),
         };
         match (run.error_type, closing) {
+            _ if is_release && may_try_again => effort.work = Work::Release,
             (Some(ErrorType::Quota), _) if self.is_for_a_role() && !run.violation => effort.work = Work::HandOver,
             (Some(ErrorType::Interrupted), _) if self.is_for_a_role() && !run.violation && may_try_again => {
                 effort.work = Work::HandOver;

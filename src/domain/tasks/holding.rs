@@ -128,6 +128,7 @@ impl Task {
     /// The reply to a claim shows the task as it is, so nothing is news after it.
     fn begin_claim(&mut self, caller: &Caller, claim_id: &ClaimId) {
         self.claim_id = Some(claim_id.clone());
+        self.cut_off = None;
         *self.holders.entry(caller.name.clone()).or_default() += 1;
         self.tell_news();
     }
@@ -166,6 +167,9 @@ impl Task {
         let identity = at.directory.identity(&caller.name)?;
         if let Some(pause) = self.pause_of(identity, at.directory, at.now) {
             refuse!(Conflict, "{} is {pause}, and claims nothing. Reading and commenting still work.", caller.name);
+        }
+        if let Some((worker, _)) = self.awaited_by(identity, at.now) {
+            refuse!(Conflict, "{worker} is handing in its half-done work on this task. Wait with get_inbox.");
         }
         let is_cover = caller.class == Class::Worker && self.is_for_a_role();
         if is_cover && !self.prospects_at(at.directory, at.now).covers.contains(&caller.name) {
@@ -220,11 +224,14 @@ impl Task {
         let Effort { work, run, .. } = effort;
         let seen = effort.version.filter(|seen| *seen <= self.version);
         let is_outdated = self.edited_at_version.is_some_and(|edited| seen < Some(edited));
-        if run.is_some() || matches!(work, Work::Report | Work::Fail) {
-            self.run = run.clone();
+        match run {
+            Some(run) => self.take_run(run),
+            None if matches!(work, Work::Report | Work::Fail) => {
+                self.run = None;
+                self.commit = effort.commit.clone().or(self.commit.take());
+            }
+            None => {}
         }
-        let is_superseded = run.as_ref().is_some_and(|run| run.net.commit.is_some());
-        self.commit = if is_superseded { None } else { effort.commit.clone().or(self.commit.take()) };
         // A worker renews its lease while its model, which cannot be told anything, works on.
         if run.is_none() || *work != Work::Progress {
             self.tell_news();
@@ -261,6 +268,14 @@ impl Task {
                 Verb::ResultReported
             }
         })
+    }
+
+    /// A job's commit holds the work of any commit that was named before it.
+    pub(super) fn take_run(&mut self, run: &Run) {
+        if run.net.commit.is_some() {
+            self.commit = None;
+        }
+        self.run = Some(run.clone().into());
     }
 
     fn tell_news(&mut self) {

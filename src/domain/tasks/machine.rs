@@ -147,9 +147,12 @@ impl Task {
         next.version = self.version + 1;
         next.seq = at.seq;
         next.updated_at = at.now;
-        let is_quiet =
-            matches!(verb, Verb::Progress | Verb::LeaseRenewed | Verb::Offered) && self.stalled == next.stalled;
+        let is_quiet = matches!(verb, Verb::Progress | Verb::LeaseRenewed | Verb::Offered | Verb::WorkKept)
+            && self.stalled == next.stalled;
         next.quiet_versions = if is_quiet { self.quiet_versions + 1 } else { 0 };
+        if next.claim_id.is_none() && self.claim_id.is_some() {
+            next.cut_off = self.job_cut_off_by(actor, at.now);
+        }
         let is_claimable = next.status == Status::Queued && next.dependencies == Dependencies::Met;
         next.claimable_since = is_claimable.then(|| next.claimable_since.unwrap_or(at.now).min(at.now));
         next.prospects = next.prospects_at(at.directory, at.now);

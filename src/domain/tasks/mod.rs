@@ -25,6 +25,7 @@ use serde::{Deserialize, Serialize};
 
 use self::{
     inbox::Recipient,
+    late::CutOff,
     prospects::Prospects,
     review::{Caveat, Review, Verdict},
 };
@@ -265,6 +266,12 @@ pub struct Task {
     /// The work of an agent that has a clone of its own. A worker's is in `run`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub commit: Option<ObjectId>,
+    /// The job that it was taken from, until that job reports or the task is claimed again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cut_off: Option<CutOff>,
+    /// The first task of the thread that it continues.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub thread_start: Option<TaskId>,
 }
 
 impl Task {
@@ -327,6 +334,8 @@ impl Task {
             project: None,
             is_project_assumed: false,
             commit: None,
+            cut_off: None,
+            thread_start: None,
         }
     }
 
@@ -367,8 +376,13 @@ impl Task {
             );
         }
         policy::check(caller, Action::SubmitTask, Object::Thread(earlier))?;
-        self.continues = Some(earlier.id.clone());
+        self.join_thread_of(earlier);
         Ok(())
+    }
+
+    pub fn join_thread_of(&mut self, earlier: &Self) {
+        self.continues = Some(earlier.id.clone());
+        self.thread_start = Some(earlier.thread_start.as_ref().unwrap_or(&earlier.id).clone());
     }
 
     /// The role whose unfinished work this is.

@@ -50,9 +50,10 @@ impl Task {
         let mut changes = Vec::new();
         prospects.hold = Some(Hold::NoTaker);
         for taker in self.takers(directory) {
-            if let Some(pause) = self.pause_of(taker, directory, now) {
+            let pause = self.pause_of(taker, directory, now).map(|pause| pause.until);
+            if let Some(until) = pause.or(self.awaited_by(taker, now).map(|(_, until)| Some(until))) {
                 prospects.hold = prospects.hold.and(Some(Hold::Paused));
-                changes.extend(pause.until);
+                changes.extend(until);
                 continue;
             }
             prospects.hold = None;
@@ -100,8 +101,13 @@ impl Task {
         self.claimable_since.unwrap_or(self.updated_at).min(now).plus(cover.terms.cover_after())
     }
 
-    /// Why a queued task has not started. `is_absent` tells of a worker that is not running.
-    pub fn waiting_for(&self, directory: &Directory, now: Time, is_absent: impl Fn(&str) -> bool) -> Option<String> {
+    /// Why a queued task has not started. `obstacle` says what keeps a worker from taking it.
+    pub fn waiting_for(
+        &self,
+        directory: &Directory,
+        now: Time,
+        obstacle: impl Fn(&str) -> Option<String>,
+    ) -> Option<String> {
         match (self.status, self.dependencies) {
             (Status::Queued, Dependencies::Met) => {}
             (Status::Queued, Dependencies::Waiting) => return Some("its dependencies to complete".into()),
@@ -124,7 +130,10 @@ impl Task {
                 }
                 Some(pause) => reasons.push(format!("{name} is {pause}")),
                 None if !taker.is_worker() => {}
-                None if is_absent(name) => reasons.push(format!("the worker {name} is not running")),
+                None if let Some(obstacle) = obstacle(name) => reasons.push(format!("the worker {name} {obstacle}")),
+                None if let Some((worker, _)) = self.awaited_by(taker, now) => {
+                    reasons.push(format!("{worker} is handing in its half-done work"))
+                }
                 None if self.is_for_a_role() && now < turn => reasons.push(format!("{name} covers it from {turn}")),
                 None => {}
             }

@@ -1,8 +1,46 @@
 //! What only `agent-bridge worker` calls.
 
 use super::*;
+use crate::domain::jobs::protocol::{ClaimJob, GetJob, ReportWorker, Request, WatchJobs};
+
+const PROTOCOL: Param = required("protocol", Number, "The version of the job protocol.");
+const REQUEST: Param = required("request", Text, "JSON.");
+
+fn request<R: Request>(arguments: &Arguments) -> Result<R> {
+    R::read(arguments.get("protocol")?, &arguments.get::<String>("request")?)
+}
 
 pub static TOOLS: &[Tool] = &[
+    Tool {
+        name: ReportWorker::TOOL,
+        action: Action::ReportRun,
+        about: "Say where you work, and whether your back end can take a job.",
+        params: &[PROTOCOL, REQUEST],
+        run: handler!(|room, caller, arguments| Reply::whole(&room.report_worker(caller, request(&arguments)?).await?)),
+    },
+    Tool {
+        name: WatchJobs::TOOL,
+        action: Action::ReportRun,
+        about: "Wait for news of your tasks.",
+        params: &[PROTOCOL, REQUEST, WAIT],
+        run: handler!(|room, caller, arguments| {
+            Reply::whole(&room.watch_jobs(caller, request(&arguments)?, arguments.get("wait_seconds")?).await?)
+        }),
+    },
+    Tool {
+        name: ClaimJob::TOOL,
+        action: Action::ReportRun,
+        about: "Claim your next task.",
+        params: &[PROTOCOL, REQUEST],
+        run: handler!(|room, caller, arguments| Reply::whole(&room.claim_job(caller, request(&arguments)?).await?)),
+    },
+    Tool {
+        name: GetJob::TOOL,
+        action: Action::ReportRun,
+        about: "Read a job whole, however long it is.",
+        params: &[PROTOCOL, REQUEST],
+        run: handler!(|room, caller, arguments| Reply::whole(&room.job(caller, request(&arguments)?).await?)),
+    },
     Tool {
         name: "report_run",
         action: Action::ReportRun,
@@ -13,13 +51,10 @@ pub static TOOLS: &[Tool] = &[
             required("run", Text, "JSON."),
             optional("text", Text, "The answer or failure."),
             optional("version", Number, "Of the task that the model was shown.").never_zero(),
-            optional("release", Flag, "Give the task back: the run was stopped before it had any effect."),
+            optional("release", Flag, "Give the task back: the run had no effect."),
             KEY,
         ],
-        run: handler!(|room, caller, arguments| {
-            let receipt = room.report_run(caller, arguments.into()?).await?;
-            Reply::task(room.view(caller, receipt, Extent::FIRST_PIECE).await?.previewed(), Extent::FIRST_PIECE)
-        }),
+        run: handler!(|room, caller, arguments| Reply::whole(&room.report_run(caller, arguments.into()?).await?)),
     },
     Tool {
         name: "report_activity",
@@ -31,17 +66,5 @@ pub static TOOLS: &[Tool] = &[
                 .await?;
             Reply::whole(&serde_json::json!({ "ok": true }))
         }),
-    },
-    Tool {
-        name: "report_readiness",
-        action: Action::ReportRun,
-        about: "Say whether your back end can take a job.",
-        params: &[
-            required("backend", Word, ""),
-            required("readiness", Word, ""),
-            optional("model", Word, ""),
-            optional("detail", Text, ""),
-        ],
-        run: handler!(|room, caller, arguments| Reply::whole(&room.report_readiness(caller, arguments.into()?).await?)),
     },
 ];

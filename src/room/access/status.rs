@@ -20,7 +20,7 @@ use crate::{
         id::GrantId,
         jobs::run::{Fitness, Readiness},
         projects::{Project, Scope},
-        tasks::Status,
+        tasks::{Status, Task},
         time::Time,
     },
     room::Room,
@@ -122,6 +122,7 @@ impl AgentView {
         duties.into_iter().flatten().collect()
     }
 
+    /// It has never run, has stopped, or has gone silent.
     pub fn is_absent_worker(&self) -> bool {
         self.identity.is_worker() && self.worker.as_ref().is_none_or(|worker| worker.readiness == Fitness::Offline)
     }
@@ -146,6 +147,18 @@ pub struct RoomStatus {
     /// Without their notes, which come with each claim.
     pub projects: Vec<Project>,
     pub agents: Vec<AgentView>,
+}
+
+/// What keeps a worker from a task, to follow its name. `workers` are from [`Room::workers`].
+pub(in crate::room) fn obstacle(workers: &[AgentView], name: &str, task: &Task) -> Option<String> {
+    let worker = workers.iter().find(|worker| worker.identity.name == name)?;
+    match &task.project {
+        _ if worker.is_absent_worker() => Some("is not running".into()),
+        _ if !task.is_for_a_role() => None,
+        Some(project) if !worker.projects.contains(project) => Some(format!("does not serve the project {project}")),
+        None if worker.root.is_none() => Some("takes only tasks that have a project".into()),
+        Some(_) | None => None,
+    }
 }
 
 /// The owner's stands for the room's.
@@ -198,13 +211,14 @@ impl Room {
         Ok(())
     }
 
-    /// Those that have never run, have stopped, or have gone silent.
-    pub(in crate::room) async fn absent_workers(&self) -> Result<Vec<String>> {
+    /// Empty, and without a query, in a room that has none.
+    pub(in crate::room) async fn workers(&self) -> Result<Vec<AgentView>> {
         if !self.store.directory().identities.iter().any(Identity::is_worker) {
             return Ok(Vec::new());
         }
-        let agents = self.agents(&Caller::owner()).await?.into_iter();
-        Ok(agents.filter(AgentView::is_absent_worker).map(|agent| agent.identity.name).collect())
+        let mut agents = self.agents(&Caller::owner()).await?;
+        agents.retain(|agent| agent.identity.is_worker());
+        Ok(agents)
     }
 
     pub async fn agents(&self, caller: &Caller) -> Result<Vec<AgentView>> {

@@ -1,11 +1,14 @@
 //! Finding the other records into which the room, by itself, has copied a record's text.
 
+use std::collections::BTreeSet;
+
 use crate::{
     domain::{
         error::Result,
         id::TaskId,
         record::{event::Verb, redaction::Redaction},
         talk::{checkpoint::Checkpoint, topic::Comment},
+        tasks::Task,
     },
     store::Db,
 };
@@ -29,6 +32,7 @@ async fn of_task(db: &Db, id: &TaskId) -> Result<Vec<Redaction>> {
         copies.push(Redaction::Task(review));
     }
     copies.extend(db.patches(id).await?.into_iter().map(|patch| Redaction::File(patch.id)));
+    copies.extend(base_patches_after(db, id).await?);
     copies.extend(handovers_of(db, id).await?);
     for task in db.tasks_with_ids(std::slice::from_ref(id)).await? {
         let (Some(topic), Some(mention)) = (&task.topic_id, task.answers) else { continue };
@@ -36,6 +40,19 @@ async fn of_task(db: &Db, id: &TaskId) -> Result<Vec<Redaction>> {
         copies.extend(replies.filter(|reply| task.holders.contains_key(&reply.actor)).map(Redaction::Comment));
     }
     Ok(copies)
+}
+
+/// In format 2, each task that built on this one stored a copy of its changes.
+async fn base_patches_after(db: &Db, id: &TaskId) -> Result<Vec<Redaction>> {
+    let mut files = BTreeSet::new();
+    if db.patches(id).await?.is_empty() {
+        return Ok(Vec::new());
+    }
+    for later in db.tasks_after(id).await? {
+        let states = db.task_events(&later, None).await?;
+        files.extend(states.iter().filter_map(|event| Task::after(event)?.run?.net.base_patch));
+    }
+    Ok(files.into_iter().map(Redaction::File).collect())
 }
 
 /// A worker's reply is the result of a task that exists for nothing else.

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     domain::{
         access::{
-            identity::Caller,
+            identity::{Caller, Class},
             policy::{self, Action, Attempt, Object},
         },
         error::{Code, Result, error, refuse},
@@ -55,6 +55,9 @@ impl Upload {
         let (place, task) = match (&self.task_id, &self.topic_id) {
             (Some(id), None) => {
                 let task = db.task(caller, &TaskId::prefix(id)?).await?;
+                if self.patch && task.cut_off.as_ref().is_some_and(|job| job.worker == caller.name) {
+                    return Ok((Place::Task(task.id.clone()), None));
+                }
                 policy::check(caller, Action::AttachFile, Object::Task(&task))?;
                 // What is approved must be what the owner or the reviewer saw.
                 let is_open = matches!(task.status, Status::PendingApproval | Status::Claimed | Status::NeedsInput);
@@ -109,7 +112,7 @@ impl Room {
         self.admit_upload(caller, &upload).await?;
         let directory = self.store.directory();
         let name = file::name(&upload.name, &Screen(&directory))?;
-        let inspected = tokio::task::block_in_place(|| file::inspect(&content, &directory))?;
+        let inspected = tokio::task::block_in_place(|| file::inspect(&content, upload.patch, &directory))?;
         let id = FileId::generate();
         let bytes = content.len();
         let attaching = async {
@@ -182,7 +185,8 @@ impl Room {
         Ok(())
     }
 
-    /// A file is visible to whoever sees its task or topic.
+    /// A file is visible to whoever sees its task or topic. A worker may also read a patch whose whole id it knows,
+    /// which it does when its job builds on that patch.
     pub async fn file(&self, caller: &Caller, id: &str) -> Result<File> {
         self.authorize(caller, Action::Read).await?;
         let id = FileId::prefix(id)?;
@@ -190,6 +194,7 @@ impl Room {
         for file in self.store.files_matching(&id).await? {
             let is_visible = match &file.place {
                 Place::Topic(_) => true,
+                Place::Task(_) if file.is_patch && caller.class == Class::Worker && *file.id == *id.as_str() => true,
                 Place::Task(task) => !self.store.task_records(caller, std::slice::from_ref(task), 0).await?.is_empty(),
             };
             visible.extend(is_visible.then_some(file));

@@ -12,7 +12,6 @@ use crate::{
             policy::Action,
         },
         error::{Result, refuse},
-        id::TaskId,
         jobs::{prompt, run::Consultation},
         spelling,
         tasks::{Mode, Status, Task},
@@ -85,8 +84,8 @@ pub enum ThreadChoice {
 }
 
 impl ThreadChoice {
-    /// The id of the consultation that `task` continues.
-    pub(in crate::room) async fn find(self, tx: &Tx, task: &Task) -> Result<Option<TaskId>> {
+    /// The consultation that `task` continues.
+    pub(in crate::room) async fn find(self, tx: &Tx, task: &Task) -> Result<Option<Task>> {
         let folder = |task: &Task| (task.project.clone(), task.consultation.as_ref().map(|asked| asked.cwd.clone()));
         if self == Self::None {
             return Ok(None);
@@ -100,7 +99,7 @@ impl ThreadChoice {
             };
             match (page.iter().filter(is_warm).find(fits), page.last().filter(is_warm)) {
                 (None, Some(oldest)) => before = oldest.seq,
-                (fitting, _) => return Ok(fitting.map(|earlier| earlier.id.clone())),
+                (fitting, _) => return Ok(fitting.cloned()),
             }
         }
     }

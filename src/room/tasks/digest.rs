@@ -15,7 +15,7 @@ use crate::{
         text,
         time::Time,
     },
-    room::Room,
+    room::{Room, access::status::obstacle},
     store::{TaskFilter, TaskRecord},
     system::clock,
 };
@@ -148,10 +148,10 @@ impl Room {
         });
         records.sort_by_key(|record| record.task.seq);
         let directory = self.store.directory();
-        let absent = self.absent_workers().await?;
+        let workers = self.workers().await?;
         let mention = |record: TaskRecord| {
             let waiting_for =
-                record.task.waiting_for(&directory, clock::now(), |name| absent.iter().any(|each| each == name));
+                record.task.waiting_for(&directory, clock::now(), |name| obstacle(&workers, name, &record.task));
             outcome(record, waiting_for)
         };
         Ok(records.into_iter().map(mention).collect())

@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::{
-    Receipt,
     queue::{flow_among, reconsider_open_tasks},
     work::{keep_if_late, repeated},
 };
@@ -16,10 +13,12 @@ use crate::{
             pause::{Cause, Pause},
             policy::Action,
         },
-        error::{Result, error, refuse},
+        error::{Code, Result, error, refuse},
         id::{FileId, TaskId},
-        is_default,
-        jobs::run::{ErrorType, Readiness, Run},
+        jobs::{
+            protocol::{ReportWorker, Reported, RunReport},
+            run::{ErrorType, Run},
+        },
         record::event::{Draft, Kind, Verb},
         talk::checkpoint::Checkpoint,
         tasks::{
@@ -27,6 +26,7 @@ use crate::{
             inbox::{Audience, Reason, Recipient},
         },
         text::{self, Screen},
+        to_json,
     },
     room::{Room, retry, talk::topics::post_answer},
     store::{Change, Chores, Outcome, Tx},
@@ -36,26 +36,9 @@ use crate::{
 /// Of each part of a handover's checkpoint.
 const LONGEST_PART: usize = 2_500;
 
-#[derive(Serialize, Deserialize)]
-pub struct RunReport {
-    task_id: String,
-    claim_id: String,
-    /// A [`Run`] as JSON.
-    run: String,
-    /// The answer, or why there is none. Absent while the run goes on.
-    text: Option<String>,
-    idempotency_key: Option<String>,
-    /// Of the task that the model was shown.
-    #[serde(skip_serializing_if = "is_default")]
-    version: Option<i64>,
-    /// The run was stopped before it had any effect, so the task goes back to the queue.
-    #[serde(default, skip_serializing_if = "is_default")]
-    release: bool,
-}
-
 /// A run names only patches that a worker uploaded for this task.
 async fn check_patches(tx: &Tx, task: &Task, run: &Run) -> Result<()> {
-    let named: Vec<&FileId> = run.net.patch.iter().chain(&run.net.base_patch).collect();
+    let named: Vec<&FileId> = run.net.patch.iter().chain(&run.net.replaces).collect();
     let known = if named.is_empty() { Vec::new() } else { tx.patches(&task.id).await? };
     match named.into_iter().find(|id| known.iter().all(|patch| patch.id != **id)) {
         Some(id) => refuse!(InvalidArgument, "{id} is not a patch of this task."),
@@ -134,7 +117,7 @@ async fn spend(tx: &Tx, change: &mut Change, caller: &Caller, task: &Task, run: 
 }
 
 impl Room {
-    pub async fn report_run(&self, caller: &Caller, report: RunReport) -> Result<Receipt> {
+    pub async fn report_run(&self, caller: &Caller, report: RunReport) -> Result<Reported> {
         let retry = retry::new(caller, Action::ReportRun, report.idempotency_key.as_deref(), &report)?;
         let id = TaskId::prefix(&report.task_id)?;
         let directory = self.store.directory();
@@ -155,12 +138,9 @@ impl Room {
                 }
                 let task = tx.task(&caller, &id).await?;
                 check_patches(&tx, &task, &run).await?;
-                let (mut effort, text) = task.effort_of(&caller.name, run.clone(), text);
-                effort.claim_id = Some(report.claim_id);
+                let (mut effort, text) = task.effort_of(&caller.name, run.clone(), text, report.release);
+                effort.claim_id = Some(report.claim_id.clone());
                 effort.version = report.version;
-                if report.release {
-                    effort.work = Work::Release;
-                }
                 let is_a_job = effort.work != Work::Progress && (effort.work != Work::Release || run.usage.is_some());
                 let worker =
                     if is_a_job { after_run(&tx, tx.directory.identity(&caller.name)?, &run).await? } else { None };
@@ -171,15 +151,22 @@ impl Room {
                 let mut flow = flow_among(&tx, &change, team);
                 let outcome = match flow.apply(&task, &Command::Work(effort.clone()), &caller, text.clone()) {
                     Ok(task) => Ok(task),
+                    Err(refusal) if refusal.code != Code::ClaimLost || effort.work == Work::Progress => {
+                        return Err(refusal);
+                    }
                     Err(refusal) => {
-                        let (kept, refusal) =
-                            keep_if_late(&tx, &caller, &task, effort.late_result(text.clone()), refusal).await?;
+                        let (kept, refusal) = match effort.late_result(text.clone()) {
+                            Some(result) => keep_if_late(&tx, &caller, &task, Some(result), refusal).await?,
+                            None => (tx.change(), refusal),
+                        };
                         // A report that comes again has been counted.
-                        if kept.next_seq() == change.next_seq() {
+                        let is_awaited = task.is_awaiting(&caller.name, &report.claim_id, &run);
+                        if kept.next_seq() == change.next_seq() && !is_awaited {
                             return Err(refusal);
                         }
                         change = kept;
                         flow = flow_among(&tx, &change, team);
+                        flow.advance(&task, |task, at| task.keep_work(&caller.name, &report.claim_id, &run, at));
                         Err(refusal)
                     }
                 };
@@ -205,7 +192,7 @@ impl Room {
                 }
                 Ok(change.yielding(outcome))
             });
-        Ok(Receipt::of_write(reported.await??))
+        Ok(Reported { status: reported.await??.status })
     }
 
     /// Shows what a running job is doing. It leaves no event.
@@ -225,8 +212,13 @@ impl Room {
         .await
     }
 
-    pub async fn report_readiness(&self, caller: &Caller, mut reported: Readiness) -> Result<Readiness> {
+    pub async fn report_worker(&self, caller: &Caller, report: ReportWorker) -> Result<()> {
         self.authorize(caller, Action::ReportRun).await?;
+        let ReportWorker { name, readiness: mut reported, scope } = report;
+        if name != caller.name {
+            refuse!(InvalidArgument, "the token given for {name} is that of {}.", caller.name);
+        }
+        text::bounded("scope", &to_json(&scope), text::NOTE)?;
         let directory = self.store.directory();
         let optional = [&mut reported.model, &mut reported.detail].into_iter().flatten();
         for text in optional.chain([&mut reported.backend]) {
@@ -235,7 +227,7 @@ impl Room {
         let mut chores = Chores::default();
         chores.saw(&caller.name, clock::now());
         chores.set_readiness(&caller.name, &reported);
-        self.store.do_chores(chores).await?;
-        Ok(reported)
+        chores.set_scope(&caller.name, &scope);
+        self.store.do_chores(chores).await
     }
 }

@@ -135,7 +135,9 @@ impl Room {
             // After the fingerprint, or a repeated question would continue its twin and so differ from it.
             if let Some((consultation, thread)) = new.consultation {
                 task.consultation = Some(consultation.into());
-                task.continues = task.continues.take().or(thread.find(&tx, &task).await?);
+                if let Some(earlier) = thread.find(&tx, &task).await? {
+                    task.join_thread_of(&earlier);
+                }
             }
             let mut change = tx.change();
             let mut flow = flow(&tx, &change);

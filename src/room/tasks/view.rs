@@ -131,9 +131,6 @@ pub struct TaskView {
     /// By all its runs. Lists leave it out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
-    /// For workers: the room's newest redaction.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub last_redaction: Option<i64>,
     pub lease_expires_at: Option<Time>,
     pub stalled: bool,
     pub created_at: Time,
@@ -360,7 +357,6 @@ impl TaskView {
             waiting_for: None,
             activity: None,
             usage: None,
-            last_redaction: None,
             news: Vec::new(),
             notes: Vec::new(),
             plan: None,
@@ -426,9 +422,10 @@ impl TaskView {
         match &run.net.branch {
             Some(branch) => Some(format!("Its work stays on a branch, until you drop it: git branch -D {branch}")),
             None if run.is_unreported() => {
-                Some("Its job was under way. What it leaves in the worker's tree will be in its history.".into())
+                Some("Its job was under way. What it has changed goes to a branch, which its history will name.".into())
             }
-            None if run.changed_count > 0 && run.net.commit.is_none() => {
+            // An earlier release worked in place.
+            None if run.changed_count > 0 && run.net.commit.is_none() && !run.violation => {
                 Some(format!("Its changes stay in the worker's tree: {changed}"))
             }
             None => None,

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     domain::{
-        access::identity::{Caller, Class, Identity},
+        access::identity::{Caller, Identity},
         error::Result,
         id::TaskId,
         jobs::run::Usage,
@@ -18,7 +18,7 @@ use crate::{
         text::{self, REDACTED},
         time::Time,
     },
-    room::Room,
+    room::{Room, access::status::obstacle},
     store::{PastEvent, TaskRecord, Window},
     system::clock,
 };
@@ -136,7 +136,25 @@ fn summary(steps: &[TaskRecord]) -> String {
     };
     let completed = steps.iter().filter(|step| step.task.status == Status::Completed).count();
     let lines: Vec<String> = steps.iter().map(line).collect();
-    format!("{completed} of {} steps completed.\n\n{}", steps.len(), lines.join("\n"))
+    format!("{completed} of {} steps completed.\n\n{}{}", steps.len(), lines.join("\n"), overlap_of(steps))
+}
+
+/// The room has no git, so it can only point to files that steps changed without seeing each other's work.
+fn overlap_of(steps: &[TaskRecord]) -> String {
+    let completed = steps.iter().filter(|step| step.task.status == Status::Completed);
+    let changes: Vec<_> = completed.filter_map(|step| Some((&step.task.id, &step.task.run.as_ref()?.net))).collect();
+    let built_on: BTreeSet<_> = changes.iter().flat_map(|(_, net)| &net.parents).map(|parent| &parent.task).collect();
+    let last = changes.iter().filter(|(id, net)| net.tree.is_some() && !built_on.contains(id));
+    let mut seen = BTreeSet::new();
+    let paths = last.flat_map(|(_, net)| &net.changes).map(|change| change.path.as_str());
+    let shared: BTreeSet<&str> = paths.filter(|path| !seen.insert(*path)).collect();
+    if shared.is_empty() {
+        return String::new();
+    }
+    let shared = text::preview(&Vec::from_iter(shared).join(", "), PREVIEW);
+    format!(
+        "\n\nSteps that no later step merged have changed the same files: {shared}. `agent-bridge diff` says if they conflict."
+    )
 }
 
 impl Room {
@@ -252,12 +270,11 @@ impl Room {
     async fn add_circumstances(&self, caller: &Caller, views: &mut [TaskView], tasks: &[Task]) -> Result<()> {
         let links = self.dependency_links(caller, tasks).await?;
         let is_any_queued = tasks.iter().any(|task| task.status == Status::Queued);
-        let absent = if is_any_queued { self.absent_workers().await? } else { Vec::new() };
+        let workers = if is_any_queued { self.workers().await? } else { Vec::new() };
         let directory = self.store.directory();
         for (view, task) in views.iter_mut().zip(tasks) {
             view.after = task.depends_on.iter().filter_map(|id| links.get(id).cloned()).collect();
-            view.waiting_for =
-                task.waiting_for(&directory, clock::now(), |name| absent.iter().any(|each| each == name));
+            view.waiting_for = task.waiting_for(&directory, clock::now(), |name| obstacle(&workers, name, task));
         }
         Ok(())
     }
@@ -358,9 +375,6 @@ impl Room {
     /// What a holder needs to begin: its inputs, its plan's goal and a checkpoint.
     async fn add_briefing(&self, caller: &Caller, view: &mut TaskView, receipt: &Receipt) -> Result<()> {
         let task = &receipt.task;
-        if caller.class == Class::Worker {
-            view.last_redaction = self.store.last_redaction().await?;
-        }
         if let Some(name) = &task.project
             && let Some(project) = self.store.projects().await?.into_iter().find(|project| project.name == *name)
         {
@@ -402,17 +416,22 @@ impl Room {
             });
         }
         let before = if receipt.occasion == Occasion::Claim { task.seq } else { i64::MAX };
+        view.checkpoint = Some(self.checkpoint_for(task, before).await?);
+        Ok(())
+    }
+
+    /// The task's newest checkpoint before event `before`, or else that of its role.
+    pub(super) async fn checkpoint_for(&self, task: &Task, before: i64) -> Result<Option<CheckpointView>> {
         let checkpoint = match self.store.checkpoint_of_task(&task.id, before).await? {
             None => self.store.checkpoints(task.claimed_role.as_deref().unwrap_or_default(), before, 1).await?.pop(),
             own => own,
         };
-        view.checkpoint = Some(checkpoint.map(|checkpoint| {
+        Ok(checkpoint.map(|checkpoint| {
             let is_foreign = checkpoint.task_id.as_ref().is_some_and(|id| *id != task.id);
             CheckpointView {
                 note: is_foreign.then_some("It belongs to another task: its next_action is not yours."),
                 checkpoint,
             }
-        }));
-        Ok(())
+        }))
     }
 }

@@ -92,6 +92,10 @@ impl Chores {
         self.0.push(sql!("UPDATE identities SET readiness = $2 WHERE name = $1", name, to_json(readiness)));
     }
 
+    pub fn set_scope(&mut self, name: &str, scope: &Scope) {
+        self.0.push(sql!("UPDATE identities SET scope = $2 WHERE name = $1", name, to_json(scope)));
+    }
+
     pub fn saw_grant(&mut self, id: &GrantId, at: Time) {
         self.0.push(sql!("UPDATE grants SET used_at = $2 WHERE id = $1", id, at));
     }

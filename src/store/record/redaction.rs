@@ -34,6 +34,16 @@ impl Db {
         self.states(sql!("WHERE e.facts LIKE $1", format!("%\"{name}\"%"))).await
     }
 
+    /// The tasks with patches that depend on this one or review it, however indirectly.
+    pub async fn tasks_after(&self, id: &TaskId) -> Result<Vec<TaskId>> {
+        let query = "WITH RECURSIVE later (id) AS (
+                SELECT id FROM tasks WHERE id = $1
+                UNION SELECT d.task_id FROM later JOIN task_dependencies d ON d.depends_on = later.id)
+            SELECT DISTINCT place FROM files WHERE is_patch = 1 AND place <> $1 AND place IN
+                (SELECT id FROM later UNION SELECT t.id FROM later JOIN tasks t ON t.reviews = later.id)";
+        self.all(sql!(query, id)).await
+    }
+
     pub async fn replies_to(&self, topic: &TopicId, comment: CommentId) -> Result<Vec<Comment>> {
         self.all(sql!("SELECT * FROM comments WHERE topic_id = $1 AND id > $2 AND reply_to = $2", topic, comment)).await
     }

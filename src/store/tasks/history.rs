@@ -106,6 +106,20 @@ impl Db {
         self.all(past_events(None, length).then(selection)).await
     }
 
+    /// The newest `count` events with one of these verbs, newest first. With `length` zero, those without details too.
+    pub async fn latest_events(
+        &self,
+        id: &TaskId,
+        verbs: &[Verb],
+        count: usize,
+        length: usize,
+    ) -> Result<Vec<PastEvent>> {
+        let with_details = if length > 0 { "AND details IS NOT NULL" } else { "" };
+        let selection =
+            sql!(format!("{OF_TASK} {with_details} AND action IN"), id).then_list(verbs.iter().map(Verb::to_string));
+        self.all(past_events(None, length).then(selection).then(sql!("ORDER BY seq DESC LIMIT $1", count))).await
+    }
+
     /// The first of its newest `count` events up to event `through`.
     pub async fn start_of_newest(&self, id: &TaskId, through: i64, count: usize) -> Result<Option<i64>> {
         let newest = format!("SELECT seq {OF_TASK} AND seq <= $2 ORDER BY seq DESC LIMIT $3");

@@ -1,0 +1,133 @@
+//! What a worker and its room say to each other. Both ends use these types, and nothing here is cut to fit a chat.
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{JobSpec, run::Readiness};
+use crate::domain::{
+    error::{Result, error, refuse},
+    id::TaskId,
+    is_default,
+    projects::Scope,
+    tasks::Status,
+};
+
+/// It goes up with any change to these types, or to what they mean.
+pub const VERSION: u64 = 3;
+
+/// A request that travels as JSON, in the argument `request` of its tool.
+pub trait Request: Serialize + DeserializeOwned {
+    const TOOL: &str;
+    type Reply: Serialize + DeserializeOwned;
+
+    fn read(version: u64, json: &str) -> Result<Self> {
+        if version != VERSION {
+            refuse!(
+                Conflict,
+                "this worker speaks job protocol {version}, and the room speaks {VERSION}. Run the same release of \
+                 agent-bridge for both."
+            );
+        }
+        serde_json::from_str(json).map_err(|cause| error!(InvalidArgument, "`request` cannot be read: {cause}."))
+    }
+}
+
+/// Says how the worker stands. It is a worker's first call.
+#[derive(Serialize, Deserialize)]
+pub struct ReportWorker {
+    /// Whom the worker takes itself for, in case it was given another's token.
+    pub name: String,
+    pub readiness: Readiness,
+    pub scope: Scope,
+}
+
+impl Request for ReportWorker {
+    const TOOL: &str = "report_worker";
+    type Reply = ();
+}
+
+/// Waits until something concerns the worker. Without a cursor it returns at once.
+#[derive(Serialize, Deserialize)]
+pub struct WatchJobs {
+    pub cursor: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct News {
+    pub cursor: String,
+    /// The tasks that the worker holds now.
+    pub held: Vec<TaskId>,
+    /// The tasks that it has held, and that someone else has changed since the cursor.
+    pub changed: Vec<TaskId>,
+    /// Those of them that were redacted.
+    pub redacted: Vec<TaskId>,
+}
+
+impl Request for WatchJobs {
+    const TOOL: &str = "watch_jobs";
+    type Reply = News;
+}
+
+/// Claims the most pressing task that the worker can do, if there is one.
+#[derive(Serialize, Deserialize)]
+pub struct ClaimJob {
+    /// A repeat with this key claims no second task.
+    pub key: String,
+    pub scope: Scope,
+    /// Its back end works in checkouts, so it matters which repository a task is about.
+    pub is_agent: bool,
+    /// Nothing is known that would make the job fail.
+    pub is_fit: bool,
+    pub only_read_only: bool,
+    /// The tasks whose last run it has yet to account for.
+    pub busy_with: Vec<TaskId>,
+}
+
+impl Request for ClaimJob {
+    const TOOL: &str = "claim_job";
+    type Reply = Option<TaskId>;
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct GetJob {
+    pub task_id: TaskId,
+    pub scope: Scope,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Assignment {
+    /// Present if the worker holds the task.
+    pub job: Option<Box<JobSpec>>,
+    /// The task is final, or the worker can no longer see it.
+    pub is_over: bool,
+    /// The newest redaction of this task.
+    pub redacted_at: Option<i64>,
+}
+
+impl Request for GetJob {
+    const TOOL: &str = "get_job";
+    type Reply = Assignment;
+}
+
+/// The arguments of `report_run`, which renews a job's lease or ends the job.
+#[derive(Serialize, Deserialize)]
+pub struct RunReport {
+    pub task_id: String,
+    pub claim_id: String,
+    /// A [`super::run::Run`] as JSON.
+    pub run: String,
+    /// The answer, or why there is none. Absent while the run goes on.
+    pub text: Option<String>,
+    pub idempotency_key: Option<String>,
+    /// Of the task that the model was shown.
+    #[serde(skip_serializing_if = "is_default")]
+    pub version: Option<i64>,
+    /// The run was stopped before it had any effect, so the task goes back to the queue.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub release: bool,
+}
+
+/// The reply to `report_run`.
+#[derive(Serialize, Deserialize)]
+pub struct Reported {
+    pub status: Status,
+}
