@@ -112,8 +112,8 @@ impl Client {
         Self { working_project, ..self }
     }
 
-    pub async fn upload_patch(&self, task: &TaskId, name: &str, patch: Vec<u8>) -> Result<FileId, Failure> {
-        let query = [("task_id", &**task), ("name", name), ("patch", "true")];
+    pub async fn upload_patch(&self, task: &TaskId, patch: Vec<u8>) -> Result<FileId, Failure> {
+        let query = [("task_id", &**task), ("name", "changes.patch"), ("patch", "true")];
         let file = self.transfer(self.http.post(self.beside("files")?).query(&query).body(patch)).await?;
         let id = serde_json::from_slice::<Value>(&file).unwrap_or_default()["id"].take();
         serde_json::from_value(id).map_err(|_| Failure::Unavailable("its reply to an upload has no id".into()))

@@ -88,8 +88,8 @@ pub enum Command {
     Room(RoomCommand),
     /// Do the tasks of NAME, and of the roles that it covers, with another model or a local agent
     #[command(after_help = examples!(
-        "worker chatgpt --backend codex --root ~/project --isolate --save",
-        "worker sonnet --backend acp --root ~/project --isolate --allow edit,execute -- claude-agent-acp",
+        "worker chatgpt --backend codex --project all --jobs 2 --save",
+        "worker sonnet --backend acp --root ~/project --allow edit,execute -- claude-agent-acp",
         "worker lint --backend command --root . -- ./answer.sh"
     ))]
     Worker(Box<WorkerArgs>),

@@ -29,7 +29,7 @@ use crate::{
     },
     system::platform,
     worker::{
-        Settings, Worker,
+        Serves, Settings, Worker,
         backends::{Acp, Allowance, Backend, Codex, Dialect, Hermes, Ollama, OpenAi, Program, Tuning},
     },
 };
@@ -71,13 +71,20 @@ pub struct Options {
     /// Without it, the saved options are used, with those that are given in their place
     #[arg(long, ignore_case = true)]
     backend: Option<Kind>,
-    /// The folder that its jobs work in [default: this one]
+    /// The folder that its jobs are about. Each works in a checkout of its own [default: this one]
     #[arg(long, value_name = "DIR")]
-    root: Option<PathBuf>,
-    /// Give each job a checkout and a branch of its own, and leave the root's files alone
-    #[arg(long)]
+    pub root: Option<PathBuf>,
+    /// Serve these projects of the home, in place of one root
+    #[arg(long, value_name = "NAME,...|all", value_delimiter = ',', conflicts_with = "root")]
+    project: Option<Vec<String>>,
+    /// How many jobs it runs at once [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
+    jobs: Option<u8>,
+    /// As it is anyway
+    #[arg(long, hide = true)]
+    #[serde(skip_serializing)]
     isolate: bool,
-    /// Run this in each new checkout, at your own commit, before any agent's change is applied
+    /// Have a shell run this in each checkout, at your own commit, before any agent's change is applied
     #[arg(long, value_name = "COMMAND")]
     prepare: Option<String>,
     /// For acp: the kinds of tool call that a write job may be granted [default: edit]
@@ -121,10 +128,13 @@ fn program(mut words: impl Iterator<Item = PathBuf>) -> Option<Program> {
 impl Options {
     /// These options, with the saved ones for all that they leave open.
     fn or(self, saved: Self) -> Self {
+        let has_place = self.root.is_some() || self.project.is_some();
         Self {
             backend: self.backend.or(saved.backend),
-            root: self.root.or(saved.root),
-            isolate: self.isolate || saved.isolate,
+            root: if has_place { self.root } else { saved.root },
+            project: if has_place { self.project } else { saved.project },
+            jobs: self.jobs.or(saved.jobs),
+            isolate: false,
             prepare: self.prepare.or(saved.prepare),
             allow: self.allow.or(saved.allow),
             model: self.model.or(saved.model),
@@ -139,9 +149,19 @@ impl Options {
         }
     }
 
+    fn serves(&self) -> Result<Serves> {
+        ensure!(self.root.is_none() || self.project.is_none(), "a worker has a root or projects, and not both");
+        Ok(match &self.project {
+            Some(names) => Serves::Projects(
+                names.iter().map(|name| identity::slug("project's name", name)).collect::<Result<_, _>>()?,
+            ),
+            None => Serves::Root(self.root.clone().unwrap_or_default()),
+        })
+    }
+
     /// With paths that mean the same from any folder.
-    fn anchored(mut self, from: &Path) -> Result<Self> {
-        let given = self.root.unwrap_or(".".into());
+    pub fn anchored(mut self, from: &Path) -> Result<Self> {
+        let given = self.root.clone().unwrap_or(".".into());
         let root =
             std::path::absolute(given.to_str().map_or(from.join(&given), |given| config::resolve_path(from, given)))?;
         let named = self.command.first_mut().filter(|_| matches!(self.backend, Some(Kind::Acp | Kind::Command)));
@@ -153,11 +173,14 @@ impl Options {
                 *name = root.join(&name);
             }
         }
-        self.root = Some(root);
+        if self.root.is_some() || self.project.is_none() {
+            self.root = Some(root);
+        }
         Ok(self)
     }
 
     fn settings(self, name: String, config: &Config) -> Result<Settings> {
+        let serves = self.serves()?;
         let Self { mut model, command, .. } = self;
         let kind = self.backend.context("--backend is required")?;
         let mut timeout =
@@ -165,13 +188,6 @@ impl Options {
         let mut tuning =
             Tuning { temperature: self.temperature, max_output_tokens: self.max_output_tokens.map(Into::into) };
         ensure!(self.allow.is_none() || kind == Kind::Acp, "--allow is for the acp back end");
-        ensure!(self.prepare.is_none() || self.isolate, "--prepare needs --isolate");
-        let prepare = self
-            .prepare
-            .as_deref()
-            .map(platform::split_command)
-            .transpose()
-            .context("--prepare has an unclosed quote")?;
         let known = |default: &str| Program {
             name: self.program.unwrap_or(default.into()).into(),
             arguments: command.iter().map(Into::into).collect(),
@@ -208,9 +224,9 @@ impl Options {
         };
         Ok(Settings {
             name,
-            root: self.root.unwrap_or_default(),
-            isolate: self.isolate,
-            prepare: prepare.and_then(|words| program(words.into_iter().map(Into::into))),
+            serves,
+            jobs: self.jobs.unwrap_or(1).max(1).into(),
+            prepare: self.prepare.filter(|command| !command.trim().is_empty()),
             home: config.home.clone(),
             backend,
             model,
@@ -235,17 +251,14 @@ pub async fn run(config: Config, out: Output, arguments: WorkerArgs) -> Result<(
     if options.backend.is_none() {
         let saved = saved::read(&config.home, &name)?;
         let file = saved::file(&config.home, &name);
-        ensure!(saved.root.is_some(), "{} names no `root`, the folder that its jobs work in", file.display());
+        let has_place = saved.root.is_some() || saved.project.is_some();
+        ensure!(has_place, "{} names no `root` and no `project`, so its jobs have no folder", file.display());
         options = options.or(saved.anchored(&config.home)?);
     }
     let options = options.anchored(Path::new(""))?;
     let settings = options.clone().settings(name.clone(), &config)?;
     if arguments.save {
-        ensure!(settings.root.is_dir(), "--root {} is not a folder", settings.root.display());
-        let file = saved::write(&config.home, &name, &options)?.display().to_string();
-        return out.show(&json!({ "name": name, "saved": true, "file": file }), |_| {
-            format!("Saved in {file}. `serve` runs it.")
-        });
+        return save(&config.home, out, &name, &options);
     }
     let address = config.room_url()?;
     let client = Client::new(&address, &token).context("BRIDGE_URL cannot be used")?;
@@ -255,8 +268,7 @@ pub async fn run(config: Config, out: Output, arguments: WorkerArgs) -> Result<(
     let stopping = CancellationToken::new();
     let stop_requested = platform::stop_requested()?;
     let worker = Worker::new(settings, client, stopping.clone())?;
-    let _ =
-        output::say(&format!("Worker {name} runs {backend} in {}, for the room at {address}", worker.root().display()));
+    let _ = output::say(&format!("Worker {name} runs {backend} in {}, for the room at {address}", worker.serves()));
     if is_acp {
         output::warn(
             "note: with acp, the worker refuses what the agent asks for. What it does unasked is only checked afterwards.",
@@ -276,6 +288,21 @@ pub async fn run(config: Config, out: Output, arguments: WorkerArgs) -> Result<(
         std::future::pending().await
     };
     tokio::select! { outcome = worker.run() => outcome, never = ending => never }
+}
+
+fn save(home: &Path, out: Output, name: &str, options: &Options) -> Result<()> {
+    let place = options.serves()?.checked(home)?.to_string();
+    let earlier = saved::read(home, name).and_then(|saved| saved.anchored(home)?.serves()).ok();
+    let earlier = earlier.map(|serves| serves.clone().checked(home).unwrap_or(serves).to_string());
+    let file = saved::write(home, name, options)?.display().to_string();
+    if let Some(earlier) = earlier.filter(|earlier| *earlier != place) {
+        output::warn(&format!(
+            "note: {name} now works in {place}, and no longer in {earlier}. To have it serve several repositories, add \
+             each with `agent-bridge project add`, and save it with `--project all`."
+        ));
+    }
+    let report = json!({ "name": name, "saved": true, "file": file });
+    out.show(&report, |_| format!("Saved in {file}. `serve` runs it in {place}."))
 }
 
 /// `serve` closes stdin to end the worker now, and writes to it to end the worker once it has no job.

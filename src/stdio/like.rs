@@ -89,7 +89,7 @@ impl Like {
                         ),
                         (
                             "deepseek_execute",
-                            "Start a job that changes files, once the owner approves.",
+                            "Start a job that changes files on a branch of its own, once the owner approves.",
                             &[TASK],
                             Call::Start("write"),
                         ),
@@ -307,6 +307,14 @@ impl Forwarder {
                 "partial_execution_possible": run["partial_execution_possible"],
                 "branch": run["branch"],
             });
+            if let Some(branch) = run["branch"].as_str() {
+                let id = spelling::short(word(&task, "id"));
+                reply["how_to_take_it"] = format!(
+                    "The change is on the branch {branch}, and not in your folder. `agent-bridge diff {id}` shows it. \
+                     Once the owner has run `agent-bridge approve {id}`, `agent-bridge apply {id}` brings it in."
+                )
+                .into();
+            }
             // The room finds the back end's thread by the task.
             reply["session_id"] = task["id"].clone();
             reply["duration_ms"] = run["duration_ms"].clone();

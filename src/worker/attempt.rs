@@ -1,18 +1,19 @@
 //! One request to the back end, and a second one if its verdict is unclear.
 
-use std::path::Path;
-
 use super::{
-    backends::{Fault, Progress, Request, Turn},
+    backends::{Fault, Progress, Request},
     job::Job,
+    workspace::Workspace,
 };
 use crate::domain::{
     jobs::{
+        Turn,
+        brief::Circumstances,
         closing::{self, Closing},
         prompt,
         run::{ErrorType, Usage},
     },
-    tasks::Mode,
+    tasks::{Mode, TaskKind},
     text,
 };
 
@@ -25,60 +26,100 @@ struct Message<'a> {
 }
 
 impl Job<'_> {
-    pub async fn attempt(&mut self, root: &Path, cwd: &Path) -> Result<String, Fault> {
-        let backend = &self.worker.settings.backend;
-        if self.run.model.is_none() {
-            self.run.model = backend.choose_model().await?;
+    /// `changed` are the paths that the task's runs have changed so far.
+    pub async fn attempt(&self, workspace: &Workspace, changed: &[String]) -> Result<String, Fault> {
+        let Self { worker, spec, .. } = self;
+        let settings = &worker.settings;
+        let is_agent = settings.backend.is_agent();
+        if self.entry.lock().run.model.is_none() {
+            let model = settings.backend.choose_model().await?;
+            self.entry.lock().run.model = model;
         }
-        let resume = self.thread.id.as_deref().filter(|id| backend.can_resume(id));
-        let brief = self.brief(root, cwd, resume.is_some());
-        self.run.left_out = brief.left_out;
-        if !backend.has_threads() {
-            self.note_thread(self.thread.id.as_deref().unwrap_or(&self.task.id));
+        let resume = self.session.as_deref().filter(|id| settings.backend.can_resume(id));
+        let circumstances = Circumstances {
+            worker: &settings.name,
+            aim: self.aim,
+            is_agent,
+            is_remembered: resume.is_some(),
+            budget: settings.context_budget,
+            has_files: !workspace.handed.is_empty(),
+            changed,
+            conflicts: &workspace.conflicts,
+            diff: workspace.diff.as_deref(),
+            left_out: &workspace.left_out,
+        };
+        let brief = spec.brief(circumstances, |names, budget| {
+            if is_agent { worker.name_files(workspace, names) } else { worker.read_files(workspace, names, budget) }
+        });
+        self.entry.lock().run.left_out = brief.left_out;
+        if !settings.backend.has_threads() {
+            self.entry.lock().run.thread_id = Some(self.session.as_deref().unwrap_or(&spec.task_id).into());
         }
-        let message = Message { prompt: &brief.prompt, history: &brief.history, resume, mode: self.task.mode };
-        let answer = self.send(message, cwd).await?;
+        let message = Message { prompt: &brief.prompt, history: &brief.history, resume, mode: spec.mode };
+        let answer = self.send(message, workspace).await?;
         let lacks_verdict = match closing::read(&answer) {
-            Some(Closing::Unclear) => self.task.takes_closing_line(),
+            Some(Closing::Unclear) => spec.takes_closing_line,
             Some(Closing::Verdict(_) | Closing::Question(_)) => false,
-            None => self.task.reviews.is_some(),
+            None => spec.kind == TaskKind::Review,
         };
         if lacks_verdict {
-            self.clarify_verdict(&answer, cwd).await;
+            self.clarify_verdict(&answer, workspace).await;
         }
         Ok(answer)
     }
 
     /// If this fails too, the answer stands as it is, and the room leaves it to the owner.
-    async fn clarify_verdict(&mut self, answer: &str, cwd: &Path) {
-        let thread = self.entry.lock().thread_id.clone().filter(|id| self.worker.settings.backend.can_resume(id));
-        let exchange = [Turn { asked: text::preview(&self.task.own_words(), text::NOTE), answered: answer.into() }];
+    async fn clarify_verdict(&self, answer: &str, workspace: &Workspace) {
+        let thread = self.entry.lock().run.thread_id.clone().filter(|id| self.worker.settings.backend.can_resume(id));
+        let asked = text::preview(&self.spec.request.words(self.spec.kind), text::NOTE);
+        let exchange = [Turn { asked, answered: answer.into() }];
         let history = if thread.is_some() { &[][..] } else { &exchange };
         let message =
             Message { prompt: prompt::VERDICT_AGAIN, history, resume: thread.as_deref(), mode: Mode::ReadOnly };
-        match self.send(message, cwd).await.map(|reply| closing::read(&reply)) {
-            Ok(Some(Closing::Verdict(verdict))) => self.run.clarified_verdict = Some(verdict),
+        match self.send(message, workspace).await.map(|reply| closing::read(&reply)) {
+            Ok(Some(Closing::Verdict(verdict))) => self.entry.lock().run.clarified_verdict = Some(verdict),
             Ok(_) => tracing::warn!("the verdict is unclear, also when asked for again"),
             Err(fault) => tracing::warn!(error_type = %fault.kind, "the verdict could not be asked for again"),
         }
     }
 
-    async fn send(&self, Message { prompt, history, resume, mode }: Message<'_>, cwd: &Path) -> Result<String, Fault> {
-        let worker = self.worker;
+    async fn send(
+        &self,
+        Message { prompt, history, resume, mode }: Message<'_>,
+        workspace: &Workspace,
+    ) -> Result<String, Fault> {
+        let Self { worker, entry, activity, .. } = self;
         let scratch = worker.temporary_folder()?;
+        let model = entry.lock().run.model.clone();
+        let journal = &worker.journal;
+        let on_progress = |progress| {
+            let mut entry = entry.lock();
+            match progress {
+                Progress::Activity(line) => return drop(activity.send_replace(line)),
+                Progress::Denied(what) => return entry.run.denied.push(what),
+                Progress::Thread(id) => entry.run.thread_id = Some(id),
+                // Some back ends say "not known" with zeros.
+                Progress::Spent(more) if more == Usage::default() => {}
+                Progress::Spent(more) => *entry.run.usage.get_or_insert_default() += more,
+            }
+            // The thread and the tokens should outlive this worker.
+            if let Err(cause) = journal.save(&entry) {
+                tracing::warn!("{cause:#}");
+            }
+        };
         let request = Request {
             prompt,
             history,
             resume,
-            model: self.run.model.as_deref(),
+            model: model.as_deref(),
             mode,
-            cwd,
+            cwd: &workspace.place_of(&workspace.cwd),
             scratch: scratch.path(),
-            handed: self.background.folder.path(),
+            handed: &workspace.handouts,
             home: &worker.settings.home,
             stop: &self.stop,
-            tallies: &worker.journal.folder().join("tallies"),
-            on_progress: &|progress| self.note_progress(progress),
+            tallies: &journal.tallies(),
+            on_progress: &on_progress,
         };
         let answer = worker.mask(worker.settings.backend.ask(&request).await?.trim());
         match answer.chars().count() {
@@ -87,23 +128,6 @@ impl Job<'_> {
                 Err(Fault::cut_short("The answer is over the limit of 1,000,000 characters.", answer))
             }
             _ => Ok(answer),
-        }
-    }
-
-    fn note_progress(&self, progress: Progress) {
-        match progress {
-            Progress::Thread(id) => self.note_thread(&id),
-            Progress::Activity(line) => drop(self.activity.send_replace(line)),
-            Progress::Denied(what) => self.denied.lock().push(what),
-            // Some back ends say "not known" with zeros.
-            Progress::Spent(more) if more == Usage::default() => {}
-            Progress::Spent(more) => *self.usage.lock().get_or_insert_default() += more,
-        }
-    }
-
-    fn note_thread(&self, id: &str) {
-        if let Err(cause) = self.update_entry(|entry| entry.thread_id = Some(id.into())) {
-            tracing::warn!("{cause:#}");
         }
     }
 }

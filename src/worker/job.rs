@@ -1,110 +1,212 @@
-//! One run of one task: holding its claim, trying its back end, and accounting for what that changed.
+//! One run of one task, under its claim: set up, try the back end, commit, report.
 
 use std::{
-    collections::BTreeSet,
+    fs,
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Worker,
-    assignment::Assignment,
     backends::Fault,
-    background::Background,
-    brief::Thread,
-    checkout::Account,
-    journal::{Entry, Phase, Report},
-    link::unless_refused,
-    recovery::{Aim, Event, Retries, Retry},
+    checkout::{Checkout, Committed, Inspection},
+    journal::{Entry, Report},
+    recovery::{Event, Retries, Retry},
+    room::{unless_refused, with_grace},
     workspace::Workspace,
 };
 use crate::{
     client::Failure,
     domain::{
-        jobs::run::{ErrorType, Run, Usage},
+        id::TaskId,
+        jobs::{
+            Aim, JobSpec,
+            protocol::RunReport,
+            run::{ErrorType, Run},
+        },
         spelling,
         tasks::Mode,
         text,
     },
+    system::{platform, process},
 };
 
 const BETWEEN_ACTIVITIES: Duration = Duration::from_secs(2);
+/// What git gets to save the work of a job that was stopped. A filter may block for ever.
+const TIME_TO_COMMIT: Duration = Duration::from_secs(10);
+const TIME_TO_SALVAGE: Duration = Duration::from_mins(2);
 
 pub(super) struct Job<'a> {
     pub worker: &'a Worker,
-    pub task: &'a Assignment,
+    pub spec: &'a JobSpec,
     pub aim: Aim,
-    pub thread: Thread,
-    pub background: Background,
-    /// The owner's uncommitted files that its checkout lacks.
-    pub uncopied: Vec<String>,
+    /// The back end's own session to resume.
+    pub session: Option<String>,
     /// Cancelled by the deadline, a lost claim and shutdown.
     pub stop: CancellationToken,
-    pub run: Run,
     pub entry: Mutex<Entry>,
     /// What the back end last said that it is doing.
     pub activity: watch::Sender<String>,
-    pub usage: Mutex<Option<Usage>>,
-    pub denied: Mutex<Vec<String>>,
-    /// By this run. `None` when git could not tell.
-    changes: Option<BTreeSet<String>>,
+    has_patch: bool,
 }
 
 impl Worker {
-    pub(super) async fn run_job(&self, task: &Assignment, aim: Aim, entry: &mut Entry) -> Result<Event> {
-        let background = self.gather(task).await?;
-        let mut job = Job::new(self, task, aim, entry.clone(), self.earlier_thread(task, aim).await?, background);
-        // If this worker dies, the room already knows that part of the job may be done.
-        let while_running = Run { partial_execution_possible: self.can_write(task), ..job.run.clone() };
-        let Some(renewed) = unless_refused(self.room.renew(entry, &while_running).await)? else {
-            return Ok(Event::ClaimRefused);
+    pub(super) fn can_write(&self, job: &JobSpec) -> bool {
+        job.mode == Mode::Write && self.settings.backend.is_agent()
+    }
+
+    /// What a run starts with. What earlier runs changed is still the task's, also if another worker made them.
+    pub(super) fn new_run(&self, job: &JobSpec) -> Run {
+        let earlier = job.last_run.clone().unwrap_or_default();
+        let is_remainder = job.aim(self.settings.backend.is_agent()) == Aim::Remainder;
+        Run {
+            backend: self.settings.backend.name().into(),
+            model: job.consultation.as_ref().and_then(|asked| asked.model.clone()).or(self.settings.model.clone()),
+            last_redaction: job.last_redaction,
+            partial_execution_possible: is_remainder,
+            interrupted_thread_id: if is_remainder { earlier.thread_id } else { None },
+            violation: earlier.violation,
+            changed_files: earlier.changed_files,
+            changed_count: earlier.changed_count,
+            net: earlier.net,
+            ..Run::default()
+        }
+    }
+
+    pub(super) async fn run_job(&self, spec: &JobSpec, entry: &mut Entry) -> Result<Event> {
+        let renewal = entry.renewal(self.can_write(spec));
+        if unless_refused(self.room.report(&renewal).await)?.is_none() {
+            return Ok(Event::NotBegun);
+        }
+        tracing::info!(task = spelling::short(&spec.task_id), mode = %spec.mode, "started");
+        let backend = &self.settings.backend;
+        let aim = spec.aim(backend.is_agent());
+        let own_session = spec.thread.sessions.iter().find(|(name, _)| name == backend.name() && aim != Aim::Remainder);
+        let mut job = Job {
+            worker: self,
+            spec,
+            aim,
+            session: own_session.map(|(_, id)| id.clone()),
+            stop: self.stopping.child_token(),
+            entry: entry.clone().into(),
+            activity: watch::Sender::default(),
+            has_patch: false,
         };
-        tracing::info!(task = spelling::short(&entry.task_id), mode = %task.mode, "started");
+        if aim == Aim::Rework {
+            job.entry.get_mut().run.thread_id.clone_from(&job.session);
+        }
 
         let began = Instant::now();
         let stop = job.stop.clone();
-        let activity = job.activity.subscribe();
+        let holding = self.hold_claim(spec, &renewal, job.activity.subscribe());
         let outcome = {
             let mut working = std::pin::pin!(job.carry_out());
             tokio::select! {
                 biased;
-                cause = self.cause_to_stop(task, self.hold_claim(entry, &while_running, &renewed, activity)) => {
+                cause = self.cause_to_stop(spec, holding) => {
                     stop.cancel();
-                    working.await.map_err(|fault| {
-                        if fault.kind == ErrorType::Interrupted { Fault { partial: fault.partial, ..cause } } else { fault }
+                    working.await.map_err(|fault| match fault.kind {
+                        ErrorType::Interrupted => Fault { partial: fault.partial, ..cause },
+                        _ => fault,
                     })
                 }
                 outcome = &mut working => outcome,
             }
         };
-        job.run.duration_ms = began.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        self.readiness.follow_job(&task.id, outcome.as_ref().err());
-        let report = job.report(&outcome);
-        let changed = job.all_changes();
-        *entry = Entry { changed, ..job.entry.into_inner() };
-        entry.has_answered |= outcome.is_ok();
-        Ok(Event::Ran { report: report.into(), can_write: self.can_write(task) })
+        self.readiness.follow_job(&spec.task_id, outcome.as_ref().err());
+        *entry = job.entry.into_inner();
+        entry.run.duration_ms = began.elapsed().as_millis().try_into().unwrap_or(u64::MAX).max(1);
+        let report = Report { version: Some(spec.version), has_patch: job.has_patch, ..self.report(entry, outcome) };
+        Ok(Event::Ran(report.into()))
     }
 
-    pub(super) fn abandon_job(&self, task: &Assignment, entry: &Entry) -> Result<Event> {
-        // As for a revision, the thread stays the one that the job had.
-        let mut job = Job::new(self, task, Aim::Revision, entry.clone(), Thread::default(), Background::empty(self)?);
-        job.run.partial_execution_possible = self.can_write(task);
-        let mut cause = String::from("The worker died during this job");
-        if task.is_held_by(&self.settings.name) && task.covered_role().is_none() {
-            cause += ", which was not run again. Reassign the task to have it finish what remains";
+    /// Commits what the job of a dead worker had changed, and reports it as interrupted.
+    pub(super) async fn salvage(&self, entry: &mut Entry) -> Event {
+        tracing::warn!(task = spelling::short(&entry.task_id), "the last worker died during a job");
+        let mut outcome = Err(Fault::new(ErrorType::Interrupted, "The worker died during this job."));
+        let mut has_patch = false;
+        if let Some(record) = entry.checkout.clone() {
+            tokio::time::sleep(process::LONGEST_AFTERLIFE).await;
+            let folder = record.folder.clone();
+            let patch = self.journal.patch(&entry.task_id);
+            let committing = async {
+                let checkout = Checkout::open(*record).await?;
+                checkout.commit(checkout.inspect().await?, &mut entry.run, &patch).await
+            };
+            let committed =
+                with_grace(&self.stopping, TIME_TO_COMMIT, tokio::time::timeout(TIME_TO_SALVAGE, committing));
+            let committed = committed.await.and_then(Result::ok);
+            has_patch = self.judge(entry, folder, committed, &mut outcome);
         }
-        let report = job.report(&Err(Fault::new(ErrorType::Interrupted, cause + ".")));
-        Ok(Event::Ran { report: report.into(), can_write: self.can_write(task) })
+        entry.run.partial_execution_possible |= entry.may_have_written;
+        if let (Err(fault), true) = (&mut outcome, entry.may_have_written) {
+            fault.message += " It was not run again. If nobody takes it over, reassign it to have the rest done.";
+        }
+        Event::Ran(Report { has_patch, ..self.report(entry, outcome) }.into())
     }
 
-    async fn cause_to_stop(&self, task: &Assignment, claim_lost: impl Future) -> Fault {
-        let asked = task.consultation.as_ref().map(|asked| Duration::from_secs(asked.timeout_seconds));
+    /// Fails a job whose changes are not all in its commit, and keeps its files. Says whether a patch was written.
+    ///
+    /// `committed` is `None` if git did not end in time.
+    fn judge(
+        &self,
+        entry: &mut Entry,
+        folder: PathBuf,
+        committed: Option<Result<Committed>>,
+        outcome: &mut Result<String, Fault>,
+    ) -> bool {
+        let has_patch = matches!(&committed, Some(Ok(committed)) if committed.has_patch);
+        let (kind, mut problem) = match committed {
+            Some(Ok(Committed { unkept, .. })) if !unkept.is_empty() => {
+                (ErrorType::ChangeNotKept, format!("No commit can hold these changes:\n{}", text::bullets(unkept)))
+            }
+            Some(Ok(Committed { marked, .. })) if !marked.is_empty() && outcome.is_ok() => {
+                let list = text::bullets(marked);
+                (
+                    ErrorType::InputsConflict,
+                    format!("The job left conflict markers. Reassign it to have them resolved:\n{list}"),
+                )
+            }
+            Some(Ok(_)) => return has_patch,
+            Some(Err(cause)) => {
+                (ErrorType::GitVerificationFailed, format!("git cannot read the job's files: {cause:#}."))
+            }
+            None => (ErrorType::GitVerificationFailed, "git did not finish reading the job's files.".into()),
+        };
+        entry.run.partial_execution_possible |= entry.may_have_written;
+        if kind != ErrorType::InputsConflict && entry.may_have_written {
+            problem += &self.keep_files(&entry.task_id, folder);
+        }
+        *outcome = Err(match std::mem::replace(outcome, Ok(String::new())) {
+            Ok(answer) => Fault { partial: answer, ..Fault::new(kind, problem) },
+            // The cause of a stop replaces the message, and keeps the rest.
+            Err(fault) => Fault { partial: format!("{problem}\n\n{}", fault.partial), ..fault },
+        });
+        has_patch
+    }
+
+    /// Moves a checkout to where it stays until its task is final, and says so.
+    fn keep_files(&self, task: &TaskId, folder: PathBuf) -> String {
+        let kept = self.checkouts.kept(task);
+        match platform::remove_folder(&kept).and_then(|()| fs::rename(folder, &kept)) {
+            Ok(()) => format!("\nThe job's files stay in {} until the task ends.", kept.display()),
+            Err(cause) => format!("\nThe job's files could not be kept: {cause}."),
+        }
+    }
+
+    fn report(&self, entry: &Entry, outcome: Result<String, Fault>) -> Report {
+        let report = entry.report(outcome);
+        let text = text::head(&self.mask(&report.text), text::DOCUMENT).into();
+        Report { text, run: report.run.clone().bounded(|text| self.mask(text)), ..report }
+    }
+
+    async fn cause_to_stop(&self, job: &JobSpec, claim_lost: impl Future) -> Fault {
+        let asked = job.consultation.as_ref().map(|asked| Duration::from_secs(asked.timeout_seconds));
         let timeout = self.settings.timeout.min(asked.unwrap_or(Duration::MAX));
         let too_slow = format!("No answer within {}.", humantime::format_duration(timeout));
         tokio::select! {
@@ -120,18 +222,18 @@ impl Worker {
     /// Renews the lease and passes the activity on. Returns when the claim is lost.
     async fn hold_claim(
         &self,
-        claim: &Entry,
-        run: &Run,
-        task: &Assignment,
+        job: &JobSpec,
+        renewal: &RunReport,
         mut activity: watch::Receiver<String>,
     ) -> Result<(), Failure> {
-        let third = (task.lease() / 3).max(Duration::from_millis(100));
+        let third = (job.lease / 3).max(Duration::from_millis(100));
         // Once the lease has run out, another worker may be doing a role's task.
-        let patience = if task.covered_role().is_some() { third * 3 / 2 } else { Duration::MAX };
+        let patience = if job.role.is_some() { third * 3 / 2 } else { Duration::MAX };
         let renewing = async {
             loop {
-                tokio::time::sleep(third).await;
-                let Ok(renewed) = tokio::time::timeout(patience, self.room.renew(claim, run)).await else {
+                // News may mean that the claim is lost, or that the lease ran out while this machine slept.
+                let _ = tokio::time::timeout(third, self.agenda.news_of(&job.task_id)).await;
+                let Ok(renewed) = tokio::time::timeout(patience, self.room.report(renewal)).await else {
                     return Ok(());
                 };
                 renewed?;
@@ -140,179 +242,109 @@ impl Worker {
         let telling = async {
             while activity.changed().await.is_ok() {
                 let line = self.mask(&activity.borrow_and_update());
-                let asked = json!({ "task_id": claim.task_id, "activity": text::head(&line, text::TITLE) });
-                unless_refused(self.room.call::<Value>("report_activity", asked).await)?;
+                unless_refused(self.room.report_activity(&job.task_id, text::head(&line, text::TITLE)).await)?;
                 tokio::time::sleep(BETWEEN_ACTIVITIES).await;
             }
             std::future::pending().await
         };
-        let watching = async {
-            loop {
-                self.agenda.news_of(&claim.task_id).await;
-                let task = self.room.task_head(&claim.task_id).await?;
-                if !task.is_held_by(&self.settings.name) {
-                    return Ok(());
-                }
-                // As after this machine has slept.
-                if task.stalled {
-                    self.room.renew(claim, run).await?;
-                }
-            }
-        };
-        tokio::select! { lost = renewing => lost, lost = watching => lost, lost = telling => lost }
+        tokio::select! { lost = renewing => lost, lost = telling => lost }
     }
 }
 
-impl<'a> Job<'a> {
-    fn new(
-        worker: &'a Worker,
-        task: &'a Assignment,
-        aim: Aim,
-        mut entry: Entry,
-        mut thread: Thread,
-        background: Background,
-    ) -> Self {
-        let earlier = task.run.clone().unwrap_or_default();
-        let asked_model = task.consultation.as_ref().and_then(|asked| asked.model.clone());
-        let is_current = entry.last_redaction == task.last_redaction;
-        let resumable = if is_current { entry.thread_id.clone() } else { None }.or(task.resumable_thread(&earlier));
-        entry.last_redaction = task.last_redaction;
-        let mut run = Run {
-            last_redaction: task.last_redaction,
-            backend: worker.settings.backend.name().into(),
-            model: asked_model.or(worker.settings.model.clone()),
-            // What earlier runs changed is still there, also if another worker made them.
-            changed_files: earlier.changed_files,
-            changed_count: earlier.changed_count,
-            net: earlier.net,
-            ..Run::default()
-        };
-        let own_thread = entry.thread_id.take().or(earlier.thread_id);
-        match aim {
-            Aim::Whole => {}
-            Aim::Remainder => {
-                run.partial_execution_possible = true;
-                run.interrupted_thread_id = own_thread;
-                thread.id = None;
-            }
-            Aim::Revision => {
-                entry.thread_id.clone_from(&resumable);
-                thread.id = resumable;
-            }
-        }
-        Self {
-            worker,
-            task,
-            aim,
-            thread,
-            stop: worker.stopping.child_token(),
-            run,
-            entry: entry.into(),
-            activity: watch::Sender::default(),
-            usage: Mutex::default(),
-            denied: Mutex::default(),
-            background,
-            uncopied: Vec::new(),
-            changes: None,
-        }
-    }
-
+impl Job<'_> {
     async fn carry_out(&mut self) -> Result<String, Fault> {
-        if self.task.is_redacted() {
+        if self.spec.is_redacted() {
             return Err(Fault::new(ErrorType::Redacted, "The task's text was redacted. Submit it anew."));
         }
-        let workspace = self.worker.open_workspace(self.task, &self.background, &self.stop).await?;
-        self.uncopied = workspace.uncopied.iter().map(|path| format!("{path}: too large or unreadable")).collect();
-        let outcome = self.work_in(&workspace).await;
-        match workspace.close().await {
-            Ok(unverified) => self.run.net.unverified = unverified,
-            Err(fault) if outcome.is_ok() => return Err(Fault { partial: outcome.unwrap_or_default(), ..fault }),
-            Err(fault) => tracing::warn!("{}", fault.message),
+        let mut reserved = None;
+        let workspace = match self.set_up(&mut reserved).await {
+            Ok(workspace) => workspace,
+            Err(fault) => {
+                if let Some(folder) = reserved {
+                    // Nothing of a model's is in it. If this fails, the log says so.
+                    let _ = self.worker.checkouts.discard(&folder).await;
+                }
+                return Err(fault);
+            }
+        };
+        let (mut outcome, inspection) = self.try_back_end(&workspace).await;
+        if let Some(checkout) = &workspace.checkout {
+            let entry = self.entry.get_mut();
+            let patch = self.worker.journal.patch(&entry.task_id);
+            let committed = match inspection {
+                Some(Ok(found)) => {
+                    with_grace(&self.stop, TIME_TO_COMMIT, checkout.commit(found, &mut entry.run, &patch)).await
+                }
+                Some(Err(cause)) => Some(Err(cause)),
+                None => None,
+            };
+            self.has_patch = self.worker.judge(entry, checkout.record.folder.clone(), committed, &mut outcome);
         }
         outcome
     }
 
-    async fn work_in(&mut self, workspace: &Workspace) -> Result<String, Fault> {
-        let noted = self.update_entry(|entry| entry.phase = Phase::Running);
-        noted.map_err(|cause| Fault::new(ErrorType::BackendError, format!("{cause:#}")))?;
+    /// From when this succeeds, a death is followed by a salvage and not by a second run.
+    async fn set_up(&mut self, reserved: &mut Option<PathBuf>) -> Result<Workspace, Fault> {
+        // `--prepare` ends its own programs when it is stopped, which takes a moment.
+        let setting_up = self.worker.set_up(self.spec, reserved, &self.stop);
+        let workspace = with_grace(&self.stop, process::LONGEST_AFTERLIFE, setting_up).await;
+        let workspace = workspace.ok_or_else(Fault::interrupted)??;
+        if self.stop.is_cancelled() {
+            return Err(Fault::interrupted());
+        }
+        let entry = self.entry.get_mut();
+        entry.checkout = workspace.checkout.as_ref().map(|checkout| checkout.record.clone().into());
+        entry.may_have_written = self.worker.can_write(self.spec);
+        self.worker.journal.save(entry).map_err(|cause| Fault::new(ErrorType::BackendError, format!("{cause:#}")))?;
+        Ok(workspace)
+    }
 
+    /// Also gives the checkout as the last attempt left it. That is `None` without one, or if git did not end in time.
+    async fn try_back_end(&mut self, workspace: &Workspace) -> (Result<String, Fault>, Option<Result<Inspection>>) {
+        let mode = self.spec.mode;
         let mut retries = Retries::default();
+        let mut before =
+            workspace.checkout.as_ref().map(|checkout| (checkout.record.starting_tree.clone(), Vec::new()));
         loop {
-            let answer = self.attempt(&workspace.root, &workspace.cwd).await;
-            let has_changed = match workspace.inspect().await {
-                Ok(has_changed) => has_changed,
-                Err(unverified) => {
-                    self.run.partial_execution_possible = true;
-                    self.entry.get_mut().changed = None;
-                    return Err(Fault { partial: answer.unwrap_or_else(|fault| fault.partial), ..unverified });
+            let mut changed = Vec::new();
+            if let (Aim::Remainder, Some(checkout), Some((tree, _))) = (self.aim, &workspace.checkout, &before) {
+                match checkout.changed_in(tree).await {
+                    Ok(paths) => changed = paths,
+                    Err(cause) => return (Err(Fault::interrupted()), Some(Err(cause))),
                 }
+            }
+            let answer = self.attempt(workspace, &changed).await;
+            let mut inspection = None;
+            if let Some(checkout) = &workspace.checkout {
+                inspection = with_grace(&self.stop, TIME_TO_COMMIT, checkout.inspect()).await;
+            }
+            let now = match &inspection {
+                Some(Ok(found)) => Some((found.tree.clone(), [&found.in_git[..], &found.unkept].concat())),
+                None if workspace.checkout.is_none() => None,
+                _ => return (answer, inspection),
             };
-            self.changes = workspace.changes();
-            let Err(fault) = answer else { return answer };
-            self.run.partial_execution_possible |= has_changed && self.task.mode == Mode::Write;
-            let Some((retry, pause)) = retries.after(&fault, self.task.mode, !has_changed) else { return Err(fault) };
+            let Err(fault) = &answer else { return (answer, inspection) };
+            let has_changed = std::mem::replace(&mut before, now) != before;
+            let run = &mut self.entry.get_mut().run;
+            run.partial_execution_possible |= has_changed && mode == Mode::Write;
+            let Some((retry, pause)) = retries.after(fault, mode, !has_changed) else { return (answer, inspection) };
             match retry {
                 Retry::Repeat => {}
-                Retry::Retell if self.thread.id.is_none() => return Err(fault),
-                Retry::Retell => self.thread.id = None,
+                Retry::Retell if self.session.is_none() => return (answer, inspection),
+                Retry::Retell => self.session = None,
                 Retry::Continue => {
                     self.aim = Aim::Remainder;
-                    self.thread.id = None;
-                    self.run.interrupted_thread_id = self.entry.get_mut().thread_id.clone();
+                    self.session = None;
+                    run.interrupted_thread_id = run.thread_id.clone();
                 }
             }
             tracing::warn!(error_type = %fault.kind, ?retry, "trying again");
             if self.stop.run_until_cancelled(tokio::time::sleep(pause)).await.is_none() {
-                return Err(if self.worker.stopping.is_cancelled() { Fault::interrupted() } else { fault });
+                return (
+                    if self.worker.stopping.is_cancelled() { Err(Fault::interrupted()) } else { answer },
+                    inspection,
+                );
             }
-        }
-    }
-
-    pub fn update_entry(&self, update: impl FnOnce(&mut Entry)) -> Result<()> {
-        let mut entry = self.entry.lock();
-        update(&mut entry);
-        self.worker.journal.save(&entry)
-    }
-
-    /// By this run and the earlier ones. `None` when nothing is known.
-    pub fn all_changes(&self) -> Option<BTreeSet<String>> {
-        let reported = (self.run.changed_count > 0).then(|| self.run.changed_files.iter().cloned().collect());
-        let known = [self.changes.clone(), self.entry.lock().changed.clone(), reported];
-        let touched = known.into_iter().flatten().reduce(|a, b| &a | &b)?;
-        Some(self.account().map_or_else(|| touched.clone(), |account| account.correct(&touched)))
-    }
-
-    fn account(&self) -> Option<Account> {
-        self.worker.journal.ledger(&self.task.id).account().filter(|_| self.task.mode == Mode::Write)
-    }
-
-    fn report(&self, outcome: &Result<String, Fault>) -> Report {
-        let changes = self.all_changes().unwrap_or_default();
-        let account = self.account();
-
-        let mut run = Run {
-            denied: self.denied.lock().clone(),
-            reset_in_seconds: outcome.as_ref().err().and_then(|fault| fault.retry_after).map(|wait| wait.as_secs()),
-            thread_id: self.entry.lock().thread_id.clone(),
-            usage: *self.usage.lock(),
-            violation: self.task.mode == Mode::ReadOnly && !changes.is_empty(),
-            changed_count: if account.is_some() { changes.len() } else { changes.len().max(self.run.changed_count) },
-            changed_files: changes.into_iter().collect(),
-            error_type: outcome.as_ref().err().map(|fault| fault.kind),
-            ..self.run.clone()
-        };
-        if let Some(account) = account {
-            run.net = account.net;
-        }
-        let text = match outcome {
-            Ok(answer) => answer.clone(),
-            Err(fault) => text::head(&self.worker.mask(&fault.to_string()), text::DOCUMENT).into(),
-        };
-        Report {
-            key: spelling::new_id(),
-            run: run.bounded(|text| self.worker.mask(text)),
-            text,
-            version: Some(self.task.version),
         }
     }
 }

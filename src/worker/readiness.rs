@@ -2,40 +2,31 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use anyhow::{Result, bail};
+use futures_util::FutureExt;
 use tokio::sync::watch;
 
 use super::{
     Settings, Worker,
     backends::{Evidence, Fault},
-    link::unless_refused,
+    scope::{Serves, repository_of},
 };
 use crate::{
     client::Failure,
     domain::{
+        error::Code,
         id::TaskId,
-        jobs::run::{ErrorType, Fitness, Readiness},
+        jobs::{
+            protocol::ReportWorker,
+            run::{ErrorType, Fitness, Readiness},
+        },
         text,
     },
+    system::git::Git,
 };
 
 const RECHECK_WHEN_READY: Duration = Duration::from_mins(10);
 const RECHECK_OTHERWISE: Duration = Duration::from_secs(30);
-
-#[derive(Deserialize)]
-struct Team {
-    agents: Vec<Colleague>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Colleague {
-    name: String,
-    covers: Vec<String>,
-    ready: bool,
-    paused: bool,
-}
 
 /// What a job would meet.
 #[derive(Clone, PartialEq)]
@@ -75,6 +66,11 @@ impl Health {
         }
     }
 
+    /// Whether a job might succeed. Only a job can show that the quota is back.
+    pub fn is_fit(&self) -> bool {
+        self.0.borrow().as_ref().is_none_or(|obstacle| obstacle.kind == ErrorType::Quota)
+    }
+
     /// Drops the back end's words, if they are from a job on this task, which has been redacted.
     pub fn forget_words_of(&self, task_id: &TaskId) {
         self.0.send_modify(|obstacle| {
@@ -86,10 +82,23 @@ impl Health {
 }
 
 impl Worker {
-    pub(super) async fn probe(&self) {
+    /// The room learns where this worker works before it is asked for any task.
+    pub(super) async fn join(&self) -> Result<()> {
+        self.probe().await;
+        match self.report_health().await {
+            Err(Failure::Refused(refusal)) if refusal.code == Code::Forbidden => bail!(
+                "{} is not a worker. Add one with `agent-bridge agent add NAME --provider P --worker`",
+                self.settings.name
+            ),
+            reported => Ok(reported.map(drop)?),
+        }
+    }
+
+    async fn probe(&self) {
         let probe = async {
+            self.identify_root().await;
             self.settings.backend.probe(self.settings.model.as_deref()).await?;
-            self.probe_workspace().await
+            self.probe_git().await.map_err(Fault::of_git)
         };
         let fault = self.stopping.run_until_cancelled(probe).await.and_then(Result::err);
         if let Some(fault) = &fault {
@@ -101,43 +110,49 @@ impl Worker {
         }
     }
 
-    /// A task that would fail here is taken only if no other cover is fit for it, so that it reaches the owner.
-    pub(super) async fn leaves_to_a_fit_cover(&self, task_id: &TaskId) -> Result<bool, Failure> {
-        // Only a job can show that the quota is back.
-        if self.readiness.0.borrow().as_ref().is_none_or(|obstacle| obstacle.kind == ErrorType::Quota) {
-            return Ok(false);
+    /// A back end that can be kept from writing can also be asked about a folder that is no repository.
+    async fn probe_git(&self) -> Result<()> {
+        let Settings { backend, serves, .. } = &self.settings;
+        if !backend.is_agent() {
+            return Ok(());
         }
-        let Some(task) = unless_refused(self.room.task_head(task_id).await)? else { return Ok(false) };
-        let team: Team = self.room.call("bridge_status", json!({})).await?;
-        let is_fit = |other: &Colleague| other.ready && !other.paused && other.name != self.settings.name;
-        let may_take =
-            |other: &Colleague| other.covers.contains(&task.assigned_to) && task.covered_by.contains(&other.name);
-        Ok(team.agents.iter().any(|other| is_fit(other) && may_take(other)))
+        if let Serves::Root(root) = serves
+            && let Err(cause) = repository_of(root).await
+        {
+            return if backend.enforces_read_only() { Ok(()) } else { Err(cause) };
+        }
+        Git::version().await.map(drop)
     }
 
     pub(super) async fn keep_readiness_current(&self) -> Result<(), Failure> {
         let mut changes = self.readiness.0.subscribe();
+        let mut told = changes.borrow_and_update().clone();
         loop {
-            let obstacle = changes.borrow_and_update().clone();
-            match &obstacle {
-                Some(Obstacle { kind, detail, .. }) => {
-                    self.report_readiness(Fitness::Failing(*kind), Some(detail)).await?
-                }
-                None => self.report_readiness(Fitness::Ready, None).await?,
-            }
             tokio::select! {
                 () = self.stopping.cancelled() => return Ok(()),
-                _ = changes.wait_for(|now| *now != obstacle) => continue,
-                () = tokio::time::sleep(if obstacle.is_some() { RECHECK_OTHERWISE } else { RECHECK_WHEN_READY }) => {}
+                () = changes.wait_for(|now| *now != told).map(drop) => {}
+                () = tokio::time::sleep(if told.is_some() { RECHECK_OTHERWISE } else { RECHECK_WHEN_READY }) => {
+                    self.probe().await;
+                }
             }
-            self.probe().await;
+            told = self.report_health().await?;
         }
     }
 
+    /// Gives the obstacle that it reported.
+    pub(super) async fn report_health(&self) -> Result<Option<Obstacle>, Failure> {
+        let obstacle = self.readiness.0.borrow().clone();
+        match &obstacle {
+            Some(Obstacle { kind, detail, .. }) => self.report_readiness(Fitness::Failing(*kind), Some(detail)).await?,
+            None => self.report_readiness(Fitness::Ready, None).await?,
+        }
+        Ok(obstacle)
+    }
+
     pub(super) async fn report_readiness(&self, readiness: Fitness, detail: Option<&str>) -> Result<(), Failure> {
-        let Settings { backend, model, .. } = &self.settings;
+        let Settings { name, backend, model, .. } = &self.settings;
         let detail = detail.map(|detail| self.mask(text::head(detail, 1_000)));
-        let reported = Readiness { backend: backend.name().into(), model: model.clone(), readiness, detail };
-        self.room.send::<Value>("report_readiness", json!(reported)).await.map(drop)
+        let readiness = Readiness { backend: backend.name().into(), model: model.clone(), readiness, detail };
+        self.room.ask(&ReportWorker { name: name.clone(), readiness, scope: self.scope().await }).await
     }
 }

@@ -1,284 +1,241 @@
-//! A job's way to its [`Site`], off the threads that keep its claim alive.
+//! Setting a job up: its checkout if it needs one, the room's files, and the change that it is to review.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use anyhow::Result;
-use parking_lot::Mutex;
+use anyhow::{Context, Result};
+use futures_util::FutureExt;
+use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Worker,
-    assignment::Assignment,
-    backends::Fault,
-    background::Background,
-    checkout::Upload,
-    journal::{Entry, Journal},
-    site::{Order, Site},
+    backends::{Fault, run_shell},
+    checkout::{Checkout, Conflicts, HANDOUTS, Start},
+    files::Handed,
+    scope::{Root, repository_of},
 };
 use crate::{
-    client::Failure,
     domain::{
-        error::Code,
-        id::{FileId, TaskId},
-        jobs::{changes::NetChange, run::ErrorType},
-        talk::file,
-        tasks::Mode,
+        jobs::{
+            JobSpec,
+            brief::{Content, LONGEST_DIFF},
+            revision::Revision,
+            run::ErrorType,
+        },
+        spelling::short,
+        talk::file::safe_name,
+        tasks::{Mode, TaskKind},
     },
-    system::{platform, process},
-    worker::git::Misfit,
+    system::{
+        decode,
+        git::{Commits, Diff, Git, Integrator, Repository, Worktree},
+    },
 };
 
 pub struct Workspace {
-    /// The worker's root, or its place in a checkout.
+    /// The owner's folder that the job is about.
     pub root: PathBuf,
-    /// Where the back end starts.
+    /// `None` for a back end that cannot write, which is shown the root itself.
+    pub checkout: Option<Checkout>,
+    /// Where the back end starts, as a folder in the root.
     pub cwd: PathBuf,
-    /// The owner's uncommitted files that a checkout lacks.
-    pub uncopied: Vec<String>,
-    /// `None` when git cannot tell what changes, and need not.
-    site: Option<Arc<Mutex<Site>>>,
-}
-
-async fn with_git<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T, Fault> {
-    let outcome = tokio::task::spawn_blocking(work).await.unwrap_or_else(|cause| Err(cause.into()));
-    outcome.map_err(|cause| match cause.downcast_ref::<Misfit>() {
-        Some(paths) => {
-            let advice = "Edit its dependencies, or cancel it and have them merged in a task of their own.";
-            Fault::new(
-                ErrorType::InputsConflict,
-                format!("The changes that this task builds on conflict:{paths}\n\n{advice}"),
-            )
-        }
-        None => {
-            Fault::new(ErrorType::GitVerificationFailed, format!("git cannot verify the worker's root: {cause:#}."))
-        }
-    })
+    pub conflicts: Conflicts,
+    /// The change under review.
+    pub diff: Option<String>,
+    pub handouts: PathBuf,
+    pub handed: Vec<Handed>,
+    pub left_out: Vec<String>,
+    _temporary: TempDir,
 }
 
 impl Workspace {
-    /// Whether anything has changed since the last inspection.
-    pub async fn inspect(&self) -> Result<bool, Fault> {
-        let Some(site) = self.site.clone() else { return Ok(false) };
-        with_git(move || site.lock().inspect()).await
+    /// Where the model finds a path in the owner's root.
+    pub fn place_of(&self, path: &Path) -> PathBuf {
+        match (&self.checkout, path.strip_prefix(&self.root)) {
+            (Some(checkout), Ok(inside)) => inside.iter().fold(checkout.root(), |folder, part| folder.join(part)),
+            _ => path.into(),
+        }
     }
 
-    /// By this run, up to the last inspection. `None` when git cannot tell.
-    pub fn changes(&self) -> Option<BTreeSet<String>> {
-        Some(self.site.as_ref()?.lock().changes())
-    }
-
-    /// Gives the files that could not be verified.
-    pub async fn close(self) -> Result<Vec<String>, Fault> {
-        let Some(site) = self.site else { return Ok(Vec::new()) };
-        with_git(move || site.lock().close()).await
+    fn hand_out(&mut self, label: String, name: &str, content: &[u8]) -> Result<(), Fault> {
+        let path = self.handouts.join(format!("{}-{}", self.handed.len() + 1, safe_name(name)));
+        // Making the folder fails if a commit has put a link in its place.
+        let made = if self.handed.is_empty() { fs::create_dir(&self.handouts) } else { Ok(()) };
+        made.and_then(|()| fs::write(&path, content)).map_err(|cause| {
+            Fault::new(ErrorType::BackendError, format!("The file {label} cannot be written for the job: {cause}."))
+        })?;
+        self.handed.push(Handed { label, path });
+        Ok(())
     }
 }
 
+fn under_review(job: &JobSpec) -> Result<Option<&Revision>> {
+    Ok(if job.kind == TaskKind::Review { job.work.own()? } else { None })
+}
+
+/// A patch as a model should read it, without the contents of binary files.
+fn readable(patch: &[u8]) -> String {
+    let mut is_binary = false;
+    let is_shown = |line: &&str| {
+        let was_binary = is_binary && !line.starts_with("diff --git ");
+        is_binary = was_binary || line.starts_with("GIT binary patch");
+        !was_binary
+    };
+    decode::lossy(patch).split_inclusive('\n').filter(is_shown).collect()
+}
+
 impl Worker {
-    /// Looks for what would stop every job.
-    pub(super) async fn probe_workspace(&self) -> Result<(), Fault> {
-        let backend = &self.settings.backend;
-        if !backend.is_agent() || (backend.enforces_read_only() && !self.settings.isolate) {
-            return Ok(());
-        }
-        let sites = self.sites.clone();
-        with_git(move || sites.area().map(drop)).await
-    }
-
-    fn order_for(&self, task: &TaskId) -> Order {
-        Order {
-            task: task.clone(),
-            can_write: false,
-            ledger: self.journal.ledger(task),
-            snapshot_file: self.journal.snapshot_file(task),
-            told: NetChange::default(),
-            own_work: None,
-            inputs: Vec::new(),
-        }
-    }
-
-    /// Called before each run, and keeps on disk what [`Self::settle_workspace`] needs.
-    pub(super) async fn open_workspace(
+    /// `reserved` gets the checkout's folder as soon as there is one, since this may be dropped at any point.
+    pub(super) async fn set_up(
         &self,
-        task: &Assignment,
-        background: &Background,
+        job: &JobSpec,
+        reserved: &mut Option<PathBuf>,
         stop: &CancellationToken,
     ) -> Result<Workspace, Fault> {
-        let order = Order {
-            can_write: self.can_write(task),
-            told: task.net(),
-            own_work: background.own_work.clone(),
-            inputs: background.inputs.clone(),
-            ..self.order_for(&task.id)
+        let root = self.root_of(job).await?;
+        let given = job.consultation.as_ref().and_then(|asked| asked.cwd.as_deref()).unwrap_or(".");
+        let cwd = self.resolve(&root.folder, &root.folder, given);
+        let cwd = cwd.and_then(|cwd| if cwd.is_dir() { Ok(cwd) } else { Err("not a folder") });
+        let temporary = self.temporary_folder()?;
+        let mut workspace = Workspace {
+            root: root.folder.clone(),
+            checkout: None,
+            cwd: cwd.map_err(|reason| Fault::new(ErrorType::InvalidPath, format!("`cwd` {given}: {reason}.")))?,
+            conflicts: String::new(),
+            diff: None,
+            handouts: temporary.path().join("files"),
+            handed: Vec::new(),
+            left_out: Vec::new(),
+            _temporary: temporary,
         };
+
         let backend = &self.settings.backend;
-        let sites = self.sites.clone();
-        let mut uncopied = Vec::new();
-        let site = if !backend.is_agent() {
-            None
-        } else if self.settings.isolate {
-            Some(self.open_checkout(order, &mut uncopied, stop).await?)
+        let is_only_read = job.mode == Mode::ReadOnly && backend.enforces_read_only() && job.work.revisions.is_empty();
+        if !backend.is_agent() {
+            workspace.diff = self.diff_without_checkout(job, &root.folder).await.map_err(Fault::of_git)?;
         } else {
-            match with_git(move || sites.open_root(order)).await {
-                Err(_) if task.mode == Mode::ReadOnly && backend.enforces_read_only() => None,
-                opened => Some(opened?),
-            }
-        };
-        let invalid = |reason: String| Fault::new(ErrorType::InvalidPath, reason);
-        let root =
-            site.as_ref().map_or(Ok(self.root().into()), Site::root).map_err(|cause| invalid(format!("{cause:#}")))?;
-        let mut workspace =
-            Workspace { cwd: root.clone(), root, uncopied, site: site.map(|site| Arc::new(site.into())) };
-        let given = task.consultation.as_ref().and_then(|asked| asked.cwd.as_deref()).unwrap_or(".");
-        let cwd = self.resolve(&workspace.root, &workspace.root, given);
-        match cwd.and_then(|cwd| if cwd.is_dir() { Ok(cwd) } else { Err("not a folder") }) {
-            Ok(cwd) => workspace.cwd = cwd,
-            Err(reason) => {
-                workspace.close().await?;
-                return Err(invalid(format!("`cwd` {given}: {reason}.")));
+            match repository_of(&root.folder).await {
+                Ok(owner) => {
+                    let folder = reserved.insert(self.checkouts.reserve(&job.thread.first).map_err(Fault::of_git)?);
+                    self.check_out(job, &root, &owner, folder, &mut workspace, stop).await?;
+                }
+                Err(_) if is_only_read => {}
+                Err(cause) => return Err(Fault::of_git(cause)),
             }
         }
+        self.hand_out_files(job, &mut workspace).await?;
         Ok(workspace)
     }
 
-    async fn open_checkout(
+    async fn check_out(
         &self,
-        order: Order,
-        uncopied: &mut Vec<String>,
+        job: &JobSpec,
+        root: &Root,
+        owner: &Repository,
+        folder: &Path,
+        workspace: &mut Workspace,
         stop: &CancellationToken,
-    ) -> Result<Site, Fault> {
-        // Some agents find a thread only in the folder where it began, so questions keep coming back to the same few.
-        let slot = || (1..100).map(|number| format!("reading-{number}")).find(|name| self.sites.folders.reserve(name));
-        let name = if order.can_write { None } else { slot() }.unwrap_or(Journal::name_for(&order.task));
-        let sites = self.sites.clone();
-        if let Some(site) = self.reenter_checkout(name.clone(), order.clone()).await? {
-            return Ok(site);
-        }
-        let made = self.make_checkout(name.clone(), order, stop).await;
-        if made.is_err() {
-            with_git(move || sites.folders.remove(&name)).await?;
-        }
-        let (site, missing) = made?;
-        *uncopied = missing;
-        Ok(site)
-    }
-
-    async fn reenter_checkout(&self, name: String, order: Order) -> Result<Option<Site>, Fault> {
-        let sites = self.sites.clone();
-        with_git(move || {
-            sites.kept_checkout(&name, &order)?.map(|kept| sites.enter_checkout(kept, order, None)).transpose()
-        })
-        .await
-    }
-
-    async fn make_checkout(
-        &self,
-        name: String,
-        order: Order,
-        stop: &CancellationToken,
-    ) -> Result<(Site, Vec<String>), Fault> {
-        let sites = self.sites.clone();
-        let creating = move || {
-            let fresh = sites.create_checkout(&name, &order)?;
-            Ok((fresh.checkout.root()?, fresh, order))
+    ) -> Result<(), Fault> {
+        let starting = async {
+            Git::version().await?;
+            let repository = Checkout::stage(owner, folder)?;
+            let start = self.start_of(job, &repository, workspace).await?;
+            anyhow::Ok((repository, Start { repository: root.first_commit.clone(), ..start }))
         };
-        let (root, fresh, order) = with_git(creating).await?;
-        if let Some(prepare) = &self.settings.prepare {
-            prepare.run_in(&root, stop).await.map_err(|fault| match fault.kind {
-                ErrorType::Interrupted => fault,
-                _ => Fault::new(ErrorType::BackendError, format!("The --prepare command failed. {}", fault.message)),
-            })?;
+        let (repository, start) = starting.await.map_err(Fault::of_git)?;
+        if job.mode == Mode::ReadOnly && !workspace.conflicts.is_empty() {
+            let advice = "A read-only job cannot settle that. Add a write task that depends on both, and have this one depend on it.";
+            let message =
+                format!("The changes that this task builds on conflict:\n{}\n\n{advice}", workspace.conflicts);
+            return Err(Fault::new(ErrorType::InputsConflict, message));
         }
-        let sites = self.sites.clone();
-        with_git(move || sites.fill_checkout(fresh, order)).await
-    }
+        let creating = Checkout::create(repository, folder.into(), &root.folder, job, start);
+        let (mut checkout, empty) = creating.await.map_err(Fault::of_git)?;
+        workspace.left_out.extend(empty);
 
-    /// Notes what a job changed before its worker died, so that no later job is charged with it.
-    pub(super) async fn settle_workspace(&self, mut entry: Entry) -> Result<()> {
-        let order = self.order_for(&entry.task_id);
-        if !order.snapshot_file.exists() {
-            return Ok(());
-        }
-        tokio::time::sleep(process::LONGEST_AFTERLIFE).await;
-        let sites = self.sites.clone();
-        let settling = move || {
-            let Some(mut site) = sites.recover(order)? else { return Ok(None) };
-            site.inspect()?;
-            let changes = site.changes();
-            site.close()?;
-            Ok(Some(changes))
-        };
-        let changes = with_git(settling).await.inspect_err(|fault| tracing::warn!("{}", fault.message));
-        let earlier = entry.changed.take().unwrap_or_default();
-        entry.changed = changes.ok().flatten().map(|changes| &changes | &earlier);
-        self.journal.save(&entry)?;
-        self.journal.remove_snapshot(&entry.task_id)
-    }
-
-    /// Uploads the patches that wait in the task's ledger, and gives the change that its report names.
-    pub(super) async fn publish_changes(&self, task_id: &TaskId) -> Result<Option<NetChange>> {
-        let ledger = self.journal.ledger(task_id);
-        let Some(mut account) = ledger.account() else { return Ok(None) };
-        while let Some(upload) = account.uploads.pop() {
-            let name = if upload == Upload::Patch { "changes.patch" } else { "inputs.patch" };
-            match (self.upload(task_id, name, ledger.file(upload)).await?, upload) {
-                (Ok(id), Upload::Patch) => account.net.patch = Some(id),
-                (Ok(id), Upload::BasePatch) => account.net.base_patch = Some(id),
-                (Err(why), Upload::Patch) => account.withhold_patch(&why),
-                (Err(why), Upload::BasePatch) => {
-                    account.add_note(&format!("Another clone cannot get its inputs: {why}."))
-                }
+        let own = self.settings.prepare.as_ref().filter(|own| Some(*own) != root.prepare.as_ref());
+        let commands = [(root.prepare.as_ref(), folder.to_owned()), (own, checkout.root())];
+        let mut was_prepared = false;
+        for (command, folder) in commands {
+            if let Some(command) = command {
+                run_shell(command, &folder, stop).await?;
+                was_prepared = true;
             }
-            ledger.save(&account)?;
         }
-        Ok(Some(account.net))
+        checkout.switch_to_start(was_prepared).await.map_err(Fault::of_git)?;
+        workspace.handouts = checkout.root().join(HANDOUTS);
+        workspace.checkout = Some(checkout);
+        // A question may be about a folder that holds only ignored files.
+        Ok(fs::create_dir_all(workspace.place_of(&workspace.cwd))?)
     }
 
-    /// The inner error says why the patch stays here.
-    async fn upload(&self, task_id: &TaskId, name: &str, path: PathBuf) -> Result<Result<FileId, String>> {
-        const SECRET: &str = "it holds a secret";
-        if std::fs::metadata(&path)?.len() > file::LARGEST as u64 {
-            return Ok(Err("it is too large".into()));
+    async fn start_of(&self, job: &JobSpec, repository: &Repository, workspace: &mut Workspace) -> Result<Start> {
+        if Start::is_the_present(job, repository).await? {
+            let checkouts = self.checkouts.folder().parent();
+            let is_wanted = |path: &Path| {
+                !self.is_the_rooms(repository.top(), path) && checkouts.is_none_or(|folder| !path.starts_with(folder))
+            };
+            let snapshot = Worktree::of_owner(repository).await?.snapshot(is_wanted).await?;
+            workspace.left_out.extend(snapshot.skipped.iter().map(|path| format!("{path}: too large or unreadable")));
+            return Ok(Start { commit: snapshot.commit, ..Start::at(repository.head().await?) });
         }
-        let patch = std::fs::read(path)?;
-        let text = String::from_utf8_lossy(&patch);
-        if self.settings.secrets.iter().any(|secret| text.contains(secret)) {
-            return Ok(Err(SECRET.into()));
-        }
-        match self.room.upload_patch(task_id, name, &patch).await {
-            Ok(id) => Ok(Ok(id)),
-            Err(Failure::Refused(refusal)) if refusal.code == Code::SecretDetected => Ok(Err(SECRET.into())),
-            Err(Failure::Refused(refusal)) => Ok(Err(refusal.cause().into())),
-            Err(cause) => Err(cause.into()),
-        }
-    }
-
-    /// Called once the task is final, or out of this worker's sight. Its branch stays.
-    pub(super) async fn discard_workspace(&self, task_id: &TaskId) -> Result<()> {
-        let sites = self.sites.clone();
-        let name = Journal::name_for(task_id);
-        let ledger = self.journal.ledger(task_id);
-        let removing = move || sites.folders.remove(&name).and_then(|()| Ok(platform::remove_folder(&ledger.0)?));
-        // What is left is removed at the next start.
-        if let Err(fault) = with_git(removing).await {
-            tracing::warn!("{}", fault.message);
-        }
-        self.journal.remove_snapshot(task_id)
-    }
-
-    /// Those that a dead worker was making or removing.
-    pub(super) async fn remove_stray_checkouts(&self) -> Result<()> {
-        if !self.settings.isolate {
-            return Ok(());
-        }
-        let wanted: BTreeSet<String> =
-            self.journal.entries()?.iter().map(|entry| Journal::name_for(&entry.task_id)).collect();
-        let sites = self.sites.clone();
-        let removing = move || {
-            sites.folders.strays(|name| wanted.contains(name))?.iter().try_for_each(|name| sites.folders.remove(name))
+        let tip = repository.starting_point(job.project.as_ref().map(|project| &*project.branch)).await?;
+        let read_patch = |file| async move { Ok(self.room.download(&file).await?) }.boxed_local();
+        let mut integrator = Integrator::new(repository, &job.work, &read_patch).await?;
+        let Some(reviewed) = under_review(job)? else {
+            let (start, conflicts) = Start::of_work(tip, job, repository, &mut integrator).await?;
+            workspace.conflicts = conflicts;
+            return Ok(start);
         };
-        if let Err(fault) = with_git(removing).await {
-            tracing::warn!("{}", fault.message);
+        let (start, Commits { base, commit }) = Start::of_review(tip, reviewed, &mut integrator).await?;
+        workspace.diff = Some(readable(&Diff::between(repository, &base, &commit).await?.patch().await?));
+        Ok(start)
+    }
+
+    /// The change under review, from the room's patch or else from the root's repository.
+    async fn diff_without_checkout(&self, job: &JobSpec, root: &Path) -> Result<Option<String>> {
+        let Some(reviewed) = under_review(job)?.filter(|reviewed| !reviewed.is_empty) else { return Ok(None) };
+        if let Some(file) = &reviewed.patch {
+            return Ok(Some(readable(&self.room.download(file).await?.context("the patch was redacted")?)));
+        }
+        let scratch = self.temporary_folder()?;
+        let repository = repository_of(root).await?.staged_in(scratch.path())?;
+        let tip = repository.starting_point(job.project.as_ref().map(|project| &*project.branch)).await?;
+        let read_patch = |file| async move { Ok(self.room.download(&file).await?) }.boxed_local();
+        let mut integrator = Integrator::new(&repository, &job.work, &read_patch).await?;
+        let Commits { base, commit } = integrator.commits(reviewed, &tip).await?;
+        Ok(Some(readable(&Diff::between(&repository, &base, &commit).await?.patch().await?)))
+    }
+
+    async fn hand_out_files(&self, job: &JobSpec, workspace: &mut Workspace) -> Result<(), Fault> {
+        let is_agent = self.settings.backend.is_agent();
+        // An API gets the diff among its files, which are masked and fitted to its budget.
+        let as_file = match &workspace.diff {
+            Some(diff) if is_agent => (diff.chars().count() > LONGEST_DIFF).then(|| diff.clone()),
+            _ => workspace.diff.take(),
+        };
+        if let (Some(diff), Some(reviewed)) = (as_file, &job.work.own) {
+            workspace.hand_out(
+                format!("the patch of task {}", short(&reviewed.task)),
+                "changes.patch",
+                diff.as_bytes(),
+            )?;
+        }
+        for handout in job.handouts(self.settings.context_budget) {
+            let content = match handout.content {
+                Content::Text(text) => Ok(text.into()),
+                Content::InRoom(file) if !is_agent && !file.is_text => Err("not text"),
+                Content::InRoom(file) => {
+                    self.room.download(&file.id).await.map_err(|cause| Fault::of_git(cause.into()))?.ok_or("redacted")
+                }
+            };
+            match content {
+                Ok(content) => workspace.hand_out(handout.label, handout.name, &content)?,
+                Err(why) => workspace.left_out.push(format!("{}: {why}", handout.label)),
+            }
         }
         Ok(())
     }

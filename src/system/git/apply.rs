@@ -27,7 +27,7 @@ pub enum Applied {
 pub async fn apply(repository: &Repository, integrator: &mut Integrator<'_>, work: &Work) -> Result<Applied> {
     let _lock = replace::lock_and_recover(repository)?;
     let worktree = Worktree::of_owner(repository).await?;
-    let snapshot = worktree.snapshot(None).await?.commit;
+    let snapshot = worktree.snapshot(|_| true).await?.commit;
     let onto = integrator.without_replaced_work(snapshot.clone()).await?;
     let inputs = integrator.integrate(&onto, &work.tips).await?;
     let mut merge = integrator.with_own(&onto, inputs).await?;

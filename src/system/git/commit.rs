@@ -15,7 +15,7 @@ const AUTHOR: &str = "Agent Bridge";
 const ADDRESS: &str = "agent-bridge@localhost";
 
 /// A merged tree. Where there are conflicts, its files hold markers.
-pub(super) struct MergedTree {
+pub struct MergedTree {
     pub tree: ObjectId,
     /// Each path in conflict, and whether the incoming side has deleted it.
     pub conflicts: Vec<(GitPath, bool)>,
@@ -69,7 +69,7 @@ impl Repository {
     }
 
     /// Brings the change from `base` to `theirs` into `ours`. Merge drivers are those of the owner's working tree.
-    pub(super) async fn merge_trees(&self, base: &ObjectId, ours: &ObjectId, theirs: &ObjectId) -> Result<MergedTree> {
+    pub async fn merge_trees(&self, base: &ObjectId, ours: &ObjectId, theirs: &ObjectId) -> Result<MergedTree> {
         // Git before 2.40 cannot be told the base, so it gets a history of three commits that allows no other. Their
         // names label the markers, which thus depend on the trees alone.
         let tree = |commit: &ObjectId| format!("{commit}^{{tree}}");

@@ -30,6 +30,27 @@ impl TreeChange {
         Self { path, mode: NO_MODE.into(), object: "0".repeat(like.len()), old_mode: String::new() }
     }
 
+    /// Reads git's raw listing.
+    fn all_in(listing: &[u8]) -> Result<Vec<Self>> {
+        let mut fields = records(listing);
+        let mut changes = Vec::new();
+        while let (Some(record), Some(path)) = (fields.next(), fields.next()) {
+            let record = String::from_utf8_lossy(&record[1..]);
+            let [old_mode, mode, _, object, _] = record.split(' ').collect::<Vec<_>>()[..] else { bail!("{record}") };
+            changes.push(Self {
+                path: path.into(),
+                mode: mode.into(),
+                object: object.into(),
+                old_mode: old_mode.into(),
+            });
+        }
+        Ok(changes)
+    }
+
+    pub fn is_addition(&self) -> bool {
+        self.old_mode == NO_MODE
+    }
+
     pub fn is_deletion(&self) -> bool {
         self.mode == NO_MODE
     }
@@ -39,7 +60,7 @@ impl TreeChange {
     }
 
     pub fn is_new_link(&self) -> bool {
-        self.mode == "120000" && self.old_mode == NO_MODE
+        self.mode == "120000" && self.is_addition()
     }
 
     pub fn concerns_a_submodule(&self) -> bool {
@@ -54,19 +75,13 @@ impl Repository {
             return Ok(Vec::new());
         }
         let listing = self.git().args(["diff-tree", "-r", "-z", "--ignore-submodules=none", old, new]).run().await?;
-        let mut fields = records(&listing);
-        let mut changes = Vec::new();
-        while let (Some(record), Some(path)) = (fields.next(), fields.next()) {
-            let record = String::from_utf8_lossy(&record[1..]);
-            let [old_mode, mode, _, object, _] = record.split(' ').collect::<Vec<_>>()[..] else { bail!("{record}") };
-            changes.push(TreeChange {
-                path: path.into(),
-                mode: mode.into(),
-                object: object.into(),
-                old_mode: old_mode.into(),
-            });
-        }
-        Ok(changes)
+        TreeChange::all_in(&listing)
+    }
+
+    /// What the index of a job's own repository has staged, against `base`. Reading it runs nothing.
+    pub async fn changes_staged_in(&self, index: &Path, base: &ObjectId) -> Result<Vec<TreeChange>> {
+        let comparing = self.git().index_file(index).args(["diff-index", "--cached", "-z", "--ignore-submodules=none"]);
+        TreeChange::all_in(&comparing.args([base]).arg("--").run().await?)
     }
 
     /// The paths in `tree` that show a conflict of one of our merges, and that did not in `origin`.

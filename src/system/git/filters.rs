@@ -13,33 +13,52 @@ use crate::{domain::jobs::changes::ObjectId, system::platform};
 
 pub(super) struct Filters {
     owner: Repository,
-    /// The name of each filter in the owner's settings, and whether it has a program that cleans.
-    cleans: BTreeMap<String, bool>,
+    /// Each filter in the owner's settings, by its name.
+    programs: BTreeMap<String, Programs>,
+}
+
+/// The directions for which a filter has a program. Where one fails, so do we: git would go on with the file as it is.
+#[derive(Default)]
+struct Programs {
+    cleans: bool,
+    smudges: bool,
 }
 
 impl Filters {
     pub async fn of(owner: &Repository) -> Result<Self> {
-        let mut cleans = BTreeMap::new();
+        let mut programs = BTreeMap::<_, Programs>::new();
         for key in owner.git().args(["config", "--list", "--name-only", "-z"]).paths().await? {
             let key = show(&key);
             let setting = key.strip_prefix("filter.").and_then(|rest| rest.rsplit_once('.'));
             if let Some((name, kind @ ("clean" | "smudge" | "process"))) = setting {
                 ensure!(!key.contains(['=', char::REPLACEMENT_CHARACTER]), "the setting {key} cannot be switched off");
-                *cleans.entry(name.to_owned()).or_default() |= kind != "smudge";
+                let filter = programs.entry(name.to_owned()).or_default();
+                filter.cleans |= kind != "smudge";
+                filter.smudges |= kind != "clean";
             }
         }
-        Ok(Self { owner: owner.clone(), cleans })
+        Ok(Self { owner: owner.clone(), programs })
     }
 
     pub fn are_absent(&self) -> bool {
-        self.cleans.is_empty()
+        self.programs.is_empty()
     }
 
     /// Arguments for git that disarm them all.
     pub fn switched_off(&self) -> Vec<String> {
         let settings = ["clean=", "smudge=", "process=", "required=false"];
         let of_one = |name| settings.map(|setting| ["-c".into(), format!("filter.{name}.{setting}")]);
-        self.cleans.keys().flat_map(of_one).flatten().collect()
+        self.programs.keys().flat_map(of_one).flatten().collect()
+    }
+
+    /// Arguments for git that make it fail if a filter `has_program`, and that fails.
+    fn required(&self, has_program: fn(&Programs) -> bool) -> Vec<String> {
+        let of_one = |(name, programs)| ["-c".into(), format!("filter.{name}.required={}", has_program(programs))];
+        self.programs.iter().flat_map(of_one).collect()
+    }
+
+    pub fn required_to_smudge(&self) -> Vec<String> {
+        self.required(|programs| programs.smudges)
     }
 
     /// The filter of each path that has one, by the attributes in the commit `rules`, or else in the owner's files.
@@ -58,26 +77,27 @@ impl Filters {
         let answer = asking.args(["-z", "--stdin", "filter"]).records(paths).run().await?;
         let fields: Vec<&[u8]> = answer.split(|byte| *byte == 0).collect();
         let named = fields.as_chunks().0.iter().map(|[path, _, filter]| (path.to_vec(), show(filter)));
-        Ok(named.filter(|(_, filter)| self.cleans.contains_key(filter)).collect())
+        Ok(named.filter(|(_, filter)| self.programs.contains_key(filter)).collect())
     }
 
-    /// Stores a file as its filter has it stored. If the filter fails, so does this: git would store the plain file.
+    /// Stores a file as its filter has it stored.
     pub async fn clean(&self, filter: &str, path: &[u8], file: &Path) -> Result<ObjectId> {
-        let required = format!("filter.{filter}.required={}", self.cleans.get(filter) == Some(&true));
-        let command = ["-c", &required, "hash-object", "-w", "--stdin"];
-        self.run(filter, path, &command, async |git| git.reading(fs::File::open(file)?).object().await).await
+        let storing = async |git: Git| git.reading(fs::File::open(file)?).object().await;
+        self.run(filter, path, self.required(|programs| programs.cleans), &["hash-object", "-w", "--stdin"], storing)
+            .await
     }
 
     /// Fills a file with what its filter makes of the object.
     pub async fn smudge(&self, filter: &str, path: &[u8], object: &str, file: &Path) -> Result<()> {
         let writing = async |git: Git| git.arg(object).writing(fs::File::create(file)?).run().await;
-        self.run(filter, path, &["cat-file", "--filters"], writing).await.map(drop)
+        self.run(filter, path, self.required_to_smudge(), &["cat-file", "--filters"], writing).await.map(drop)
     }
 
     async fn run<T>(
         &self,
         filter: &str,
         path: &[u8],
+        settings: Vec<String>,
         command: &[&str],
         finish: impl AsyncFnOnce(Git) -> Result<T>,
     ) -> Result<T> {
@@ -85,7 +105,8 @@ impl Filters {
         let folder = self.owner.temporary_folder()?;
         let attributes = folder.path().join("attributes");
         fs::write(&attributes, format!("* filter={filter}\n"))?;
-        let git = self.owner.git().arg("-c").path_after("core.attributesFile=", &attributes).args(command);
+        let git =
+            self.owner.git().arg("-c").path_after("core.attributesFile=", &attributes).args(settings).args(command);
         let git = git.path_after("--path=", &platform::path_from(path)).starting_programs(true);
         finish(git).await.with_context(|| format!("the filter {filter} failed on {}", show(path)))
     }

@@ -22,7 +22,6 @@ pub struct Index {
 pub struct Entry {
     pub path: GitPath,
     pub mode: String,
-    pub object: String,
     /// Git compares it with its file: it is merged, and neither assumed unchanged nor outside a sparse checkout.
     pub is_ordinary: bool,
     /// Outside a sparse checkout.
@@ -93,7 +92,6 @@ impl Index {
             Some(Entry {
                 path: record[tab + 1..].into(),
                 mode: fields.next()?.into(),
-                object: fields.next()?.into(),
                 is_ordinary: tag == "H",
                 is_skipped: tag.eq_ignore_ascii_case("S"),
             })

@@ -112,7 +112,7 @@ impl<'a> Integrator<'a> {
             }
             Some(own) => {
                 let Commits { base, commit } = self.commits(own, &inputs.commit).await?;
-                self.merge(inputs, own, &base, &commit).await
+                self.merge(inputs, &own.id, &base, &commit).await
             }
         }
     }
@@ -149,24 +149,25 @@ impl<'a> Integrator<'a> {
             let shared = self.work.tips_among(ancestors.intersection(&merge.included));
             base = self.integrate(origin, &shared).await?.commit;
         }
-        let mut merge = self.merge(merge, revision, &base, &commit).await?;
+        let mut merge = self.merge(merge, &revision.id, &base, &commit).await?;
         merge.included.extend(ancestors);
         Ok(merge)
     }
 
-    async fn merge(&self, mut merge: Merge, revision: &Revision, base: &ObjectId, commit: &ObjectId) -> Result<Merge> {
-        merge.included.insert(revision.id.clone());
+    /// Brings in the change from `base` to `commit`.
+    pub async fn merge(&self, mut merge: Merge, id: &RevisionId, base: &ObjectId, commit: &ObjectId) -> Result<Merge> {
+        merge.included.insert(id.clone());
         if *base == merge.commit {
             return Ok(Merge { commit: commit.clone(), ..merge });
         }
         let merged = self.repository.merge_trees(base, &merge.commit, commit).await?;
         if !merged.conflicts.is_empty() || merged.tree != self.repository.tree_of(&merge.commit).await? {
-            let message = format!("Merge the work of task {}", short(&revision.id.task));
+            let message = format!("Merge the work of task {}", short(&id.task));
             merge.commit = self.repository.commit_tree(&merged.tree, &[&merge.commit, commit], &message).await?;
         }
         merge.conflicts.extend(merged.conflicts.into_iter().map(|(path, is_deletion)| Conflict {
             path,
-            task: revision.id.task.clone(),
+            task: id.task.clone(),
             commit: commit.clone(),
             is_deletion,
         }));

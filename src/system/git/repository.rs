@@ -60,11 +60,13 @@ impl Repository {
         Ok(fs::write(store.join("info/alternates"), lines.join(&b'\n'))?)
     }
 
-    /// Copies a staged commit into the repository itself, which has `known` and its history already.
-    pub async fn keep(&self, commit: &ObjectId, known: Option<&ObjectId>) -> Result<()> {
+    /// Copies a staged commit into the repository itself, with its history back to `known`.
+    pub async fn keep(&self, commit: &ObjectId, known: &ObjectId) -> Result<()> {
+        // The empty commit that stands in for an unborn `HEAD` is itself only staged.
+        let known = self.unstaged().commit(known).await?.map(|known| format!("^{known}\n")).unwrap_or_default();
         let folder = self.temporary_folder()?;
         let pack = folder.path().join("pack");
-        let range = format!("{commit}\n{}", known.map(|known| format!("^{known}\n")).unwrap_or_default());
+        let range = format!("{commit}\n{known}");
         let packing = self.git().args(["pack-objects", "--quiet", "--revs", "--local", "--stdout"]).input(range);
         packing.writing(fs::File::create(&pack)?).run().await?;
         self.unstaged().git().args(["unpack-objects", "-q"]).reading(fs::File::open(&pack)?).run().await.map(drop)

@@ -1,10 +1,6 @@
 //! A folder of files, read into trees and written from them under the owner's settings.
 
-use std::{
-    collections::BTreeSet,
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeSet, fs, io, path::Path};
 
 use anyhow::{Result, ensure};
 
@@ -55,8 +51,22 @@ impl Worktree {
 
     /// Fills an empty folder from a commit of the owner's. No agent has a say in it, so git may run the filters.
     pub async fn check_out(&self, commit: &ObjectId) -> Result<()> {
-        let reading = self.index.git().args(["-c", "checkout.workers=0", "read-tree", "--reset", "-u", commit]);
-        reading.starting_programs(!self.filters.are_absent()).run().await.map(drop)
+        self.git().args(["-c", "checkout.workers=0", "read-tree", "--reset", "-u", commit]).run().await?;
+        if self.filters.are_absent() {
+            return Ok(());
+        }
+        // The filtered files are written again, because a filter's program may be one of the other files.
+        let paths = self.git().args(["ls-files", "-z", ":(exclude,attr:!filter)"]).paths().await?;
+        let filtered = self.filters.chosen(&paths.iter().collect::<Vec<_>>(), Some(commit)).await?;
+        if filtered.is_empty() {
+            return Ok(());
+        }
+        for path in filtered.keys() {
+            platform::remove_path(&self.files.file(path))?;
+        }
+        let writing = self.index.git().args(self.filters.required_to_smudge());
+        let writing = writing.args(["checkout-index", "--index", "-z", "--stdin"]).records(filtered.keys());
+        writing.starting_programs(true).run().await.map(drop)
     }
 
     /// Turns the files from one tree into another, and leaves alone those in which the trees agree.
@@ -65,7 +75,9 @@ impl Worktree {
             return Ok(());
         }
         self.git().args(["read-tree", "--reset", "-u", from, to]).run().await?;
-        self.smudge(&self.files.changes_between(from, to).await?, self.files.top()).await
+        let smudged = self.smudge(self.files.changes_between(from, to).await?, self.files.top()).await?;
+        // This has git forget their sizes, by which it would take them for modified.
+        self.index.update(smudged).await
     }
 
     /// Writes the new files of `changes`, which lead to `tree`, into another folder.
@@ -74,19 +86,19 @@ impl Worktree {
         let writing = index.git().args(self.filters.switched_off()).args(["checkout-index", "-z"]);
         let paths = changes.iter().filter(|change| !change.is_deletion()).map(|change| &change.path);
         writing.path_after("--prefix=", &folder.join("")).arg("--stdin").records(paths).run().await?;
-        self.smudge(changes, folder).await
+        self.smudge(changes.to_vec(), folder).await.map(drop)
     }
 
-    async fn smudge(&self, changes: &[TreeChange], folder: &Path) -> Result<()> {
-        let files: Vec<_> = changes.iter().filter(|change| change.is_file()).collect();
+    /// Writes those of the files again that have a filter, and gives them.
+    async fn smudge(&self, mut files: Vec<TreeChange>, folder: &Path) -> Result<Vec<TreeChange>> {
+        files.retain(TreeChange::is_file);
         let paths: Vec<_> = files.iter().map(|change| &change.path).collect();
         let chosen = self.filters.chosen(&paths, self.rules.as_ref()).await?;
-        for TreeChange { path, object, .. } in files {
-            if let Some(filter) = chosen.get(path) {
-                self.filters.smudge(filter, path, object, &folder.join(platform::path_from(path))).await?;
-            }
+        files.retain(|change| chosen.contains_key(&change.path));
+        for TreeChange { path, object, .. } in &files {
+            self.filters.smudge(&chosen[path], path, object, &folder.join(platform::path_from(path))).await?;
         }
-        Ok(())
+        Ok(files)
     }
 
     /// The paths that may differ from the index, and the folders that git could not look into.
@@ -137,6 +149,11 @@ impl Worktree {
         Ok(unreadable)
     }
 
+    /// Whether any of the paths has one of the owner's filters.
+    pub async fn filters_any(&self, paths: &[&GitPath]) -> Result<bool> {
+        Ok(!self.filters.chosen(paths, self.rules.as_ref()).await?.is_empty())
+    }
+
     /// Takes these paths out of the index, and leaves their files.
     pub async fn unstage(&self, paths: &[&GitPath]) -> Result<()> {
         self.update(&["--force-remove"], paths).await
@@ -164,8 +181,8 @@ impl Worktree {
         }
     }
 
-    /// For the owner's folder. Files under `left_out` are not looked at.
-    pub async fn snapshot(&self, left_out: Option<&PathBuf>) -> Result<Snapshot> {
+    /// For the owner's folder. An uncommitted file counts only if `is_wanted`.
+    pub async fn snapshot(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Snapshot> {
         // Git overlooks the edits to these. What a sparse checkout leaves out has not been deleted, though.
         let mut overlooked = self.index.entries().await?;
         overlooked.retain(|entry| {
@@ -176,7 +193,7 @@ impl Worktree {
 
         let (mut touched, mut skipped) = self.touched().await?;
         touched.extend(overlooked.into_iter().cloned());
-        touched.retain(|path| left_out.is_none_or(|folder| !self.files.file(path).starts_with(folder)));
+        touched.retain(|path| is_wanted(&self.files.file(path)));
         let is_large =
             |path: &GitPath| fs::symlink_metadata(self.files.file(path)).is_ok_and(|file| file.len() > LARGEST_COPY);
         skipped.extend(touched.extract_if(.., is_large).map(|path| show(&path)));

@@ -79,3 +79,14 @@ pub fn in_own_group(command: &mut Command) -> &mut Command {
     #[cfg(unix)]
     command.process_group(0)
 }
+
+pub const SHELL: &str = if cfg!(windows) { "cmd.exe" } else { "/bin/sh" };
+
+/// Has a command for [`SHELL`] run this line.
+pub fn give_to_shell<'a>(shell: &'a mut Command, line: &str) -> &'a mut Command {
+    // With `/s`, cmd drops the outer quotes and reads the rest as it was typed.
+    #[cfg(windows)]
+    return shell.args(["/d", "/s", "/c"]).raw_arg(format!("\"{line}\""));
+    #[cfg(unix)]
+    shell.args(["-c", line])
+}

@@ -4,8 +4,12 @@ use std::{fmt, io, time::Duration};
 
 use super::{diagnosis, notice, reset};
 use crate::{
+    client::Failure,
     domain::{jobs::run::ErrorType, tasks::Mode},
-    system::clock,
+    system::{
+        clock,
+        git::{MissingCommit, PatchConflict},
+    },
 };
 
 /// How a fault's kind is known.
@@ -35,6 +39,24 @@ impl Fault {
 
     pub fn interrupted() -> Self {
         Self::new(ErrorType::Interrupted, "The job was ended.")
+    }
+
+    /// From setting a job up, or from reading its files back.
+    pub fn of_git(cause: anyhow::Error) -> Self {
+        match cause.downcast_ref() {
+            Some(Failure::Unavailable(_)) => Self::interrupted(),
+            Some(failure) => Self::new(ErrorType::BackendError, format!("A file cannot be fetched: {failure}.")),
+            None if cause.is::<MissingCommit>() => {
+                Self::new(ErrorType::MissingCommit, format!("The job cannot start, as {cause:#}."))
+            }
+            None if cause.is::<PatchConflict>() => {
+                Self::new(ErrorType::InputsConflict, format!("The job cannot build on {cause:#}"))
+            }
+            None => Self::new(
+                ErrorType::GitVerificationFailed,
+                format!("git cannot work with the job's folder: {cause:#}."),
+            ),
+        }
     }
 
     pub fn cut_short(message: impl Into<String>, partial: String) -> Self {

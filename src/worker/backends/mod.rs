@@ -20,7 +20,7 @@ use std::path::Path;
 use tokio_util::sync::CancellationToken;
 
 use crate::domain::{
-    jobs::{prompt, run::Usage},
+    jobs::{Turn, prompt, run::Usage},
     tasks::Mode,
     text,
 };
@@ -33,14 +33,8 @@ pub use self::{
     hermes::Hermes,
     ollama::Ollama,
     openai::{Dialect, OpenAi},
-    program::Program,
+    program::{Program, run_shell},
 };
-
-#[derive(Clone)]
-pub struct Turn {
-    pub asked: String,
-    pub answered: String,
-}
 
 /// What a back end tells while it works. No text in it is masked yet.
 pub enum Progress {

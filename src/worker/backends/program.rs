@@ -17,7 +17,10 @@ use tokio_util::sync::CancellationToken;
 use super::{Evidence, Fault, Request, answer, diagnosis};
 use crate::{
     domain::{jobs::run::ErrorType, text},
-    system::process::{self, Supervised},
+    system::{
+        platform,
+        process::{self, Supervised},
+    },
 };
 
 const STDERR_TAIL: usize = 4_000;
@@ -108,21 +111,6 @@ impl Program {
         Ok(process::command(std::path::absolute(self.locate()?)?))
     }
 
-    /// Runs it with its arguments, for its effect alone.
-    pub async fn run_in(&self, folder: &Path, stop: &CancellationToken) -> Result<(), Fault> {
-        // A script of the repository's own is run from the checkout.
-        let own = folder.join(&self.name);
-        let mut command = if Path::new(&self.name).components().count() > 1 && own.is_file() {
-            process::command(own)
-        } else {
-            self.command()?
-        };
-        let streams = Streams { input: "", on_stdout: &mut |_| {}, on_stderr: &mut |_| {} };
-        supervise(command.args(&self.arguments).current_dir(folder).env("PWD", folder), streams, stop.cancelled())
-            .await?
-            .check("")
-    }
-
     /// How a short command such as `--help` ended, and its stdout.
     pub async fn query(&self, arguments: &[impl AsRef<OsStr>]) -> Result<(Exit, String), Fault> {
         let mut output = Vec::new();
@@ -131,6 +119,21 @@ impl Program {
         let exit = supervise(self.command()?.args(arguments), streams, tokio::time::sleep(QUERY_TIME)).await?;
         Ok((exit, answer::plain_text(&output)))
     }
+}
+
+/// Runs a `--prepare` command. If it fails, the fault has the end of what it printed.
+pub async fn run_shell(line: &str, folder: &Path, stop: &CancellationToken) -> Result<(), Fault> {
+    let mut stdout = Vec::new();
+    let streams = Streams { input: "", on_stdout: &mut |chunk| keep_tail(&mut stdout, chunk), on_stderr: &mut |_| {} };
+    let mut command = process::command(platform::SHELL);
+    platform::give_to_shell(&mut command, line).current_dir(folder).env("PWD", folder);
+    let exit = supervise(&mut command, streams, stop.cancelled()).await?;
+    let status = exit.status.ok_or_else(Fault::interrupted)?;
+    if status.success() {
+        return Ok(());
+    }
+    let said = format!("{}\n{}", answer::plain_text(&stdout).trim(), exit.stderr.trim());
+    Err(Fault::new(ErrorType::BackendError, format!("The --prepare command failed ({status}). {}", said.trim())))
 }
 
 pub fn keep_head(kept: &mut Vec<u8>, chunk: &[u8]) {

@@ -1,13 +1,207 @@
-//! A job's files and git: the checkouts of isolated jobs, and the patches of all. Everything here blocks.
+//! A job's checkout: made from a commit, read back into one, and removed.
+//!
+//! It is a repository of its own that borrows the owner's objects, where a worktree would also share refs, settings
+//! and hooks. So nothing that a job does with git reaches the owner. Once a model has run there, we take no setting
+//! from it: we read its files through an index of our own, in a private folder beside it.
 
-mod folder;
-mod history;
-mod ledger;
-mod mirror;
+mod branch;
+mod commit;
+mod create;
+mod inspect;
+mod start;
+mod submodules;
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use tokio::task::JoinHandle;
+
+use super::{journal, scope::repository_of};
+use crate::{
+    domain::{
+        access::token::sha256,
+        id::TaskId,
+        jobs::changes::{NetChange, ObjectId},
+    },
+    system::{
+        git::{Repository, Worktree},
+        platform,
+    },
+};
 
 pub use self::{
-    folder::{Checkout, Folders},
-    history::{History, Line},
-    ledger::{Account, Ledger, Start, Trees, Upload},
-    mirror::{Mirror, without_patch},
+    commit::Committed,
+    inspect::Inspection,
+    start::{Conflicts, Start},
 };
+
+/// The folder in a checkout for the room's files. Some agents open nothing outside their own folder.
+pub const HANDOUTS: &str = ".agent-bridge-files";
+
+/// One worker's checkouts.
+pub struct Checkouts(PathBuf);
+
+impl Checkouts {
+    /// They lie outside the home, because some agents load the `.env` of any folder above theirs.
+    pub fn of(home: &Path, worker: &str) -> Self {
+        let name = format!("{worker}-{:.8}", sha256(&home.to_string_lossy()));
+        Self(platform::checkouts_folder().unwrap_or_else(std::env::temp_dir).join(name))
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.0
+    }
+
+    /// Where a checkout is kept whose change no commit could hold.
+    pub fn kept(&self, task: &TaskId) -> PathBuf {
+        self.0.join(format!("kept-{}", journal::file_name(task)))
+    }
+
+    /// Makes an empty folder. Some agents find a thread only in the folder where it began, so it is named after that.
+    pub fn reserve(&self, thread: &TaskId) -> Result<PathBuf> {
+        let reserving = || {
+            platform::create_private_folder(&self.0)?;
+            let mut folder = self.0.join(journal::file_name(thread));
+            if folder.exists() || private_folder(&folder).exists() {
+                folder.set_file_name(journal::file_name(&TaskId::generate()));
+            }
+            fs::create_dir(&folder).map(|()| folder)
+        };
+        reserving().with_context(|| format!("cannot make a checkout in {}", self.0.display()))
+    }
+
+    /// Removes a checkout in the background. What stays is removed when the worker next starts.
+    pub fn discard(&self, folder: &Path) -> JoinHandle<()> {
+        let folder = folder.to_owned();
+        tokio::task::spawn_blocking(move || {
+            if let Err(cause) =
+                platform::remove_path(&folder).and_then(|()| platform::remove_path(&private_folder(&folder)))
+            {
+                tracing::warn!("cannot remove the checkout {}: {cause}", folder.display());
+            }
+        })
+    }
+}
+
+fn private_folder(checkout: &Path) -> PathBuf {
+    checkout.with_extension("private")
+}
+
+/// What the journal keeps of a checkout, so that its work can be committed after a death. Part of the stored format.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Record {
+    pub folder: PathBuf,
+    /// The owner's folder that the job is about.
+    root: PathBuf,
+    task: TaskId,
+    title: String,
+    can_write: bool,
+    start: Start,
+    /// That of the start's commit.
+    pub starting_tree: ObjectId,
+    /// The tree of its files as the model found them, with whatever `--prepare` wrote.
+    ready: ObjectId,
+    /// A digest of each thing that no commit can hold: the files of its `.git`, and its submodules.
+    watched: BTreeMap<String, String>,
+}
+
+impl Record {
+    pub fn folders(&self) -> [PathBuf; 2] {
+        [self.folder.clone(), private_folder(&self.folder)]
+    }
+
+    /// The record of a checkout of format 2, in which a write job was running.
+    pub async fn adopt(
+        task: &TaskId,
+        folder: PathBuf,
+        root: &Path,
+        origin: ObjectId,
+        base: ObjectId,
+        commit: ObjectId,
+    ) -> Result<Self> {
+        let start = Start {
+            previous: Some(commit.clone()),
+            commit: commit.clone(),
+            base,
+            is_replayable: false,
+            ..Start::at(origin)
+        };
+        let tree = repository_of(root).await?.tree_of(&commit).await?;
+        let record = Self {
+            folder,
+            root: root.into(),
+            task: task.clone(),
+            title: format!("Do task {task}"),
+            can_write: true,
+            start,
+            starting_tree: tree.clone(),
+            ready: tree,
+            watched: BTreeMap::new(),
+        };
+        let checkout = Checkout::open(record).await?;
+        checkout.worktree.index.git().args(["read-tree", &checkout.record.ready]).run().await?;
+        Ok(checkout.record)
+    }
+}
+
+pub struct Checkout {
+    pub record: Record,
+    /// The owner's, with new objects staged in the private folder.
+    repository: Repository,
+    worktree: Worktree,
+}
+
+impl Checkout {
+    /// The owner's repository, for the job that has reserved `folder`.
+    pub fn stage(owner: &Repository, folder: &Path) -> Result<Repository> {
+        owner.staged_in(&private_folder(folder))
+    }
+
+    pub async fn open(record: Record) -> Result<Self> {
+        let repository = Self::stage(&repository_of(&record.root).await?, &record.folder)?;
+        Self::over(repository, record).await
+    }
+
+    async fn over(repository: Repository, record: Record) -> Result<Self> {
+        let index = private_folder(&record.folder).join("index");
+        let worktree = Worktree::of_job(&repository, &record.folder, &index, &record.start.rules).await?;
+        Ok(Self { record, repository, worktree })
+    }
+
+    /// The path of the owner's root from the top of its repository.
+    fn prefix(&self) -> &Path {
+        self.record.root.strip_prefix(self.repository.top()).unwrap_or(Path::new(""))
+    }
+
+    /// The folder that stands for the owner's root.
+    pub fn root(&self) -> PathBuf {
+        self.prefix().iter().fold(self.record.folder.clone(), |folder, part| folder.join(part))
+    }
+
+    /// A path from the top of the repository, as it is named from the root.
+    fn name_from_root(&self, path: &str) -> String {
+        let prefix: String = self.prefix().iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
+        path.strip_prefix(&prefix).unwrap_or(path).into()
+    }
+
+    /// Where the work stands before this run has changed anything.
+    fn net_change(&self) -> NetChange {
+        let Start { origin, base, parents, resolves_conflicts, repository, replaces, .. } = self.record.start.clone();
+        let (origin, base) = (Some(origin), Some(base));
+        NetChange {
+            commit: base.clone(),
+            origin,
+            base,
+            parents,
+            resolves_conflicts,
+            repository,
+            replaces,
+            ..NetChange::default()
+        }
+    }
+}

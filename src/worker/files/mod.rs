@@ -11,8 +11,15 @@ use std::{
 
 use regex::Regex;
 
-use super::{Worker, background::Handed};
-use crate::domain::{jobs::prompt, secrets::MASK, text};
+use super::{Worker, workspace::Workspace};
+use crate::{
+    domain::{
+        jobs::{brief::Attachments, prompt},
+        secrets::MASK,
+        text,
+    },
+    system::platform,
+};
 
 /// Matched against each part of a path.
 static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {
@@ -30,25 +37,22 @@ fn holds_credentials(path: &Path) -> bool {
     path.iter().map(|part| part.to_string_lossy()).any(|name| CREDENTIALS.is_match(&name) && !is_sample(&name))
 }
 
-/// Prompt sections, and what is missing from them.
-#[derive(Default)]
-pub struct Attachments {
-    pub text: String,
-    pub left_out: Vec<String>,
+/// A file of the room's, on disk for the length of the job.
+pub struct Handed {
+    pub label: String,
+    pub path: PathBuf,
 }
 
 impl Worker {
     /// Follows links, so that one cannot lead out of the root.
     pub(super) fn resolve(&self, root: &Path, from: &Path, given: &str) -> Result<PathBuf, &'static str> {
-        let home = &self.settings.home;
         // One answer for both, so that a caller cannot map the rest of the disk.
         let missing = "not found inside the worker's root";
         let path = dunce::canonicalize(from.join(given))
             .or_else(|_| dunce::canonicalize(root.join(given)))
             .map_err(|_| missing)?;
         let inside = path.strip_prefix(root).map_err(|_| missing)?;
-        let is_the_rooms = path.starts_with(home) && (!root.starts_with(home) || path.parent() == Some(home));
-        if is_the_rooms
+        if self.is_the_rooms(root, &path)
             || holds_credentials(inside)
             || Path::new(given).file_name().is_some_and(|name| holds_credentials(name.as_ref()))
         {
@@ -57,27 +61,36 @@ impl Worker {
         Ok(path)
     }
 
+    /// Whether the path is one of the home's own. A root may lie inside the home.
+    pub(super) fn is_the_rooms(&self, root: &Path, path: &Path) -> bool {
+        let home = &self.settings.home;
+        path.starts_with(home) && (!root.starts_with(home) || path.parent() == Some(home))
+    }
+
     /// Paths, for a back end that opens them itself.
-    pub(super) fn name_files(&self, root: &Path, cwd: &Path, names: &[String]) -> Attachments {
+    pub(super) fn name_files(&self, workspace: &Workspace, names: &[String]) -> Attachments {
+        let cwd = workspace.place_of(&workspace.cwd);
         let mut paths = Vec::new();
         let mut left_out = Vec::new();
         for name in names {
-            match self.resolve(root, cwd, name) {
-                Ok(path) => paths.push(path.strip_prefix(cwd).unwrap_or(&path).display().to_string()),
+            match self.resolve(&workspace.root, &workspace.cwd, name).and_then(|path| provide(workspace, &path)) {
+                Ok(path) => paths.push(path.strip_prefix(&cwd).unwrap_or(&path).display().to_string()),
                 Err(reason) => left_out.push(format!("{name}: {reason}")),
             }
         }
-        let text =
-            if paths.is_empty() { String::new() } else { prompt::section("Files to read", &prompt::list(paths)) };
+        let handed = workspace.handed.iter().map(|file| format!("{}: {}", file.label, file.path.display())).collect();
+        let lists: [(_, Vec<_>); 2] = [("Files to read", paths), ("Files from the room", handed)];
+        let lists = lists.into_iter().filter(|(_, paths)| !paths.is_empty());
+        let text = lists.map(|(heading, paths)| prompt::section(heading, &prompt::list(paths))).collect();
         Attachments { text, left_out }
     }
 
     /// Contents, within `budget` characters. Short files come whole, and long ones share the rest evenly.
-    pub(super) fn read_files(&self, cwd: &Path, names: &[String], handed: &[Handed], mut budget: usize) -> Attachments {
+    pub(super) fn read_files(&self, workspace: &Workspace, names: &[String], mut budget: usize) -> Attachments {
         let mut attachments = Attachments::default();
         let mut files = Vec::new();
-        let named = names.iter().map(|name| (name, self.resolve(self.root(), cwd, name)));
-        for (name, path) in named.chain(handed.iter().map(|file| (&file.label, Ok(file.path.clone())))) {
+        let named = names.iter().map(|name| (name, self.resolve(&workspace.root, &workspace.cwd, name)));
+        for (name, path) in named.chain(workspace.handed.iter().map(|file| (&file.label, Ok(file.path.clone())))) {
             match path.and_then(|path| Ok((read_text(&path, budget)?, path))) {
                 Ok((original, path)) => {
                     let content = labelled::mask(&path, &self.mask(&original));
@@ -97,12 +110,23 @@ impl Worker {
             if share < *length {
                 attachments.left_out.push(format!("{name}: cut after {share} characters, to fit the context budget"));
             }
-            let shown = text::head(content, share);
-            let fence = "`".repeat(shown.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-            attachments.text += &prompt::section(&format!("File {name}"), &format!("{fence}\n{shown}\n{fence}"));
+            attachments.text += &prompt::section(&format!("File {name}"), &prompt::fenced(text::head(content, share)));
         }
         attachments
     }
+}
+
+/// Where the model finds one of the owner's files. A checkout lacks those that git ignores, so one that is named is copied.
+fn provide(workspace: &Workspace, path: &Path) -> Result<PathBuf, &'static str> {
+    let place = workspace.place_of(path);
+    if place.exists() {
+        return Ok(place);
+    }
+    if !path.is_file() {
+        return Err("git ignores this folder; name the files in it");
+    }
+    let copying = fs::create_dir_all(platform::folder_of(&place)).and_then(|()| fs::copy(path, &place));
+    copying.map(|_| place).map_err(|_| "cannot be read")
 }
 
 /// UTF-8, or what a byte order mark names.
