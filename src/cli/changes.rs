@@ -47,6 +47,13 @@ pub enum ChangesCommand {
         #[arg(long, value_name = "DIR")]
         repo: Option<PathBuf>,
     },
+    /// Remove the checkouts and bridge/ branches that hold nothing unlanded
+    #[command(after_help = examples!("prune --dry-run"))]
+    Prune {
+        /// Only say what would go
+        #[arg(long)]
+        dry_run: bool,
+    },
 }
 
 fn print(patch: &[u8]) -> Result<()> {
@@ -64,13 +71,13 @@ fn how_to_settle(task: &Task) -> String {
 
 impl Session {
     pub(super) async fn changes(&self, command: ChangesCommand) -> Result<()> {
-        let (ChangesCommand::Diff { id, repo } | ChangesCommand::Apply { id, repo }) = &command;
-        let changes = self.room.changes(&self.owner, id).await?;
+        let changes = async |id: String| self.room.changes(&self.owner, &id).await;
         let stopped = platform::stop_or_hangup()?;
         let working = async {
             match command {
-                ChangesCommand::Diff { .. } => self.diff(&changes, repo.as_deref()).await,
-                ChangesCommand::Apply { .. } => self.apply(&changes, repo.as_deref()).await,
+                ChangesCommand::Diff { id, repo } => self.diff(&changes(id).await?, repo.as_deref()).await,
+                ChangesCommand::Apply { id, repo } => self.apply(&changes(id).await?, repo.as_deref()).await,
+                ChangesCommand::Prune { dry_run } => self.prune(dry_run).await,
             }
         };
         tokio::select! {

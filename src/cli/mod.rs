@@ -21,6 +21,7 @@ mod output;
 mod overview;
 mod plugin;
 mod projects;
+mod prune;
 mod redact;
 mod render;
 mod roles;
