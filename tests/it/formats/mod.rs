@@ -2,6 +2,8 @@
 
 #[cfg(unix)]
 mod journal;
+#[cfg(unix)]
+mod machine;
 mod upgrade;
 
 use std::{fs, path::PathBuf};

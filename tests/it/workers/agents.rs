@@ -210,9 +210,9 @@ async fn what_a_program_prints_never_repeats_a_write_job() {
         ("echo 'Error: connection reset' >&2; echo 'Error: quota exceeded' >&2", "quota"),
     ];
     for (earlier, (words, error_type)) in cases.into_iter().enumerate() {
-        site.script(&format!("echo once >>deploys.log; {words}; exit 1"));
+        site.script(&format!("echo once >>$OUT/deploys.log; {words}; exit 1"));
         assert_fails(&site.job("write").await, error_type);
-        assert_eq!(site.read("root/deploys.log").lines().count(), earlier + 1, "{words}");
+        assert_eq!(site.read("deploys.log").lines().count(), earlier + 1, "{words}");
     }
 }
 

@@ -54,10 +54,8 @@ async fn the_sixtieth_job_takes_few_calls_while_the_earlier_results_await_approv
 
     site.room.cli(&format!("reject {first} --note Again")).await;
     assert_eq!(site.outcome(&first).await["status"], "approval_required");
-    site.room.cli(&format!("approve {first}")).await;
-    let is_entry = |path: &&PathBuf| path.extension().is_some_and(|extension| extension == "json");
-    let entries = || fs::read_dir(site.path("home/workers/helper")).unwrap().map(|file| file.unwrap().path());
-    eventually("the entry to go", async || entries().filter(|path| is_entry(&path)).count() == 59).await;
+    let is_entry = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "json");
+    eventually("an empty journal", async || !files_in(&site.path("home/workers/helper")).keys().any(is_entry)).await;
 }
 
 #[tokio::test]
@@ -66,5 +64,5 @@ async fn a_worker_stops_and_says_why_when_the_room_calls_its_request_invalid() {
     let invalid = json!({"jsonrpc": "2.0", "id": 1, "error": {"code": -32602, "message": "unknown tool"}});
     let mut worker = behind_proxy(&site, move |_| Some(invalid.clone())).await;
     assert_eq!(worker.exit().await.code(), Some(1));
-    assert_says(&site.read("worker.log"), "unknown tool (its answer to bridge_status, with code -32602)");
+    assert_says(&site.read("worker.log"), "unknown tool (its answer to report_worker, with code -32602)");
 }

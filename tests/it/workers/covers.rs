@@ -2,7 +2,7 @@
 
 use super::*;
 
-const ISOLATED: &str = "--root root --isolate";
+const IN_ROOT: &str = "--root root";
 const OUT_OF_QUOTA: &str = "echo 'Error: You have hit your usage limit. Try again in 3 hours.' >&2; exit 1";
 
 #[tokio::test]
@@ -13,9 +13,9 @@ async fn a_night_shift_costs_the_owner_two_approvals() {
     room.cli(&format!("notify add {}", receiver.url)).await;
     site.sh("git clone -q . ../clone").await;
     let _first =
-        site.hire("first", "--covers engineering", ISOLATED, &format!("echo half >a.txt; {OUT_OF_QUOTA}")).await;
+        site.hire("first", "--covers engineering", IN_ROOT, &format!("echo half >a.txt; {OUT_OF_QUOTA}")).await;
     let review = "if [ -e fix.txt ]; then echo 'VERDICT: pass'; else printf 'No fix.txt.\\nVERDICT: fail'; fi";
-    let _third = site.hire("third", "--covers qa-release --cover-after 0s", ISOLATED, review).await;
+    let _third = site.hire("third", "--covers qa-release --cover-after 0s", IN_ROOT, review).await;
     let steps = json!([
         {"key": "build", "title": "Build", "instructions": "Build it.", "assigned_to": "engineering", "review_by": "qa-release"},
         {"key": "docs", "title": "Document", "instructions": "Describe it.", "assigned_to": "engineering", "depends_on": "build"},
@@ -36,7 +36,7 @@ async fn a_night_shift_costs_the_owner_two_approvals() {
     let finish = r#"if grep -q 'Describe it' "$OUT/second.prompt"; then cat a.txt fix.txt >docs.txt
         elif grep -q 'No fix.txt' "$OUT/second.prompt"; then echo fixed >fix.txt
         else cp "$OUT/second.prompt" "$OUT/handover"; echo whole >>a.txt; fi; echo Done"#;
-    let _second = site.hire("second", "--covers engineering --cover-after 0s", "--root clone --isolate", finish).await;
+    let _second = site.hire("second", "--covers engineering --cover-after 0s", "--root clone", finish).await;
     site.until_status(&plan.id(), "approval_required").await;
     for words in
         ["Your role: engineering", "Ship it.", "Staging only", "The parser is done", "a.txt", "only what remains"]
@@ -67,8 +67,8 @@ async fn a_night_shift_costs_the_owner_two_approvals() {
 async fn two_exhausted_workers_wait_for_the_reset_across_a_restart() {
     let mut site = Site::new().await;
     let body = format!(r#"echo run >>"$OUT/tries"; if [ -e "$OUT/reset" ]; then echo Done; else {OUT_OF_QUOTA}; fi"#);
-    let _a = site.hire("a", "--covers ops --cover-after 0s", ISOLATED, &body).await;
-    let _b = site.hire("b", "--covers ops --cover-after 0s", ISOLATED, &body).await;
+    let _a = site.hire("a", "--covers ops --cover-after 0s", IN_ROOT, &body).await;
+    let _b = site.hire("b", "--covers ops --cover-after 0s", IN_ROOT, &body).await;
     let task = site.room.owner().submit("ops", "Move").await;
     site.until(&task, |task| task["waiting_for"].to_string().matches("out of quota").count() == 2).await;
     assert_says(site.room.cli("digest").await["under_way"][0].text("what"), "a is paused, out of quota, until");
@@ -118,9 +118,9 @@ async fn a_cover_waits_its_turn_unless_the_bot_is_paused_and_can_ask_the_owner()
 #[tokio::test]
 async fn a_review_without_a_verdict_and_a_missing_key_reach_the_owner() {
     let site = Site::new().await;
-    let _judge = site.hire("judge", "", ISOLATED, "echo Looks fine").await;
+    let _judge = site.hire("judge", "", IN_ROOT, "echo Looks fine").await;
     let _keyless =
-        site.hire("keyless", "--covers growth --cover-after 0s", ISOLATED, "echo Invalid API key; exit 1").await;
+        site.hire("keyless", "--covers growth --cover-after 0s", IN_ROOT, "echo Invalid API key; exit 1").await;
     let task = site.room.owner().submit_with("ops", "Work", json!({"review_by": "judge"})).await.id();
     site.room.agent("ops").claim(&task).await;
     let review = site.room.agent("ops").report(&task, "Done").await["review"].id();
@@ -153,8 +153,8 @@ async fn tokens_are_counted_and_a_budget_pauses_until_the_next_day() {
 #[tokio::test]
 async fn two_workers_argue_until_the_topic_is_paused() {
     let site = Site::new().await;
-    let _pro = site.hire("pro", "--answers-mentions true", ISOLATED, "echo 'Yes, @con'").await;
-    let _con = site.hire("con", "--answers-mentions true --auto-approve pro", ISOLATED, "echo 'No, @pro'").await;
+    let _pro = site.hire("pro", "--answers-mentions true", IN_ROOT, "echo 'Yes, @con'").await;
+    let _con = site.hire("con", "--answers-mentions true --auto-approve pro", IN_ROOT, "echo 'No, @pro'").await;
     site.room.cli("agent set pro --auto-approve con").await;
     let owner = site.room.owner();
     let topic = owner.open("Tabs?").await;
@@ -178,7 +178,7 @@ async fn a_running_job_shows_its_activity_and_lets_a_question_pass() {
         "not running",
     );
     site.script(r#"if grep -q Rename "$OUT/prompt.$n"; then echo Compiling >&2; hold; fi; echo Done"#);
-    let _worker = site.start("--isolate --backend command -- ./program");
+    let _worker = site.start("--backend command -- ./program");
     let job = site.submit("write").await;
     let running = site.until(&job, |task| task["activity"] == "Compiling").await;
     assert_lacks(&running["events"].to_string(), "Compiling");
@@ -192,9 +192,9 @@ async fn a_cover_that_is_signed_out_leaves_the_queue_to_one_that_is_not() {
     let owner = site.room.owner();
     let terms = "--covers ops --cover-after 0s";
     let waits = r#"until [ -e "$OUT/go" ]; do sleep 0.05; done; echo Done"#;
-    let _good = site.hire("good", terms, ISOLATED, waits).await;
+    let _good = site.hire("good", terms, IN_ROOT, waits).await;
     site.until_status(&owner.submit("ops", "First").await, "claimed").await;
-    let _bad = site.hire("bad", terms, ISOLATED, "echo Invalid API key; exit 1").await;
+    let _bad = site.hire("bad", terms, IN_ROOT, "echo Invalid API key; exit 1").await;
     assert_fails(&site.outcome(&owner.submit("ops", "Second").await).await, "not_signed_in");
     let third = owner.submit("ops", "Third").await;
     // It has passed the third by, once it has taken a later one.
@@ -204,32 +204,53 @@ async fn a_cover_that_is_signed_out_leaves_the_queue_to_one_that_is_not() {
 }
 
 #[tokio::test]
-async fn what_a_paused_worker_had_half_done_is_carried_on() {
-    let site = Site::new().await;
-    let terms = "--covers ops --cover-after 0s";
-    let _a = site.hire("a", terms, ISOLATED, r#"echo half >work; touch "$OUT/held"; sleep 60"#).await;
-    let task = site.room.owner().submit("ops", "Move").await;
-    site.until_exists("held").await;
-    site.room.cli("agent pause a").await;
-    site.until(&task, |task| task["events"].to_string().contains("late_result")).await;
-    assert_says(&site.room.run(&format!("diff {task}")).await.failure(1), "its job was cut off");
-    let _b = site.hire("b", terms, ISOLATED, "echo whole >>work; echo Done").await;
-    let branch = format!("bridge/{}", &task[..8]);
-    assert_eq!(site.outcome(&task).await["run"]["branch"], branch);
-    site.sh(&format!("test \"$(git show {branch}:work | xargs)\" = 'half whole'")).await;
+async fn an_idle_cover_waits_for_the_half_done_work_of_a_job_that_is_cut_off() {
+    for cut_off in ["agent pause a", "reassign TASK --to b"] {
+        let site = Site::new().await;
+        site.sh("git clone -q . ../clone").await;
+        let terms = "--covers ops --cover-after 0s";
+        let slow_to_stop = r#"trap 'sleep 1; exit' TERM; echo half >work; touch "$OUT/held"; sleep 60"#;
+        let _a = site.hire("a", terms, IN_ROOT, slow_to_stop).await;
+        let task = site.room.owner().submit("ops", "Move").await;
+        site.until_exists("held").await;
+        let _b = site.hire("b", terms, "--root clone", "echo whole >>work; echo Done").await;
+        site.until_ready("b").await;
+        site.room.cli(&cut_off.replace("TASK", &task)).await;
+        let branch = site.until_status(&task, "approval_required").await["run"].text("branch").to_owned();
+        site.sh(&format!("test \"$(git -C ../clone show {branch}:work | xargs)\" = 'half whole'")).await;
+        assert_says(&site.read("b.prompt"), "- work\n\nDo not start over");
+    }
 }
 
 #[tokio::test]
-async fn half_done_work_that_cannot_be_carried_on_keeps_a_branch() {
+async fn a_cover_waits_only_a_minute_for_a_dead_worker_whose_work_then_keeps_a_branch() {
     let site = Site::new().await;
     let terms = "--covers ops --cover-after 0s";
-    let _a = site.hire("a", terms, ISOLATED, r#"echo half >work; touch "$OUT/held"; sleep 60"#).await;
+    let a = site.hire("a", terms, IN_ROOT, r#"echo half >work; touch "$OUT/held"; sleep 60"#).await;
     let task = site.room.owner().submit("ops", "Move").await;
     site.until_exists("held").await;
+    kill(a).await;
+    let _b = site.hire("b", terms, IN_ROOT, "echo other >work; echo Done").await;
+    site.until_ready("b").await;
     site.room.cli("agent pause a").await;
-    site.until(&task, |task| task["events"].to_string().contains("late_result")).await;
-    site.sh("git commit -q --allow-empty -m Meanwhile").await;
-    let _b = site.hire("b", terms, ISOLATED, "echo other >work; echo Done").await;
+    assert_says(site.room.owner().task(&task).await.text("waiting_for"), "a is handing in its half-done work");
+    site.room.advance("61s");
     site.until_status(&task, "approval_required").await;
+    assert_lacks(&site.read("b.prompt"), "Do not start over");
+
+    let _a = site.start_hired("a", IN_ROOT);
+    site.until(&task, |task| task["events"].to_string().contains("late_result")).await;
     site.sh("test \"$(git show $(git branch --list 'bridge/*-*'):work)\" = half").await;
+}
+
+#[tokio::test]
+async fn a_first_attempt_after_a_long_history_is_not_told_of_an_earlier_one() {
+    let site = Site::new().await;
+    let task = site.room.owner().submit("ops", "Move").await;
+    for number in 0..30 {
+        site.room.owner().call("edit_task", json!({"task_id": task, "title": "Move".repeat(40 + number)})).await;
+    }
+    let _a = site.hire("a", "--covers ops --cover-after 0s", IN_ROOT, "echo Done").await;
+    site.until_status(&task, "approval_required").await;
+    assert_lacks(&site.read("a.prompt"), "earlier attempt");
 }

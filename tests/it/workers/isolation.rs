@@ -2,28 +2,11 @@
 
 use super::*;
 
-const ISOLATED: &str = "--isolate --backend command -- ./program";
-/// Does what follows `Run: ` in its instructions.
-const OBEY: &str = r#"eval "$(sed -n 's/^Run: //p' "$OUT/prompt.$n" | head -n 1)"; echo Done"#;
-
-impl Site {
-    async fn order(&self, to: &str, script: &str, depends_on: &[&str]) -> String {
-        let terms = json!({"instructions": format!("Run: {script}"), "depends_on": depends_on, "requires_completion_approval": false});
-        self.room.owner().submit_with(to, "Job", terms).await.id()
-    }
-
-    fn has_checkouts(&self) -> bool {
-        let mut workers = std::fs::read_dir(self.path(".local/share/agent-bridge-checkouts")).unwrap();
-        workers.any(|worker| worker.unwrap().path().read_dir().unwrap().next().is_some())
-    }
-}
-
 #[tokio::test]
-async fn a_dependant_starts_from_its_inputs_and_a_conflict_names_its_paths() {
+async fn a_dependant_starts_from_its_inputs_and_only_work_gets_a_branch() {
     let site = Site::new().await;
     site.sh("echo dirty >>notes.txt").await;
-    site.script(OBEY);
-    let _worker = site.start(ISOLATED);
+    let _worker = site.obedient("");
     let a = site.order("helper", "echo a >a; git add a; git commit -qm Own", &[]).await;
     let b = site.order("helper", "echo b >b; cp notes.txt seen", &[]).await;
     let both = site.outcome(&site.order("helper", "cat a b seen >all", &[&a, &b]).await).await;
@@ -34,11 +17,11 @@ async fn a_dependant_starts_from_its_inputs_and_a_conflict_names_its_paths() {
         "test \"$(git show {branch}:all | xargs)\" = 'a b first' && test \"$(git status --porcelain)\" = ' M notes.txt'"
     ))
     .await;
+    site.sh(&format!("test \"$(git log -1 --format=%s {branch})\" = Job")).await;
 
-    let rival = site.order("helper", "echo other >b", &[]).await;
-    let clash = site.outcome(&site.order("helper", "true", &[&b, &rival]).await).await;
-    assert_fails(&clash, "inputs_conflict");
-    assert_says(clash.text("failure"), "- b");
+    assert_eq!(site.run("true", &[&a]).await["run"]["branch"], Value::Null);
+    assert_fails(&site.run("exit 1", &[]).await, "backend_error");
+    site.sh("test $(git branch --list 'bridge/*' | wc -l) = 3").await;
     eventually("the checkouts to go", async || !site.has_checkouts()).await;
 }
 
@@ -47,7 +30,7 @@ async fn a_consultation_sees_uncommitted_files_and_the_owners_edits_are_no_viola
     let site = Site::new().await;
     site.write("root/draft.txt", "Unsaved");
     site.script("hold; cat draft.txt; [ $n = 1 ] || touch planted");
-    let _worker = site.start(ISOLATED);
+    let _worker = site.start("--backend command -- ./program");
     let editing = async {
         site.until_exists("held").await;
         site.sh("echo more >>notes.txt; git commit -qam Meanwhile; touch ../go").await;
@@ -72,12 +55,13 @@ async fn every_shape_of_repository_works() {
     ] {
         let site = Site::new().await;
         site.sh(setup).await;
-        for (name, flags) in [("apart", "--isolate"), ("within", "")] {
-            let _worker = site.hire(name, "", &format!("--root {root} {flags}"), "echo new >made; echo Done").await;
-            let task = site.outcome(&site.order(name, "true", &[]).await).await;
-            assert_eq!(task["run"]["changes"].each("path"), [path], "{setup}: {task}");
-            assert_eq!(site.path(root).join("made").exists(), name == "within");
-        }
+        let _worker = site.hire("apart", "", &format!("--root {root} --isolate"), "echo new >made; echo Done").await;
+        let task = site.outcome(&site.order("apart", "true", &[]).await).await;
+        assert_eq!(task["run"]["changes"].each("path"), [path], "{setup}: {task}");
+        assert_eq!(task["run"]["changed_files"], json!(["made"]));
+        assert!(!site.path(root).join("made").exists());
+        site.apply(&task.id(), root).await.success();
+        assert_eq!(site.read(&format!("{root}/made")), "new\n");
     }
 }
 
@@ -89,8 +73,8 @@ async fn two_jobs_run_at_once_and_a_cancelled_one_keeps_its_branch() {
             r#"echo x >{own}; touch "$OUT/{own}.in"; until [ -e "$OUT/{other}.in" ]; do sleep 0.05; done; echo Done"#
         )
     };
-    let _a = site.hire("a", "", "--root root --isolate", &meet("a", "b")).await;
-    let _b = site.hire("b", "", "--root root --isolate", &meet("b", "a")).await;
+    let _a = site.hire("a", "", "--root root", &meet("a", "b")).await;
+    let _b = site.hire("b", "", "--root root", &meet("b", "a")).await;
     let first = site.room.owner().submit("a", "A").await;
     let second = site.room.owner().submit("b", "B").await;
     assert_eq!(site.outcome(&first).await["run"]["changed_files"], json!(["a"]));
@@ -108,8 +92,7 @@ async fn nothing_that_a_job_wrote_is_run_by_git_or_by_prepare() {
     site.write("root/ready.sh", "echo built >artifact");
     site.sh(r#"git add .; git commit -qm Ready; git config core.hooksPath hooks; git config filter.x.clean 'touch "$OUT/ran"; cat'
         git config filter.x.smudge 'touch "$OUT/ran"; cat'"#).await;
-    site.script(OBEY);
-    let _worker = site.start(&format!("--prepare 'sh ready.sh' {ISOLATED}"));
+    let _worker = site.obedient("--prepare 'sh ready.sh'");
     let plant = r#"mkdir hooks; for f in ready.sh hooks/post-checkout hooks/reference-transaction; do printf '#!/bin/sh\ntouch $OUT/ran' >$f; chmod +x $f; done; echo '* filter=x' >.gitattributes"#;
     let first = site.order("helper", plant, &[]).await;
     let second = site.outcome(&site.order("helper", "cp artifact proof", &[&first]).await).await;
@@ -118,32 +101,63 @@ async fn nothing_that_a_job_wrote_is_run_by_git_or_by_prepare() {
 }
 
 #[tokio::test]
-async fn a_kill_while_a_checkout_is_made_or_removed_leaves_nothing_behind() {
+async fn a_kill_while_a_checkout_is_made_leaves_nothing_behind() {
     let site = Site::new().await;
-    site.script(OBEY);
-    site.write("slow.sh", r#"test -e "$OUT/held" || { touch "$OUT/held"; sleep 60; }"#);
-    let flags = format!("--prepare \"sh '{}'\" {ISOLATED}", site.path("slow.sh").display());
-    let worker = site.start(&flags);
-    let task = site.room.owner().submit_with("helper", "Job", json!({"instructions": "Run: touch made"})).await.id();
+    let flags = r#"--prepare 'test -e "$OUT/held" || { touch "$OUT/held"; sleep 60; }'"#;
+    let worker = site.obedient(flags);
+    let task = site.order("helper", "touch made", &[]).await;
     site.until_exists("held").await;
     kill(worker).await;
-    let worker = site.start(&flags);
+    let _worker = site.obedient(flags);
     assert_eq!(site.outcome(&task).await["run"]["changed_files"], json!(["made"]));
-
-    kill(worker).await;
-    site.room.cli(&format!("approve {task}")).await;
-    // A removal takes the checkout's record first.
-    site.sh("rm ../.local/share/agent-bridge-checkouts/*/*.json").await;
-    let _worker = site.start(&flags);
     eventually("the checkout to go", async || !site.has_checkouts()).await;
+}
+
+#[tokio::test]
+async fn a_shell_runs_prepare_and_a_failure_says_what_it_printed() {
+    let site = Site::new().await;
+    let worker = site.obedient("--prepare 'mkdir deps && touch deps/x'");
+    assert_eq!(site.run("ls deps >listed", &[]).await["run"]["changed_files"], json!(["listed"]));
+    stop(worker).await;
+    let _worker = site.obedient("--prepare 'echo No lock file; exit 3'");
+    assert_says(site.run("true", &[]).await.text("failure"), "No lock file");
+}
+
+#[tokio::test]
+async fn a_question_finds_an_ignored_file_that_it_names_by_its_full_path() {
+    let site = Site::new().await;
+    site.sh("echo logs >.gitignore; mkdir logs; echo Crashed >logs/build.log").await;
+    let _worker = site.scripted(r#"cat "$(sed -n 's/^- //p' "$OUT/prompt.$n")""#);
+    let asked = json!({"question": "Why?", "files": [site.path("root/logs/build.log")], "cwd": site.path("root/logs")});
+    site.consult(asked).await.assert_has(json!({"status": "completed", "result": "Crashed"}));
+}
+
+#[tokio::test]
+async fn a_git_that_is_too_old_is_named_by_the_worker_doctor_and_apply() {
+    let site = Site::new().await;
+    let worker = site.obedient("");
+    let task = site.run("touch made", &[]).await.id();
+    stop(worker).await;
+    site.write(
+        "old/git",
+        "#!/bin/sh\n[ \"${*%version}\" = \"$*\" ] && PATH=${PATH#*:} exec git \"$@\"\necho git version 2.30.2",
+    );
+    site.sh("chmod +x ../old/git").await;
+    let path = format!("{}:{}", site.path("old").display(), std::env::var("PATH").unwrap());
+    let _worker = site.spawn(site.command("helper", "--backend command -- ./program").env("PATH", &path));
+    const ADVICE: &str = "git 2.30.2 is too old. Install git 2.38 or newer";
+    assert_says(site.until_readiness("git_verification_failed").await.text("detail"), ADVICE);
+    for line in ["doctor".into(), format!("apply {task} --repo root")] {
+        let run = Run::of(site.room.command(&line).env("PATH", &path), "").await;
+        assert_says(&(run.stdout + &run.stderr), ADVICE);
+    }
 }
 
 #[tokio::test]
 async fn a_plans_diff_is_the_sum_of_its_steps() {
     let site = Site::new().await;
     site.sh("git clone -q . ../copy").await;
-    site.script(OBEY);
-    let _worker = site.start(ISOLATED);
+    let _worker = site.obedient("");
     let steps = json!([
         {"key": "a", "title": "A", "assigned_to": "helper", "instructions": "Run: echo x >scratch; echo x >>notes.txt"},
         {"key": "b", "title": "B", "assigned_to": "helper", "instructions": "Run: rm scratch notes.txt", "depends_on": "a"},
@@ -165,6 +179,6 @@ async fn what_a_sparse_checkout_leaves_out_is_not_shown_as_deleted() {
     let site = Site::new().await;
     site.sh("git sparse-checkout set other && test ! -e src").await;
     site.script("git status --porcelain; echo Done");
-    let _worker = site.start(ISOLATED);
+    let _worker = site.start("--backend command -- ./program");
     assert_eq!(site.ask("What?").await["result"], "Done");
 }

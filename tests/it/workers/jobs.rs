@@ -7,7 +7,7 @@ async fn jobs_queue_for_an_absent_worker_which_takes_only_its_own_one_at_a_time(
     let site = Site::new().await;
     let owner = site.room.owner();
     let anyones = owner.submit("any", "For anyone").await;
-    let low = site.submit("read_only").await;
+    let low = site.submit("write").await;
     let urgent = owner.submit_with("helper", "Fix it", json!({"priority": "urgent"})).await.id();
     let _worker = site.scripted(r#"hold; echo "Done $n""#);
     site.until_exists("held").await;
@@ -17,11 +17,11 @@ async fn jobs_queue_for_an_absent_worker_which_takes_only_its_own_one_at_a_time(
     site.outcome(&urgent).await.assert_has(json!({"status": "approval_required", "result": "Done 1"}));
     assert_eq!(site.outcome(&low).await["result"], "Done 2");
     assert_says(&site.prompt(1), "Implement");
-    assert_says(&site.prompt(2), "Investigate");
     assert_eq!(owner.task(&anyones).await["status"], "queued");
 
-    let next = owner.submit_with("helper", "Go on", json!({"continues": urgent})).await;
+    let next = owner.submit_with("helper", "Go on", json!({"continues": urgent, "mode": "read_only"})).await;
     assert_eq!(site.outcome(&next.id()).await["result"], "Done 3");
+    assert_says(&site.prompt(3), "Investigate");
     assert_says(&site.prompt(3), "Done 1");
     assert_lacks(&site.prompt(3), "Done 2");
 }
@@ -41,17 +41,16 @@ async fn a_long_job_renews_its_lease() {
 }
 
 #[tokio::test]
-async fn one_worker_holds_a_root_and_a_dead_ones_lock_frees_itself() {
+async fn one_process_runs_as_a_worker_and_a_dead_ones_lock_frees_itself() {
     let site = Site::new().await;
-    site.room.cli("agent add other --provider test --worker").await;
     let worker = site.scripted("echo Yes.");
     site.until_readiness("ready").await;
-    let mut rival = site.command("other", "--backend command -- ./program");
-    assert_says(&Run::of(&mut rival, "").await.failure(1), "another worker holds");
+    let mut rival = site.command("helper", "--backend command -- ./program");
+    assert_says(&Run::of(&mut rival, "").await.failure(1), "another worker runs as helper");
 
     kill(worker).await;
     let _rival = site.spawn(&mut rival);
-    assert_eq!(site.room.cli("consult Ready? --to other").await["result"], "Yes.");
+    assert_eq!(site.room.cli("consult Ready?").await["result"], "Yes.");
 }
 
 #[tokio::test]

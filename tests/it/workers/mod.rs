@@ -3,16 +3,22 @@
 mod acp;
 mod agents;
 mod apis;
+mod applying;
 mod calls;
 mod children;
 mod consult;
+mod contents;
 mod covers;
 mod files;
 mod isolation;
 mod jobs;
+mod merging;
 mod mock;
 mod patches;
 mod projects;
+mod pruning;
+#[cfg(target_os = "linux")]
+mod random_plans;
 mod recovery;
 mod redaction;
 mod saved;
@@ -211,6 +217,58 @@ impl Site {
         })
         .await;
         entry
+    }
+
+    async fn until_ready(&self, name: &str) {
+        let owner = self.room.owner();
+        eventually(name, async || {
+            owner.call("bridge_status", json!({})).await["agents"].find("name", name)["ready"] == true
+        })
+        .await;
+    }
+
+    /// A worker that does what follows `Run: ` in its prompt.
+    fn obedient(&self, flags: &str) -> Running {
+        self.script(r#"eval "$(sed -n 's/^Run: //p' "$OUT/prompt.$n" | head -n 1)"; echo Done"#);
+        self.start(&format!("{flags} --backend command -- ./program"))
+    }
+
+    /// The same under another name. It passes every review.
+    async fn hire_obedient(&self, name: &str, terms: &str, flags: &str) -> Running {
+        let obey = format!(r#"eval "$(sed -n '/^## Under review/q; s/^Run: //p' "$OUT/{name}.prompt" | head -n 1)""#);
+        self.hire(name, terms, flags, &format!("{obey}; echo 'VERDICT: pass'")).await
+    }
+
+    /// Queues a script for an obedient worker. Its result needs no approval.
+    async fn order(&self, to: &str, script: &str, depends_on: &[&str]) -> String {
+        self.order_with(to, script, json!({"depends_on": depends_on})).await
+    }
+
+    async fn order_with(&self, to: &str, script: &str, mut terms: Value) -> String {
+        terms["instructions"] = format!("Run: {script}").into();
+        terms["requires_completion_approval"] = terms["requires_completion_approval"].as_bool().unwrap_or(false).into();
+        self.room.owner().submit_with(to, "Job", terms).await.id()
+    }
+
+    /// Has `helper` run a script, and gives the task once it has an outcome.
+    async fn run(&self, script: &str, depends_on: &[&str]) -> Value {
+        self.outcome(&self.order("helper", script, depends_on).await).await
+    }
+
+    /// Runs a command of the owner's that needs git.
+    async fn owners(&self, line: &str) -> Run {
+        let mut command = self.room.command(line);
+        self.equip(&mut command);
+        Run::of(&mut command, "").await
+    }
+
+    async fn apply(&self, task: &str, folder: &str) -> Run {
+        self.owners(&format!("apply {task} --repo {folder}")).await
+    }
+
+    fn has_checkouts(&self) -> bool {
+        let mut workers = fs::read_dir(self.path(".local/share/agent-bridge-checkouts")).unwrap();
+        workers.any(|worker| worker.unwrap().path().read_dir().unwrap().next().is_some())
     }
 
     /// Starts a killed server again, where the worker looks for it.

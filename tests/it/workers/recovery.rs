@@ -106,13 +106,12 @@ async fn a_dead_workers_write_job_is_not_replayed_even_without_its_journal() {
     site.until_exists("held").await;
     kill(worker).await;
     fs::remove_dir_all(site.path("home/workers")).unwrap();
-    site.room.advance("3h");
 
     let _worker = site.scripted("echo Done");
     assert_fails(&site.outcome(&task).await, "interrupted");
     site.room.cli(&format!("reassign {task}")).await;
     assert_eq!(site.outcome(&task).await["result"], "Done");
-    ["not known", REMAINDER].iter().for_each(|words| assert_says(&site.prompt(2), words));
+    ["None of its changes", REMAINDER].iter().for_each(|words| assert_says(&site.prompt(2), words));
 }
 
 #[tokio::test]
@@ -238,4 +237,44 @@ async fn an_answer_that_a_proxy_refuses_is_kept_and_fails_its_task() {
     assert_fails(&task, "backend_error");
     let (_, kept_in) = task.text("failure").trim_end_matches('.').split_once("keeps it in ").unwrap();
     assert!(site.read(kept_in).ends_with("\n5000"));
+}
+
+#[tokio::test]
+async fn a_send_back_after_a_restore_into_a_new_home_is_taken_up_at_once() {
+    let site = Site::new().await;
+    let worker = site.scripted("echo $n >>work; echo Done");
+    let task = site.job("write").await.id();
+    stop(worker).await;
+    site.sh("rm -r ../home/workers ../.local; git clone -q --single-branch --no-local . ../clone").await;
+    site.room.cli(&format!("reject {task} --note More")).await;
+    let mut moved = site.room.command("worker helper --root clone --backend command -- ./program");
+    site.equip(moved.env("BRIDGE_URL", site.room.url("")));
+    let _worker = site.spawn(&mut moved);
+    assert_eq!(site.outcome(&task).await["run"]["change_totals"]["lines_added"], 2);
+    assert_says(&site.prompt(2), "was sent back");
+}
+
+#[tokio::test]
+async fn a_read_only_job_that_keeps_ending_its_worker_fails() {
+    let site = Site::new().await;
+    let task = site.submit("read_only").await;
+    for signal in ["KILL", "TERM", "TERM", "TERM"] {
+        site.scripted(&format!("kill -{signal} $PPID; sleep 60")).exit().await;
+    }
+    assert_fails(&site.outcome(&task).await, "interrupted");
+    assert_eq!(site.runs(), 4);
+}
+
+#[tokio::test]
+async fn an_attachment_that_does_not_fit_the_disk_fails_its_job_and_no_other() {
+    let site = Site::new().await;
+    site.write("large.txt", &"a".repeat(2 << 20));
+    let task = site.submit("read_only").await;
+    site.room.cli(&format!("file add --task {task} large.txt")).await;
+    site.script("echo Done");
+    let mut worker = site.room.command_with_space("2000", "worker helper --root root --backend command -- ./program");
+    site.equip(worker.env("BRIDGE_URL", site.room.url("")));
+    let _worker = site.spawn(&mut worker);
+    assert_says(site.outcome(&task).await.text("failure"), "large.txt (attached to your task) cannot be written");
+    assert_eq!(site.ask("Next?").await["result"], "Done");
 }

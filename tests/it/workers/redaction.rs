@@ -25,7 +25,7 @@ impl Site {
 async fn a_send_back_after_a_redaction_neither_retells_the_text_nor_resumes_its_thread() {
     let site = Site::new().await;
     site.script(&format!("{}touch made; [ $n = 1 ] && say {SLIP} || say Done; complete", agents::CODEX));
-    let _worker = site.start("--isolate --backend codex --program ./program");
+    let _worker = site.start("--backend codex --program ./program");
     let task = site.room.owner().submit_with("helper", "Job", json!({"instructions": SLIP})).await.id();
     let branch = site.outcome(&task).await["run"]["branch"].take();
     let session = json!({"kind": "session", "backend": "codex", "id": thread(1)});

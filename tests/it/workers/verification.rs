@@ -15,7 +15,7 @@ async fn every_change_by_a_read_only_job_is_a_violation_that_waits_for_the_owner
         ("ln -s notes.txt link", &["link"]),
         ("echo b >inner/a", &["inner/a"]),
         ("git add notes.txt", &[".git/index"]),
-        ("git commit -qm Second", &[".git/HEAD", ".git/refs/heads/main"]),
+        ("git commit -q --allow-empty -m Second", &[".git/HEAD"]),
         ("git branch side", &[".git/refs/heads/side"]),
         ("git symbolic-ref HEAD refs/heads/side", &[".git/HEAD"]),
         ("git config alias.st status", &[".git/config"]),
@@ -56,12 +56,12 @@ async fn a_violation_is_not_cleared_by_a_failure_or_a_revision() {
 #[tokio::test]
 async fn a_violation_is_not_cleared_by_a_reassignment_or_a_death() {
     let site = Site::new().await;
-    let body = "[ $n = 3 ] || { touch made-$n; hold; }; echo Looked.";
+    let body = r#"[ $n = 3 ] || { touch made-$n "$OUT/made-$n"; hold; }; echo Looked."#;
     let worker = site.scripted(body);
     let task = site.submit("read_only").await;
-    site.until_exists("root/made-1").await;
+    site.until_exists("made-1").await;
     site.room.cli(&format!("reassign {task}")).await;
-    site.until_exists("root/made-2").await;
+    site.until_exists("made-2").await;
     kill(worker).await;
     site.room.cli(&format!("reassign {task}")).await;
 
@@ -114,10 +114,11 @@ async fn a_write_job_lists_what_it_changed_and_counts_what_does_not_fit() {
 #[tokio::test]
 async fn a_job_that_git_cannot_verify_fails() {
     let site = Site::new().await;
-    let worker = site.scripted("echo broken >.git/HEAD; echo Done");
+    let worker = site.scripted("echo '* working-tree-encoding=none' >.gitattributes; echo a >made; echo Done");
     let during = site.job("write").await;
     assert_fails(&during, "git_verification_failed");
     assert_eq!(during["run"]["partial_execution_possible"], true);
+    site.sh("test -e ../.local/share/agent-bridge-checkouts/*/kept-*/made").await;
 
     site.sh("rm -rf .git").await;
     assert_fails(&site.job("write").await, "git_verification_failed");

@@ -1,0 +1,40 @@
+//! `prune` removes what holds nothing unlanded, and nothing else.
+
+use super::*;
+
+#[tokio::test]
+async fn prune_removes_landed_and_dropped_work_and_stray_checkouts() {
+    let site = Site::new().await;
+    let worker = site.obedient("");
+    let plan = site.plan(&[("a", "echo a >file", &[]), ("b", "echo b >file", &["a"])]).await.id();
+    site.apply(&plan, "root").await.success();
+    let unlanded = site.run("touch unlanded", &[]).await;
+    let waiting = async |script: &str| {
+        site.outcome(&site.order_with("helper", script, json!({"requires_completion_approval": true})).await).await
+    };
+    let (dropped, added_to, unfinished) =
+        (waiting("touch a").await, waiting("touch b").await, waiting("touch c").await);
+    for task in [&dropped, &added_to] {
+        site.room.cli(&format!("cancel {}", task.id())).await;
+    }
+    let branch = |task: &Value| task["run"].text("branch").to_owned();
+    let mine = branch(&added_to);
+    site.sh(&format!("git branch bridge/mine; git branch -f {mine} $(git commit-tree {mine}: -p {mine} -m Mine)"))
+        .await;
+    stop(worker).await;
+    site.sh("cd ../.local/share/agent-bridge-checkouts/helper-* && mkdir stray").await;
+
+    let planned = site.owners("prune --dry-run").await.json();
+    assert_eq!(planned["branches"].each("name"), [branch(&dropped)]);
+    assert_eq!(planned["checkouts"].items().len(), 1);
+    assert!(site.has_checkouts());
+
+    site.sh("git add file; git commit -qm Taken").await;
+    let pruned = site.owners("prune").await.json();
+    assert_eq!(pruned["branches"].items().len(), 3, "{pruned}");
+    let mut kept = [branch(&unlanded), mine, branch(&unfinished), "bridge/mine".into()];
+    kept.sort();
+    site.sh(&format!("test \"$(git branch --list 'bridge/*' | xargs)\" = '{}'", kept.join(" "))).await;
+    assert!(!site.has_checkouts());
+    assert_says(&site.owners(&format!("diff {}", dropped.id())).await.success(), "diff --git a/a b/a");
+}
