@@ -140,7 +140,10 @@ impl Session {
         };
         let stored = async || match patches.last() {
             Some((_, file)) => print(&self.room.read_range(file, 0, file.bytes).await?),
-            None => Ok(output::warn("No worker has changed a file for it.")),
+            None => {
+                output::warn("No worker has changed a file for it.");
+                Ok(())
+            }
         };
         if is_stored_whole {
             return stored().await;

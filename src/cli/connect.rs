@@ -263,8 +263,7 @@ impl Guide {
 
     fn start_worker(&mut self, addresses: &Addresses) {
         let variable = token::variable(&self.name);
-        let start =
-            Line::Run(vec![crate::NAME, "worker", &self.name, "--backend", "codex", "--root", "."]);
+        let start = Line::Run(vec![crate::NAME, "worker", &self.name, "--backend", "codex", "--root", "."]);
         self.steps.push(Step::run(
             "Only on another machine, set:",
             &[Line::Set("BRIDGE_URL", addresses.for_people()), Line::Set(&variable, &self.token)],

@@ -1,10 +1,6 @@
 //! One run of one task, under its claim: set up, try the back end, commit, report.
 
-use std::{
-    fs,
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::{path::PathBuf, time::Instant};
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -14,32 +10,24 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Worker,
     backends::Fault,
-    checkout::{Checkout, Committed, Inspection},
+    checkout::Inspection,
+    ending::TIME_TO_COMMIT,
     journal::{Entry, Report},
     recovery::{Event, Retries, Retry},
     room::{unless_refused, with_grace},
     workspace::Workspace,
 };
 use crate::{
-    client::Failure,
     domain::{
-        id::TaskId,
         jobs::{
             Aim, JobSpec,
-            protocol::RunReport,
             run::{ErrorType, Run},
         },
         spelling,
         tasks::Mode,
-        text,
     },
-    system::{platform, process},
+    system::process,
 };
-
-const BETWEEN_ACTIVITIES: Duration = Duration::from_secs(2);
-/// What git gets to save the work of a job that was stopped. A filter may block for ever.
-const TIME_TO_COMMIT: Duration = Duration::from_secs(10);
-const TIME_TO_SALVAGE: Duration = Duration::from_mins(2);
 
 pub(super) struct Job<'a> {
     pub worker: &'a Worker,
@@ -123,131 +111,6 @@ impl Worker {
         entry.run.duration_ms = began.elapsed().as_millis().try_into().unwrap_or(u64::MAX).max(1);
         let report = Report { version: Some(spec.version), has_patch: job.has_patch, ..self.report(entry, outcome) };
         Ok(Event::Ran(report.into()))
-    }
-
-    /// Commits what the job of a dead worker had changed, and reports it as interrupted.
-    pub(super) async fn salvage(&self, entry: &mut Entry) -> Event {
-        tracing::warn!(task = spelling::short(&entry.task_id), "the last worker died during a job");
-        let mut outcome = Err(Fault::new(ErrorType::Interrupted, "The worker died during this job."));
-        let mut has_patch = false;
-        if let Some(record) = entry.checkout.clone() {
-            tokio::time::sleep(process::LONGEST_AFTERLIFE).await;
-            let folder = record.folder.clone();
-            let patch = self.journal.patch(&entry.task_id);
-            let committing = async {
-                let checkout = Checkout::open(*record).await?;
-                checkout.commit(checkout.inspect().await?, &mut entry.run, &patch).await
-            };
-            let committed =
-                with_grace(&self.stopping, TIME_TO_COMMIT, tokio::time::timeout(TIME_TO_SALVAGE, committing));
-            let committed = committed.await.and_then(Result::ok);
-            has_patch = self.judge(entry, folder, committed, &mut outcome);
-        }
-        entry.run.partial_execution_possible |= entry.may_have_written;
-        if let (Err(fault), true) = (&mut outcome, entry.may_have_written) {
-            fault.message += " It was not run again. If nobody takes it over, reassign it to have the rest done.";
-        }
-        Event::Ran(Report { has_patch, ..self.report(entry, outcome) }.into())
-    }
-
-    /// Fails a job whose changes are not all in its commit, and keeps its files. Says whether a patch was written.
-    ///
-    /// `committed` is `None` if git did not end in time.
-    fn judge(
-        &self,
-        entry: &mut Entry,
-        folder: PathBuf,
-        committed: Option<Result<Committed>>,
-        outcome: &mut Result<String, Fault>,
-    ) -> bool {
-        let has_patch = matches!(&committed, Some(Ok(committed)) if committed.has_patch);
-        let (kind, mut problem) = match committed {
-            Some(Ok(Committed { unkept, .. })) if !unkept.is_empty() => {
-                (ErrorType::ChangeNotKept, format!("No commit can hold these changes:\n{}", text::bullets(unkept)))
-            }
-            Some(Ok(Committed { marked, .. })) if !marked.is_empty() && outcome.is_ok() => {
-                let list = text::bullets(marked);
-                (
-                    ErrorType::InputsConflict,
-                    format!("The job left conflict markers. Reassign it to have them resolved:\n{list}"),
-                )
-            }
-            Some(Ok(_)) => return has_patch,
-            Some(Err(cause)) => {
-                (ErrorType::GitVerificationFailed, format!("git cannot read the job's files: {cause:#}."))
-            }
-            None => (ErrorType::GitVerificationFailed, "git did not finish reading the job's files.".into()),
-        };
-        entry.run.partial_execution_possible |= entry.may_have_written;
-        if kind != ErrorType::InputsConflict && entry.may_have_written {
-            problem += &self.keep_files(&entry.task_id, folder);
-        }
-        *outcome = Err(match std::mem::replace(outcome, Ok(String::new())) {
-            Ok(answer) => Fault { partial: answer, ..Fault::new(kind, problem) },
-            // The cause of a stop replaces the message, and keeps the rest.
-            Err(fault) => Fault { partial: format!("{problem}\n\n{}", fault.partial), ..fault },
-        });
-        has_patch
-    }
-
-    /// Moves a checkout to where it stays until its task is final, and says so.
-    fn keep_files(&self, task: &TaskId, folder: PathBuf) -> String {
-        let kept = self.checkouts.kept(task);
-        match platform::remove_folder(&kept).and_then(|()| fs::rename(folder, &kept)) {
-            Ok(()) => format!("\nThe job's files stay in {} until the task ends.", kept.display()),
-            Err(cause) => format!("\nThe job's files could not be kept: {cause}."),
-        }
-    }
-
-    fn report(&self, entry: &Entry, outcome: Result<String, Fault>) -> Report {
-        let report = entry.report(outcome);
-        let text = text::head(&self.mask(&report.text), text::DOCUMENT).into();
-        Report { text, run: report.run.clone().bounded(|text| self.mask(text)), ..report }
-    }
-
-    async fn cause_to_stop(&self, job: &JobSpec, claim_lost: impl Future) -> Fault {
-        let asked = job.consultation.as_ref().map(|asked| Duration::from_secs(asked.timeout_seconds));
-        let timeout = self.settings.timeout.min(asked.unwrap_or(Duration::MAX));
-        let too_slow = format!("No answer within {}.", humantime::format_duration(timeout));
-        tokio::select! {
-            biased;
-            () = self.stopping.cancelled() => {
-                Fault::new(ErrorType::Interrupted, "The worker was stopped during this job.")
-            }
-            () = tokio::time::sleep(timeout) => Fault::new(ErrorType::Timeout, too_slow),
-            _ = claim_lost => Fault::new(ErrorType::Interrupted, "The job was ended, because its claim was lost."),
-        }
-    }
-
-    /// Renews the lease and passes the activity on. Returns when the claim is lost.
-    async fn hold_claim(
-        &self,
-        job: &JobSpec,
-        renewal: &RunReport,
-        mut activity: watch::Receiver<String>,
-    ) -> Result<(), Failure> {
-        let third = (job.lease / 3).max(Duration::from_millis(100));
-        // Once the lease has run out, another worker may be doing a role's task.
-        let patience = if job.role.is_some() { third * 3 / 2 } else { Duration::MAX };
-        let renewing = async {
-            loop {
-                // News may mean that the claim is lost, or that the lease ran out while this machine slept.
-                let _ = tokio::time::timeout(third, self.agenda.news_of(&job.task_id)).await;
-                let Ok(renewed) = tokio::time::timeout(patience, self.room.report(renewal)).await else {
-                    return Ok(());
-                };
-                renewed?;
-            }
-        };
-        let telling = async {
-            while activity.changed().await.is_ok() {
-                let line = self.mask(&activity.borrow_and_update());
-                unless_refused(self.room.report_activity(&job.task_id, text::head(&line, text::TITLE)).await)?;
-                tokio::time::sleep(BETWEEN_ACTIVITIES).await;
-            }
-            std::future::pending().await
-        };
-        tokio::select! { lost = renewing => lost, lost = telling => lost }
     }
 }
 

@@ -1,0 +1,63 @@
+//! Holding a running job's claim, and noticing when the job must stop.
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+use super::{Worker, backends::Fault, room::unless_refused};
+use crate::{
+    client::Failure,
+    domain::{
+        jobs::{JobSpec, protocol::RunReport, run::ErrorType},
+        text,
+    },
+};
+
+const BETWEEN_ACTIVITIES: Duration = Duration::from_secs(2);
+
+impl Worker {
+    pub(super) async fn cause_to_stop(&self, job: &JobSpec, claim_lost: impl Future) -> Fault {
+        let asked = job.consultation.as_ref().map(|asked| Duration::from_secs(asked.timeout_seconds));
+        let timeout = self.settings.timeout.min(asked.unwrap_or(Duration::MAX));
+        let too_slow = format!("No answer within {}.", humantime::format_duration(timeout));
+        tokio::select! {
+            biased;
+            () = self.stopping.cancelled() => {
+                Fault::new(ErrorType::Interrupted, "The worker was stopped during this job.")
+            }
+            () = tokio::time::sleep(timeout) => Fault::new(ErrorType::Timeout, too_slow),
+            _ = claim_lost => Fault::new(ErrorType::Interrupted, "The job was ended, because its claim was lost."),
+        }
+    }
+
+    /// Renews the lease and passes the activity on. Returns when the claim is lost.
+    pub(super) async fn hold_claim(
+        &self,
+        job: &JobSpec,
+        renewal: &RunReport,
+        mut activity: watch::Receiver<String>,
+    ) -> Result<(), Failure> {
+        let third = (job.lease / 3).max(Duration::from_millis(100));
+        // Once the lease has run out, another worker may be doing a role's task.
+        let patience = if job.role.is_some() { third * 3 / 2 } else { Duration::MAX };
+        let renewing = async {
+            loop {
+                // News may mean that the claim is lost, or that the lease ran out while this machine slept.
+                let _ = tokio::time::timeout(third, self.agenda.news_of(&job.task_id)).await;
+                let Ok(renewed) = tokio::time::timeout(patience, self.room.report(renewal)).await else {
+                    return Ok(());
+                };
+                renewed?;
+            }
+        };
+        let telling = async {
+            while activity.changed().await.is_ok() {
+                let line = self.mask(&activity.borrow_and_update());
+                unless_refused(self.room.report_activity(&job.task_id, text::head(&line, text::TITLE)).await)?;
+                tokio::time::sleep(BETWEEN_ACTIVITIES).await;
+            }
+            std::future::pending().await
+        };
+        tokio::select! { lost = renewing => lost, lost = telling => lost }
+    }
+}
