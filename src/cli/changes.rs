@@ -16,7 +16,10 @@ use crate::{
     domain::{
         error::Code,
         id::FileId,
-        jobs::{changes::Totals, revision::Source},
+        jobs::{
+            changes::Totals,
+            revision::{Revision, Source},
+        },
         spelling::short,
         tasks::{Status, Task},
         text,
@@ -195,13 +198,17 @@ impl Session {
         let repository = self.repository_for(changes, &folder).await?.staged_in(scratch.path())?;
         let read_patch = |id| self.read_patch(id);
         let mut integrator = Integrator::new(&repository, work, &read_patch).await?;
+        let inputs = work.own()?.filter(|own| !own.resolves_conflicts()).map_or(&[][..], Revision::parents);
+        let inputs = inputs.iter().map(|parent| short(&parent.task)).collect::<Vec<_>>().join(", ");
         let (changed, untracked) = match git::apply(&repository, &mut integrator, work).await {
             Ok(Applied::Done { changes, untracked }) => (changes, untracked),
-            Ok(Applied::Conflicts(paths)) => bail!(
-                "the change does not fit this tree, so nothing was changed:\n{paths}\nIf those are your own edits, commit \
-                 or stash them. {}",
-                how_to_settle(task)
-            ),
+            Ok(Applied::Conflicts(paths)) => {
+                let mut advice = format!("If those are your own edits, commit or stash them. {}", how_to_settle(task));
+                if !inputs.is_empty() {
+                    advice = format!("It was built on {inputs}. Apply that first, if you have not.\n{advice}");
+                }
+                bail!("the change does not fit this tree, so nothing was changed:\n{paths}\n{advice}")
+            }
             Err(cause) => return Err(cause.context("it was not applied")),
         };
 
@@ -216,11 +223,12 @@ impl Session {
         })?;
         if !untracked.is_empty() {
             let paths = text::reveal(&text::bullets(&untracked));
-            output::warn(&format!("note: git now ignores these and no longer tracks them. Your copies stay:\n{paths}"));
+            output::warn(&format!(
+                "note: git no longer tracks these. Since it ignores them, your copies stay:\n{paths}"
+            ));
         }
-        if let Some(own) = work.own()?.filter(|own| !own.resolves_conflicts() && !own.parents().is_empty()) {
-            let inputs: Vec<&str> = own.parents().iter().map(|parent| short(&parent.task)).collect();
-            output::warn(&format!("note: this is the task's own change. It was built on {}.", inputs.join(", ")));
+        if !inputs.is_empty() {
+            output::warn(&format!("note: this is the task's own change. It was built on {inputs}."));
         }
         Ok(())
     }

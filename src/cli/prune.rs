@@ -47,6 +47,8 @@ enum Holding {
     Unwanted,
     Unlanded,
     Unfinished,
+    /// There is no branch to compare it with.
+    Unknown,
     /// Commits that are no task's result in this room, such as the owner's own.
     Other,
 }
@@ -58,6 +60,7 @@ impl Holding {
             Self::Unwanted => "its task was dropped, and `diff` still shows the change",
             Self::Unlanded => "its work is not on your branch",
             Self::Unfinished => "its task is not finished",
+            Self::Unknown => "its project's branch is missing, or you are on no branch",
             Self::Other => "it holds commits of which the room has no copy",
         }
     }
@@ -164,7 +167,9 @@ impl Session {
         }
         let scratch = tempfile::tempdir()?;
         let repository = repository.staged_in(scratch.path())?;
-        let branch = repository.starting_point(self.branch_of(task).await?.as_deref()).await?;
+        let name = self.branch_of(task).await?.or(repository.current_branch().await?);
+        let Some(name) = name else { return Ok(Holding::Unknown) };
+        let Some(branch) = repository.branch_tip(&name).await? else { return Ok(Holding::Unknown) };
         if repository.merge_base(&branch, tip).await?.as_ref() == Some(tip) {
             return Ok(Holding::Landed);
         }

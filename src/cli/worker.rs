@@ -296,10 +296,10 @@ fn save(home: &Path, out: Output, name: &str, options: &Options) -> Result<()> {
     let earlier = earlier.map(|serves| serves.clone().checked(home).unwrap_or(serves).to_string());
     let file = saved::write(home, name, options)?.display().to_string();
     if let Some(earlier) = earlier.filter(|earlier| *earlier != place) {
-        output::warn(&format!(
-            "note: {name} now works in {place}, and no longer in {earlier}. To have it serve several repositories, add \
-             each with `agent-bridge project add`, and save it with `--project all`."
-        ));
+        output::warn(&format!("note: {name} now works in {place}, and no longer in {earlier}."));
+        if options.project.is_none() {
+            output::warn("To serve both, add each with `agent-bridge project add`, and save it with `--project all`.");
+        }
     }
     let report = json!({ "name": name, "saved": true, "file": file });
     out.show(&report, |_| format!("Saved in {file}. `serve` runs it in {place}."))

@@ -22,6 +22,7 @@ use crate::{
         jobs::{
             JobSpec,
             brief::{Content, LONGEST_DIFF},
+            changes::ObjectId,
             revision::Revision,
             run::ErrorType,
         },
@@ -58,6 +59,23 @@ impl Workspace {
             (Some(checkout), Ok(inside)) => inside.iter().fold(checkout.root(), |folder, part| folder.join(part)),
             _ => path.into(),
         }
+    }
+
+    /// Takes the diff of the change under review, and gives its commit.
+    async fn show_change(
+        &mut self,
+        repository: &Repository,
+        integrator: &mut Integrator<'_>,
+        reviewed: &Revision,
+        tip: &ObjectId,
+    ) -> Result<ObjectId> {
+        let (Commits { base, commit }, is_whole) = integrator.under_review(reviewed, tip).await?;
+        self.diff = Some(readable(&Diff::between(repository, &base, &commit).await?.patch().await?));
+        if !is_whole {
+            let why = "the work is on the branch already, so the diff is that of its last commit";
+            self.left_out.push(format!("any earlier commits of the work under review: {why}"));
+        }
+        Ok(commit)
     }
 
     fn hand_out(&mut self, label: String, name: &str, content: &[u8]) -> Result<(), Fault> {
@@ -115,7 +133,7 @@ impl Worker {
         let backend = &self.settings.backend;
         let is_only_read = job.mode == Mode::ReadOnly && backend.enforces_read_only() && job.work.revisions.is_empty();
         if !backend.is_agent() {
-            workspace.diff = self.diff_without_checkout(job, &root.folder).await.map_err(Fault::of_git)?;
+            self.show_change_without_checkout(job, &mut workspace).await.map_err(Fault::of_git)?;
         } else {
             match repository_of(&root.folder).await {
                 Ok(owner) => {
@@ -190,24 +208,23 @@ impl Worker {
             workspace.conflicts = conflicts;
             return Ok(start);
         };
-        let (start, Commits { base, commit }) = Start::of_review(tip, reviewed, &mut integrator).await?;
-        workspace.diff = Some(readable(&Diff::between(repository, &base, &commit).await?.patch().await?));
-        Ok(start)
+        let commit = workspace.show_change(repository, &mut integrator, reviewed, &tip).await?;
+        Ok(Start::of_review(tip, commit))
     }
 
-    /// The change under review, from the room's patch or else from the root's repository.
-    async fn diff_without_checkout(&self, job: &JobSpec, root: &Path) -> Result<Option<String>> {
-        let Some(reviewed) = under_review(job)?.filter(|reviewed| !reviewed.is_empty) else { return Ok(None) };
+    /// Takes the change under review from the room's patch or else from the root's repository.
+    async fn show_change_without_checkout(&self, job: &JobSpec, workspace: &mut Workspace) -> Result<()> {
+        let Some(reviewed) = under_review(job)?.filter(|reviewed| !reviewed.is_empty) else { return Ok(()) };
         if let Some(file) = &reviewed.patch {
-            return Ok(Some(readable(&self.room.download(file).await?.context("the patch was redacted")?)));
+            workspace.diff = Some(readable(&self.room.download(file).await?.context("the patch was redacted")?));
+            return Ok(());
         }
         let scratch = self.temporary_folder()?;
-        let repository = repository_of(root).await?.staged_in(scratch.path())?;
+        let repository = repository_of(&workspace.root).await?.staged_in(scratch.path())?;
         let tip = repository.starting_point(job.project.as_ref().map(|project| &*project.branch)).await?;
         let read_patch = |file| async move { Ok(self.room.download(&file).await?) }.boxed_local();
         let mut integrator = Integrator::new(&repository, &job.work, &read_patch).await?;
-        let Commits { base, commit } = integrator.commits(reviewed, &tip).await?;
-        Ok(Some(readable(&Diff::between(&repository, &base, &commit).await?.patch().await?)))
+        workspace.show_change(&repository, &mut integrator, reviewed, &tip).await.map(drop)
     }
 
     async fn hand_out_files(&self, job: &JobSpec, workspace: &mut Workspace) -> Result<(), Fault> {

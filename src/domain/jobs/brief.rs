@@ -278,7 +278,7 @@ impl JobSpec {
                 ),
                 0 => "None of its changes are in this folder, so any files are still to be written.".into(),
                 count => format!(
-                    "It changed {count} paths, which are in this folder:\n{}\n\nDo not start over.",
+                    "Its changes are in this folder, in these paths ({count} in all):\n{}\n\nDo not start over.",
                     prompt::list(at.changed.iter().take(MOST_CHANGES_TOLD))
                 ),
             };

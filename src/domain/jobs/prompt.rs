@@ -12,10 +12,10 @@ pub const FOR_A_REVIEW: &str = "Review another agent's work. Check it yourself: 
 pub const FOR_A_MENTION: &str = "Take part in a discussion. Write only your comment: short, with the point first.";
 pub const FOR_REWORK: &str =
     "Your last answer was sent back, or your question answered. Go on as the notes say, and answer in full.";
-pub const FOR_CONFLICTS: &str = "The work that this task builds on did not merge cleanly. Resolve each conflict first, \
-    keeping what both sides meant, and remove every marker: with one left, the job fails. Between `=======` and \
-    `>>>>>>>` stands the named task's version. A binary or deleted file has no markers, and `git show COMMIT:PATH` \
-    gives that task's version of it.";
+pub const FOR_CONFLICTS: &str = "The branch as it is now, the work that this task builds on and any earlier work of \
+    its own did not merge cleanly. Resolve each conflict first, keeping what both sides meant, and remove every marker: \
+    with one left, the job fails. Between `=======` and `>>>>>>>` stands the named task's version. A binary, encrypted or \
+    deleted file has no markers, and holds only one side. `git cat-file --filters COMMIT:PATH` gives that task's version.";
 pub const VERDICT_REQUIRED: &str = "Then, as the very last line, write `VERDICT: pass` or `VERDICT: fail`. If only the \
     owner can settle something, write `QUESTION: ` and your question there instead.";
 pub const CLOSING_LINE_ALLOWED: &str = "You may add one very last line. If you were to check something, write \

@@ -12,8 +12,8 @@ use crate::{
 };
 
 const NO_MODE: &str = "000000";
-/// The opening and closing markers of our own merges, which name a commit in full.
-const MARKER: &str = "^(<{7,}|>{7,}) [0-9a-f]{40}";
+/// The opening and closing markers of our own merges, which name a commit in full. A job may have mangled the name.
+const MARKER: &str = "^(<{7,}|>{7,}) [0-9A-Za-z]{30}";
 
 /// What a path has become. A rename counts as a deletion and an addition.
 #[derive(Clone)]

@@ -74,11 +74,13 @@ pub struct MissingCommit {
 type ReadPatch<'a> = &'a dyn Fn(FileId) -> LocalBoxFuture<'a, Result<Option<Vec<u8>>>>;
 
 pub struct Integrator<'a> {
-    repository: &'a Repository,
-    work: &'a Work,
+    pub(super) repository: &'a Repository,
+    pub(super) work: &'a Work,
     read_patch: ReadPatch<'a>,
     /// The revisions' own commits, as far as this repository has them.
-    present: BTreeSet<ObjectId>,
+    pub(super) present: BTreeSet<ObjectId>,
+    /// The searches so far for where a revision landed, by the tip that was searched.
+    pub(super) landings: BTreeMap<(ObjectId, RevisionId), Option<ObjectId>>,
     rebuilt: BTreeMap<RevisionId, Commits>,
     has_fetched: bool,
 }
@@ -87,7 +89,15 @@ impl<'a> Integrator<'a> {
     pub async fn new(repository: &'a Repository, work: &'a Work, read_patch: ReadPatch<'a>) -> Result<Self> {
         let commits = work.revisions.iter().filter_map(|revision| revision.id.commit.as_ref());
         let present = if work.revisions.is_empty() { BTreeSet::new() } else { repository.present(commits).await? };
-        Ok(Self { repository, work, read_patch, present, rebuilt: BTreeMap::new(), has_fetched: false })
+        Ok(Self {
+            repository,
+            work,
+            read_patch,
+            present,
+            landings: BTreeMap::new(),
+            rebuilt: BTreeMap::new(),
+            has_fetched: false,
+        })
     }
 
     /// `onto` with these revisions, and with all that they were built on.
@@ -96,6 +106,10 @@ impl<'a> Integrator<'a> {
         let mut tips = tips.iter().map(|tip| self.work.get(tip)).collect::<Result<Vec<_>, _>>()?;
         tips.sort_by_cached_key(|tip| Reverse((matches!(tip.source, Source::Named(_)), self.work.resolutions_in(tip))));
         let mut merge = Merge::at(onto);
+        if !tips.is_empty() {
+            let wanted = tips.iter().flat_map(|tip| self.work.ancestors(tip).into_iter().chain([tip.id.clone()]));
+            merge.included.extend(Box::pin(self.landed_in(onto, &wanted.collect())).await?.into_keys());
+        }
         for tip in tips {
             merge = Box::pin(self.add(merge, tip)).await?;
         }
@@ -117,41 +131,35 @@ impl<'a> Integrator<'a> {
         }
     }
 
+    /// Merges a revision together with those of its ancestors that `merge` lacks.
     async fn add(&mut self, mut merge: Merge, revision: &Revision) -> Result<Merge> {
-        merge.included.extend(self.landed_in(&merge.commit).await?);
+        // A commit that an agent has named may hold the commits of other revisions.
+        merge.included.extend(self.merged_into(&merge.commit).await?.into_keys());
         if merge.included.contains(&revision.id) {
             return Ok(merge);
         }
-        let conflicts = merge.conflicts.len();
-        let at_once = self.add_at_once(merge.clone(), revision).await?;
-        let has_all_parents = revision.parents().iter().all(|parent| merge.included.contains(parent));
-        if at_once.conflicts.len() == conflicts || has_all_parents || revision.resolves_conflicts() {
-            return Ok(at_once);
-        }
-        // The owner may have applied an earlier step, which leaves no trace in history. Then one step at a time fits.
-        for parent in revision.parents() {
-            merge = Box::pin(self.add(merge, self.work.get(parent)?)).await?;
-            if merge.conflicts.len() > conflicts {
-                return Ok(at_once);
-            }
-        }
-        let stepwise = self.add_at_once(merge, revision).await?;
-        Ok(if stepwise.conflicts.len() == conflicts { stepwise } else { at_once })
+        let Commits { base, commit } = self.rest_of(revision, &merge.included, &merge.commit).await?;
+        let mut merge = self.merge(merge, &revision.id, &base, &commit).await?;
+        merge.included.extend(self.work.ancestors(revision));
+        Ok(merge)
     }
 
-    /// Merges a revision together with those of its ancestors that `merge` lacks.
-    async fn add_at_once(&mut self, merge: Merge, revision: &Revision) -> Result<Merge> {
-        let Commits { mut base, commit } = self.commits(revision, &merge.commit).await?;
+    /// The change that a revision and its ancestors make to `current`, which has the revisions `included`.
+    pub(super) async fn rest_of(
+        &mut self,
+        revision: &Revision,
+        included: &BTreeSet<RevisionId>,
+        current: &ObjectId,
+    ) -> Result<Commits> {
+        let mut commits = self.commits(revision, current).await?;
         let ancestors = self.work.ancestors(revision);
         if let Source::Job { origin, .. } = &revision.source
-            && !ancestors.is_subset(&merge.included)
+            && !ancestors.is_subset(included)
         {
-            let shared = self.work.tips_among(ancestors.intersection(&merge.included));
-            base = self.integrate(origin, &shared).await?.commit;
+            let shared = self.work.tips_among(ancestors.intersection(included));
+            commits.base = self.integrate(origin, &shared).await?.commit;
         }
-        let mut merge = self.merge(merge, &revision.id, &base, &commit).await?;
-        merge.included.extend(ancestors);
-        Ok(merge)
+        Ok(commits)
     }
 
     /// Brings in the change from `base` to `commit`.
@@ -172,16 +180,6 @@ impl<'a> Integrator<'a> {
             is_deletion,
         }));
         Ok(merge)
-    }
-
-    /// The revisions whose commits are in the history of `commit`, as after the owner has merged a job's branch.
-    async fn landed_in(&self, commit: &ObjectId) -> Result<Vec<RevisionId>> {
-        let asked: String = self.present.iter().map(|present| format!("{present}\n")).collect();
-        let listing = self.repository.git().args(["rev-list", "--stdin"]).input(format!("{asked}^{commit}\n"));
-        let elsewhere = BTreeSet::from_iter(listing.lines().await?);
-        let has_landed = |commit: &ObjectId| self.present.contains(commit) && !elsewhere.contains(&**commit);
-        let landed = self.work.revisions.iter().filter(|revision| revision.id.commit.as_ref().is_some_and(has_landed));
-        Ok(landed.map(|revision| revision.id.clone()).collect())
     }
 
     /// Finds a revision here, or rebuilds it. `current` stands in for a base that was not recorded.
@@ -213,6 +211,20 @@ impl<'a> Integrator<'a> {
                 self.fit(revision, current).await
             }
         }
+    }
+
+    /// The two commits of a change that is to be reviewed, and whether they span all of it.
+    pub async fn under_review(&mut self, revision: &Revision, tip: &ObjectId) -> Result<(Commits, bool)> {
+        let Commits { base, commit } = self.commits(revision, tip).await?;
+        if base != commit || !matches!(revision.source, Source::Named(_)) {
+            return Ok((Commits { base, commit }, true));
+        }
+        // The agent has committed on the branch itself, so nothing tells where its work began.
+        let base = match self.repository.commit(&format!("{commit}^")).await? {
+            Some(parent) => parent,
+            None => self.repository.empty_commit().await?,
+        };
+        Ok((Commits { base, commit }, false))
     }
 
     /// Makes another clone's commit again, from its origin, its parents and its patch.

@@ -11,6 +11,7 @@ mod diff;
 mod filters;
 mod index;
 mod integrate;
+mod landed;
 mod replace;
 mod repository;
 mod worktree;

@@ -159,7 +159,10 @@ impl Repository {
     /// Where new work starts: the branch, or without one `HEAD`.
     pub async fn starting_point(&self, branch: Option<&str>) -> Result<ObjectId> {
         let Some(branch) = branch else { return self.head().await };
-        self.branch_tip(branch).await?.with_context(|| format!("{} has no branch {branch}", self.top.display()))
+        self.branch_tip(branch).await?.with_context(|| {
+            let top = self.top.display();
+            format!("{top} has no branch {branch}. If it was renamed, run `agent-bridge project set NAME --branch NEW`")
+        })
     }
 
     /// `None` if `HEAD` is detached.

@@ -8,6 +8,7 @@ mod branch;
 mod commit;
 mod create;
 mod inspect;
+mod side_work;
 mod start;
 mod submodules;
 

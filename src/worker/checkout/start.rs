@@ -16,7 +16,7 @@ use crate::{
         tasks::{Mode, TaskKind},
         text,
     },
-    system::git::{Commits, Integrator, Merge, PatchConflict, Repository, Worktree},
+    system::git::{self, Commits, Integrator, Merge, PatchConflict, Repository, Worktree},
 };
 
 /// Part of the stored format.
@@ -31,8 +31,8 @@ pub struct Start {
     /// The files that the model finds: `base`, with the task's own work or the owner's uncommitted files.
     pub commit: ObjectId,
     pub resolves_conflicts: bool,
-    /// `commit` has conflicts, so the result must be searched for markers.
-    pub has_markers: bool,
+    /// The paths that are in conflict in `commit`.
+    pub conflicts: Vec<String>,
     /// Another clone can make `base` from `origin` and `parents`.
     pub is_replayable: bool,
     /// The commit of the task's work so far, which its branch may be moved away from.
@@ -53,7 +53,7 @@ impl Start {
             base: commit.clone(),
             commit,
             resolves_conflicts: false,
-            has_markers: false,
+            conflicts: Vec::new(),
             is_replayable: true,
             previous: None,
             repository: None,
@@ -61,14 +61,9 @@ impl Start {
         }
     }
 
-    /// A review gets exactly the commit under review. It also gives the two commits of the change.
-    pub async fn of_review(
-        tip: ObjectId,
-        reviewed: &Revision,
-        integrator: &mut Integrator<'_>,
-    ) -> Result<(Self, Commits)> {
-        let commits = integrator.commits(reviewed, &tip).await?;
-        Ok((Self { base: commits.commit.clone(), commit: commits.commit.clone(), ..Self::at(tip) }, commits))
+    /// A review gets exactly the commit under review.
+    pub fn of_review(tip: ObjectId, commit: ObjectId) -> Self {
+        Self { base: commit.clone(), commit, ..Self::at(tip) }
     }
 
     /// Whether the job is about the owner's files as they are. A project's job is so only while its branch is theirs.
@@ -109,10 +104,11 @@ impl Start {
         start.commit = merge.commit.clone();
 
         let mut conflicts = merge.list_conflicts();
+        start.conflicts = merge.conflicts.iter().map(|conflict| git::show(&conflict.path)).collect();
         if merge.conflicts.is_empty() && start.previous.is_some() {
-            conflicts = text::bullets(repository.marked_conflicts(&start.origin, &start.commit).await?);
+            start.conflicts = repository.marked_conflicts(&start.origin, &start.commit).await?;
+            conflicts = text::bullets(&start.conflicts);
         }
-        start.has_markers = !conflicts.is_empty();
         Ok((start, conflicts))
     }
 

@@ -116,6 +116,14 @@ async fn work_passes_through_a_chats_task_and_takes_the_commit_that_a_chat_names
     assert_says(&site.read("judge.prompt"), "+pushed");
     assert_eq!(site.run("cat code pushed", &[&named]).await["result"], "code\npushed\nDone");
     site.sh("test -z \"$(git branch --remotes)\"").await;
+
+    let local = site.order_with("content", "true", json!({"review_by": "judge"})).await;
+    chat.claim(&local).await;
+    site.sh("echo local >local; git add .; git commit -qm Local; git rev-parse HEAD >../id").await;
+    chat.call("report_result", json!({"task_id": local, "result": "Done", "commit": site.read("id").trim()})).await;
+    site.until_status(&local, "completed").await;
+    assert_says(&site.read("judge.prompt"), "+local");
+    assert_says(&site.read("judge.prompt"), "the diff is that of its last commit");
 }
 
 #[tokio::test]
@@ -152,4 +160,34 @@ async fn a_long_diff_is_a_file_inside_the_reviewers_folder_and_an_api_gets_it_to
     let task = site.order_with("author", "echo short >file", json!({"review_by": "helper"})).await;
     site.until_status(&task, "completed").await;
     assert_says(&mock.prompt(), "+short");
+}
+
+#[tokio::test]
+async fn the_owners_edits_to_work_that_they_applied_stand() {
+    let site = Site::new().await;
+    let _worker = site.obedient("");
+    let first = site.run("echo v1 >new; echo stub >stub; echo old >old", &[]).await.id();
+    let undoing = site.run("rm old", &[&first]).await.id();
+    let adding = site.run("echo v1b >>new", &[&first]).await.id();
+    assert_says(&site.apply(&adding, "root").await.failure(1), &format!("built on {}. Apply that first", &first[..8]));
+
+    // The second task would change nothing in these commits, and has not landed for that.
+    site.sh("touch old; git add .; git commit -qm Before; git rm -q old; git commit -qm Gone").await;
+    site.apply(&first, "root").await.success();
+    site.sh("git add new; git commit -qm Part; git add .; git commit -qm Rest").await;
+    site.sh("git rm -q stub; echo v2 >new; git commit -qam Tweak").await;
+    assert_eq!(site.run("cat new; ls", &[&undoing]).await["result"], "v2\nnew\nnotes.txt\nsrc\nDone");
+    assert_eq!(site.owners("prune").await.json()["branches"].each("name"), [format!("bridge/{}", &first[..8])]);
+}
+
+#[tokio::test]
+async fn a_conflict_that_a_job_only_seems_to_settle_is_named() {
+    let site = Site::new().await;
+    let _worker = site.obedient("");
+    let plan = site.plan(&[("a", "printf '\\0a' >image", &[]), ("b", "printf '\\0b' >image", &[])]).await.id();
+    assert_says(site.run("true", &[&plan]).await["run"].text("patch_note"), "one side's version: image.");
+    assert_eq!(site.run("printf '\\0ab' >image", &[&plan]).await["run"]["patch_note"], Value::Null);
+
+    let plan = site.plan(&[("a", "echo a >notes.txt", &[]), ("b", "echo b >notes.txt", &[])]).await.id();
+    assert_fails(&site.run("tr a-f A-F <notes.txt >new; mv new notes.txt", &[&plan]).await, "inputs_conflict");
 }

@@ -171,7 +171,7 @@ async fn saving_a_worker_over_one_with_another_root_says_so() {
         async |place: &str| site.room.run(&format!("worker helper {place} --save --backend command -- true")).await;
     assert_eq!(save("--root root").await.stderr, "");
     assert_eq!(save("--root root/.").await.stderr, "");
-    assert_says(&save("--root blog").await.stderr, "root. To have it serve several");
+    assert_says(&save("--root blog").await.stderr, "root.\nTo serve both");
     assert_says(&save("--project shop").await.failure(1), "no folder for the project shop");
     assert_says(&save("--project all").await.stderr, "now works in all projects");
 }

@@ -38,3 +38,16 @@ async fn prune_removes_landed_and_dropped_work_and_stray_checkouts() {
     assert!(!site.has_checkouts());
     assert_says(&site.owners(&format!("diff {}", dropped.id())).await.success(), "diff --git a/a b/a");
 }
+
+#[tokio::test]
+async fn prune_keeps_what_it_has_no_branch_to_compare_with() {
+    let site = Site::new().await;
+    let _worker = site.obedient("");
+    let loose = site.run("touch a", &[]).await;
+    site.room.cli("project add shop --root root").await;
+    site.run("touch b", &[]).await;
+    site.sh(&format!("git switch -q --detach {}; git branch -m main trunk", loose["run"].text("branch"))).await;
+    let pruned = site.owners("prune").await.json();
+    assert_eq!((pruned["branches"].items().len(), pruned["kept"].items().len()), (0, 2), "{pruned}");
+    assert_says(site.run("true", &[]).await.text("failure"), "project set NAME --branch");
+}
