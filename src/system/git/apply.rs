@@ -1,14 +1,19 @@
 //! Merging work into the owner's files as they are, without a commit.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 
 use super::{
-    Diff, GitPath, Integrator, Repository, TreeChange, Worktree,
+    Diff, GitPath, Integrator, Merge, Repository, TreeChange, Worktree,
     replace::{self, Replacement},
     show,
 };
 use crate::domain::{
-    jobs::{changes::Change, revision::Work},
+    jobs::{
+        changes::{Change, ObjectId},
+        revision::Work,
+    },
     text,
 };
 
@@ -27,16 +32,18 @@ pub enum Applied {
 pub async fn apply(repository: &Repository, integrator: &mut Integrator<'_>, work: &Work) -> Result<Applied> {
     let _lock = replace::lock_and_recover(repository)?;
     let worktree = Worktree::of_owner(repository).await?;
-    let snapshot = worktree.snapshot(|_| true).await?.commit;
-    let onto = integrator.without_replaced_work(snapshot.clone()).await?;
-    let inputs = integrator.integrate(&onto, &work.tips).await?;
-    let mut merge = integrator.with_own(&onto, inputs).await?;
-
+    let mut snapshot = worktree.snapshot(|_| true).await?.commit;
+    let (mut merge, mut untracked) = merge_into(&snapshot, repository, integrator, work).await?;
+    // The owner's edits to a file that stays their own must not follow it, if the work has renamed it.
+    let head = repository.head().await?;
+    let mut private = repository.changes_between(&snapshot, &head).await?;
+    private.retain(|edit| untracked.contains(&edit.path));
+    if !private.is_empty() {
+        worktree.index.update(private).await?;
+        snapshot = repository.commit_change(&head, &worktree.tree().await?, "Uncommitted files").await?;
+        (merge, untracked) = merge_into(&snapshot, repository, integrator, work).await?;
+    }
     let changes = repository.changes_between(&snapshot, &merge.commit).await?;
-    let deleted = changes.iter().filter(|change| change.is_deletion()).map(|change| &change.path);
-    let edited_and_deleted = merge.conflicts.iter().filter(|each| each.is_deletion).map(|each| &each.path);
-    let untracked = repository.ignored_in(&merge.commit, deleted.chain(edited_and_deleted).cloned().collect()).await?;
-    merge.conflicts.retain(|conflict| !untracked.contains(&conflict.path));
     if !merge.conflicts.is_empty() {
         return Ok(Applied::Conflicts(merge.list_conflicts()));
     }
@@ -47,8 +54,8 @@ pub async fn apply(repository: &Repository, integrator: &mut Integrator<'_>, wor
     // The snapshot lacks ignored and very large files, and one of those may be in the way.
     let paths: Vec<&GitPath> = changes.iter().map(|change| &change.path).collect();
     let on_disk = paths.iter().copied().filter(|path| repository.has_file(path) && !untracked.contains(*path));
-    if let Some(unreadable) = worktree.stage(on_disk).await?.first() {
-        bail!("{unreadable} cannot be read");
+    if let Some(file) = worktree.stage(on_disk).await?.first() {
+        bail!("{}: {}", file.path, file.why);
     }
     let present = worktree.tree().await?;
     let merged = repository.merge_trees(&snapshot, &present, &merge.commit).await?;
@@ -71,4 +78,23 @@ pub async fn apply(repository: &Repository, integrator: &mut Integrator<'_>, wor
         untracking.records(&untracked).run().await?;
     }
     Ok(Applied::Done { changes: diff.changes, untracked: untracked.iter().map(|path| show(path)).collect() })
+}
+
+/// Also gives the files that the work stops tracking and ignores. Those are in no conflict.
+async fn merge_into(
+    snapshot: &ObjectId,
+    repository: &Repository,
+    integrator: &mut Integrator<'_>,
+    work: &Work,
+) -> Result<(Merge, BTreeSet<GitPath>)> {
+    let onto = integrator.without_replaced_work(snapshot.clone()).await?;
+    let inputs = integrator.integrate(&onto, &work.tips).await?;
+    let mut merge = integrator.with_own(&onto, inputs).await?;
+
+    let changes = repository.changes_between(snapshot, &merge.commit).await?;
+    let deleted = changes.iter().filter(|change| change.is_deletion()).map(|change| &change.path);
+    let edited_and_deleted = merge.conflicts.iter().filter(|each| each.is_deletion).map(|each| &each.path);
+    let untracked = repository.ignored_in(&merge.commit, deleted.chain(edited_and_deleted).cloned().collect()).await?;
+    merge.conflicts.retain(|conflict| !untracked.contains(&conflict.path));
+    Ok((merge, untracked))
 }

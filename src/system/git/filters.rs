@@ -24,6 +24,13 @@ struct Programs {
     smudges: bool,
 }
 
+/// Paths with their filters.
+pub(super) struct Choice {
+    pub chosen: BTreeMap<GitPath, String>,
+    /// A job may not start a program that the owner's branch does not.
+    pub refused: BTreeMap<GitPath, String>,
+}
+
 impl Filters {
     pub async fn of(owner: &Repository) -> Result<Self> {
         let mut programs = BTreeMap::<_, Programs>::new();
@@ -61,23 +68,52 @@ impl Filters {
         self.required(|programs| programs.smudges)
     }
 
-    /// The filter of each path that has one, by the attributes in the commit `rules`, or else in the owner's files.
-    pub async fn chosen(&self, paths: &[&GitPath], rules: Option<&ObjectId>) -> Result<BTreeMap<GitPath, String>> {
+    /// The filter that attributes name for each path: those of `tree`, or else those in the folder of `files`.
+    pub async fn named(
+        &self,
+        paths: &[&GitPath],
+        files: &Repository,
+        tree: Option<&ObjectId>,
+    ) -> Result<BTreeMap<GitPath, String>> {
         if self.are_absent() || paths.is_empty() {
             return Ok(BTreeMap::new());
         }
-        let index = match rules {
-            Some(rules) => Some(Index::of(&self.owner, rules).await?),
+        let index = match tree {
+            Some(tree) => Some(Index::of(files, tree).await?),
             None => None,
         };
         let asking = match &index {
             Some(index) => index.git().args(["check-attr", "--cached"]),
-            None => self.owner.git().arg("check-attr"),
+            None => files.git().arg("check-attr"),
         };
         let answer = asking.args(["-z", "--stdin", "filter"]).records(paths).run().await?;
         let fields: Vec<&[u8]> = answer.split(|byte| *byte == 0).collect();
         let named = fields.as_chunks().0.iter().map(|[path, _, filter]| (path.to_vec(), show(filter)));
         Ok(named.filter(|(_, filter)| self.programs.contains_key(filter)).collect())
+    }
+
+    /// The owner's attributes come first: those of the commit `rules`, or else of their files. A path to which they give
+    /// no filter gets the one in `proposed`, as when its folder has moved. With `rules`, that commit must use it.
+    pub async fn choose(
+        &self,
+        paths: &[&GitPath],
+        rules: Option<&ObjectId>,
+        mut proposed: BTreeMap<GitPath, String>,
+    ) -> Result<Choice> {
+        let mut chosen = self.named(paths, &self.owner, rules).await?;
+        proposed.retain(|path, _| !chosen.contains_key(path));
+        let mut refused = BTreeMap::new();
+        if let Some(rules) = rules
+            && !proposed.is_empty()
+        {
+            let search = ["grep", "-h", "-v", "-e", "^#", rules, "--", ":(glob)**/.gitattributes"];
+            let attributes = show(&self.owner.git().args(search).attempt().await?.stdout);
+            let is_used =
+                |filter: &str| attributes.split_whitespace().any(|word| word.strip_prefix("filter=") == Some(filter));
+            refused.extend(proposed.extract_if(.., |_, filter| !is_used(filter)));
+        }
+        chosen.extend(proposed);
+        Ok(Choice { chosen, refused })
     }
 
     /// Stores a file as its filter has it stored.

@@ -4,7 +4,12 @@ use std::{collections::BTreeSet, fs, io, path::Path};
 
 use anyhow::{Result, ensure};
 
-use super::{Git, GitPath, Index, Repository, TreeChange, command::complaint, filters::Filters, records, show};
+use super::{
+    Git, GitPath, Index, Repository, TreeChange,
+    command::complaint,
+    filters::{Choice, Filters},
+    records, show,
+};
 use crate::{domain::jobs::changes::ObjectId, system::platform};
 
 /// Of the owner's uncommitted files. No patch could hold more.
@@ -25,6 +30,12 @@ pub struct Snapshot {
     pub commit: ObjectId,
     /// The files that are too large or unreadable. The commit has them as they were last staged, or not at all.
     pub skipped: Vec<String>,
+}
+
+/// A file that could not be put into the index.
+pub struct Unstaged {
+    pub path: String,
+    pub why: String,
 }
 
 impl Worktree {
@@ -57,7 +68,7 @@ impl Worktree {
         }
         // The filtered files are written again, because a filter's program may be one of the other files.
         let paths = self.git().args(["ls-files", "-z", ":(exclude,attr:!filter)"]).paths().await?;
-        let filtered = self.filters.chosen(&paths.iter().collect::<Vec<_>>(), Some(commit)).await?;
+        let filtered = self.filters.named(&paths.iter().collect::<Vec<_>>(), &self.files, Some(commit)).await?;
         if filtered.is_empty() {
             return Ok(());
         }
@@ -75,7 +86,7 @@ impl Worktree {
             return Ok(());
         }
         self.git().args(["read-tree", "--reset", "-u", from, to]).run().await?;
-        let smudged = self.smudge(self.files.changes_between(from, to).await?, self.files.top()).await?;
+        let smudged = self.smudge(self.files.changes_between(from, to).await?, to, self.files.top()).await?;
         // This has git forget their sizes, by which it would take them for modified.
         self.index.update(smudged).await
     }
@@ -86,14 +97,14 @@ impl Worktree {
         let writing = index.git().args(self.filters.switched_off()).args(["checkout-index", "-z"]);
         let paths = changes.iter().filter(|change| !change.is_deletion()).map(|change| &change.path);
         writing.path_after("--prefix=", &folder.join("")).arg("--stdin").records(paths).run().await?;
-        self.smudge(changes.to_vec(), folder).await.map(drop)
+        self.smudge(changes.to_vec(), tree, folder).await.map(drop)
     }
 
-    /// Writes those of the files again that have a filter, and gives them.
-    async fn smudge(&self, mut files: Vec<TreeChange>, folder: &Path) -> Result<Vec<TreeChange>> {
+    /// Writes those of the files again that have a filter in `tree`, and gives them.
+    async fn smudge(&self, mut files: Vec<TreeChange>, tree: &ObjectId, folder: &Path) -> Result<Vec<TreeChange>> {
         files.retain(TreeChange::is_file);
         let paths: Vec<_> = files.iter().map(|change| &change.path).collect();
-        let chosen = self.filters.chosen(&paths, self.rules.as_ref()).await?;
+        let chosen = self.filters_of(&paths, Some(tree)).await?.chosen;
         files.retain(|change| chosen.contains_key(&change.path));
         for TreeChange { path, object, .. } in &files {
             self.filters.smudge(&chosen[path], path, object, &folder.join(platform::path_from(path))).await?;
@@ -115,25 +126,29 @@ impl Worktree {
         Ok((touched, unreadable))
     }
 
-    /// Makes the index agree with the disk on these paths, and names the files that cannot be read.
-    pub async fn stage(&self, paths: impl IntoIterator<Item = &GitPath>) -> Result<Vec<String>> {
-        let mut unreadable = Vec::new();
+    /// Makes the index agree with the disk on these paths, and names the files that it had to leave out.
+    pub async fn stage(&self, paths: impl IntoIterator<Item = &GitPath>) -> Result<Vec<Unstaged>> {
+        let mut unstaged = Vec::new();
         let mut present = Vec::new();
         let mut absent = Vec::new();
         for path in paths {
             match self.readability(path) {
                 Ok(true) => present.push(path),
                 Ok(false) => absent.push(path),
-                Err(_) => unreadable.push(show(path)),
+                Err(_) => unstaged.push(Unstaged { path: show(path), why: "it cannot be read".into() }),
             }
         }
         self.unstage(&absent).await?;
-        let mut filtered = self.filters.chosen(&present, self.rules.as_ref()).await?;
-        filtered.retain(|path, _| !self.files.file(path).is_symlink());
-        present.retain(|path| !filtered.contains_key(*path));
+        let plain: Vec<_> = present.iter().copied().filter(|path| !self.files.file(path).is_symlink()).collect();
+        let Choice { chosen: filtered, refused } = self.filters_of(&plain, None).await?;
+        present.retain(|path| !filtered.contains_key(*path) && !refused.contains_key(*path));
+        unstaged.extend(refused.iter().map(|(path, filter)| Unstaged {
+            path: show(path),
+            why: format!("it has the filter {filter}, which the owner's branch does not use yet"),
+        }));
         self.update(&["--add", "--replace"], &present).await?;
         if filtered.is_empty() {
-            return Ok(unreadable);
+            return Ok(unstaged);
         }
 
         // This has git find each file's mode, without storing its unfiltered content.
@@ -146,12 +161,18 @@ impl Worktree {
             }
         }
         self.index.update(cleaned).await?;
-        Ok(unreadable)
+        Ok(unstaged)
     }
 
-    /// Whether any of the paths has one of the owner's filters.
-    pub async fn filters_any(&self, paths: &[&GitPath]) -> Result<bool> {
-        Ok(!self.filters.chosen(paths, self.rules.as_ref()).await?.is_empty())
+    /// By the owner's attributes, and by those of `tree` or else of this folder.
+    async fn filters_of(&self, paths: &[&GitPath], tree: Option<&ObjectId>) -> Result<Choice> {
+        self.filters.choose(paths, self.rules.as_ref(), self.filters.named(paths, &self.files, tree).await?).await
+    }
+
+    /// Whether any of these paths of `tree` has one of the owner's filters.
+    pub async fn filters_any(&self, paths: &[&GitPath], tree: &ObjectId) -> Result<bool> {
+        let Choice { chosen, refused } = self.filters_of(paths, Some(tree)).await?;
+        Ok(!chosen.is_empty() || !refused.is_empty())
     }
 
     /// Takes these paths out of the index, and leaves their files.
@@ -197,7 +218,7 @@ impl Worktree {
         let is_large =
             |path: &GitPath| fs::symlink_metadata(self.files.file(path)).is_ok_and(|file| file.len() > LARGEST_COPY);
         skipped.extend(touched.extract_if(.., is_large).map(|path| show(&path)));
-        skipped.extend(self.stage(&touched).await?);
+        skipped.extend(self.stage(&touched).await?.into_iter().map(|file| file.path));
         let (head, tree) = (self.files.head().await?, self.tree().await?);
         Ok(Snapshot { commit: self.files.commit_change(&head, &tree, "Uncommitted files").await?, skipped })
     }

@@ -89,13 +89,13 @@ impl Checkout {
         touched.retain(|path| {
             !is_in_submodule(path) && path.split(|byte| *byte == b'/').all(|part| part != HANDOUTS.as_bytes())
         });
-        let unreadable = self.worktree.stage(&touched).await?;
+        let unstaged = self.worktree.stage(&touched).await?;
         Ok(Inspection {
             tree: self.worktree.tree().await?,
             in_git: Vec::new(),
-            unkept: unreadable.iter().map(|path| format!("{path}: it cannot be read")).collect(),
+            unkept: unstaged.iter().map(|file| format!("{}: {}", file.path, file.why)).collect(),
             links: Vec::new(),
-            unverified: [unverified, unreadable].concat(),
+            unverified: unverified.into_iter().chain(unstaged.into_iter().map(|file| file.path)).collect(),
         })
     }
 

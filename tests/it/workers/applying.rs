@@ -64,3 +64,16 @@ async fn after_a_signal_the_tree_is_whole_and_after_a_kill_the_next_apply_makes_
         assert_eq!(site.read("root/many/1000"), "mine\n1\n2\n3\n4\n5\n6\n7\n8\n9\njob\n");
     }
 }
+
+#[tokio::test]
+async fn an_edit_to_a_file_that_stays_the_owners_own_does_not_follow_its_rename() {
+    let site = Site::new().await;
+    site.sh("printf 'host=a\\nport=1\\nword=changeme\\n' >local.cfg; git add .; git commit -qm Settings").await;
+    let _worker = site.obedient("");
+    let task =
+        site.run("cp local.cfg example.cfg; git rm -q --cached local.cfg; echo local.cfg >.gitignore", &[]).await;
+    site.write("root/local.cfg", "host=a\nport=1\nword=mine\n");
+    site.apply(&task.id(), "root").await.success();
+    assert_eq!(site.read("root/example.cfg"), "host=a\nport=1\nword=changeme\n");
+    assert_eq!(site.read("root/local.cfg"), "host=a\nport=1\nword=mine\n");
+}

@@ -41,6 +41,24 @@ async fn a_git_crypt_file_is_plain_for_the_job_and_the_owner_alone() {
 }
 
 #[tokio::test]
+async fn a_filter_follows_a_folder_that_moves_and_one_that_the_branch_lacks_is_refused() {
+    let site = Site::new().await;
+    site.sh("git-crypt init; git lfs install; mkdir keys; echo '*.key filter=git-crypt' >keys/.gitattributes
+        echo hidden >keys/a.key; git add .; git commit -qm Key")
+        .await;
+    let _worker = site.obedient("");
+    let moved = site.run("git mv keys vault; echo more >>vault/a.key", &[]).await.id();
+    assert_eq!(site.run("cat vault/a.key", &[&moved]).await["result"], "hidden\nmore\nDone");
+    site.apply(&moved, "root").await.success();
+    assert_eq!(site.read("root/vault/a.key"), "hidden\nmore\n");
+
+    let large = site.run("git lfs track '*.psd'; echo hidden >a.psd", &[]).await;
+    assert_fails(&large, "change_not_kept");
+    assert_says(large.text("failure"), "a.psd: it has the filter lfs");
+    site.sh("! git cat-file --batch-all-objects --batch | grep -aq hidden").await;
+}
+
+#[tokio::test]
 async fn an_lfs_file_is_a_pointer_on_the_branch() {
     let site = Site::new().await;
     site.sh("git lfs install && git lfs track '*.bin' && echo first >a.bin && git add . && git commit -qm Large").await;
@@ -130,8 +148,12 @@ async fn work_on_a_branch_of_the_jobs_own_is_its_result_or_is_named() {
     let (_, branch) = task["run"].text("patch_note").trim_end_matches('.').rsplit_once(' ').unwrap();
     site.sh(&format!("test $(git show {branch}:work) = work")).await;
 
-    let stashed = site.run("echo more >>notes.txt; git stash -q", &[]).await;
-    assert_says(stashed["run"].text("patch_note"), "refs/stash");
+    let detached = "git switch -q --detach; touch away; git add .; git commit -qm Away; git switch -q -";
+    assert_eq!(site.run(detached, &[]).await["run"]["changed_files"], json!(["away"]));
+
+    let stashed = site.run("echo more >>notes.txt; git stash -q; touch new; git stash -qu", &[]).await;
+    let commands: Vec<_> = stashed["run"].text("patch_note").split('`').skip(1).step_by(2).collect();
+    site.sh(&format!("{} && grep more notes.txt && test -e new", commands.join(" && "))).await;
     assert_eq!(
         site.run("git init -q inner; touch inner/a; rm -rf .git", &[]).await["run"]["changed_files"],
         json!(["inner/a"])

@@ -93,10 +93,11 @@ async fn nothing_that_a_job_wrote_is_run_by_git_or_by_prepare() {
     site.sh(r#"git add .; git commit -qm Ready; git config core.hooksPath hooks; git config filter.x.clean 'touch "$OUT/ran"; cat'
         git config filter.x.smudge 'touch "$OUT/ran"; cat'"#).await;
     let _worker = site.obedient("--prepare 'sh ready.sh'");
-    let plant = r#"mkdir hooks; for f in ready.sh hooks/post-checkout hooks/reference-transaction; do printf '#!/bin/sh\ntouch $OUT/ran' >$f; chmod +x $f; done; echo '* filter=x' >.gitattributes"#;
+    let plant = r#"mkdir hooks; for f in ready.sh hooks/post-checkout hooks/reference-transaction; do printf '#!/bin/sh\ntouch $OUT/ran' >$f; chmod +x $f; done; echo '*.txt filter=x' >.gitattributes"#;
     let first = site.order("helper", plant, &[]).await;
     let second = site.outcome(&site.order("helper", "cp artifact proof", &[&first]).await).await;
     assert_eq!(second["run"]["changes"].each("path"), ["proof"]);
+    assert_fails(&site.run("echo more >>notes.txt", &[&first]).await, "change_not_kept");
     assert!(!site.path("ran").exists());
 }
 
