@@ -17,7 +17,7 @@ use crate::{
         error::Code,
         id::TaskId,
         jobs::{
-            protocol::ReportWorker,
+            protocol::{self, ReportWorker},
             run::{ErrorType, Fitness, Readiness},
         },
         text,
@@ -90,6 +90,11 @@ impl Worker {
                 "{} is not a worker. Add one with `agent-bridge agent add NAME --provider P --worker`",
                 self.settings.name
             ),
+            Err(cause @ Failure::Incompatible(_)) => {
+                let need =
+                    format!("this worker needs a room of its own release, with job protocol {}", protocol::VERSION);
+                Err(anyhow::Error::new(cause).context(need))
+            }
             reported => Ok(reported.map(drop)?),
         }
     }
