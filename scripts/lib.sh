@@ -195,7 +195,7 @@ SETTINGS
 # wait_for_job ID: return once the task is neither queued nor claimed, or after about three minutes.
 wait_for_job() {
     for _ in {1..360}; do
-        bridge show "$1" | jq -e '.status | IN("queued", "claimed")' >/dev/null || break
+        bridge show "$1" | jq -e '.status | IN("queued", "claimed", "in_review")' >/dev/null || break
         sleep 0.5
     done
 }

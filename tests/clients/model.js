@@ -5,6 +5,7 @@
 //   mock:edit    does the same with the agent's own tool for writing files
 //   mock:escape  uses that tool on `../escaped`
 //   mock:relay   as Claude or Gemini, writes `written` and runs out of quota; as Codex, creates `finished`
+//   mock:review  passes a diff that adds the line `needle`, and reads the patch's file if it is told of one
 //   mock:cut     hits the output limit every time
 //   mock:empty   answers with no text
 //   mock:muse    reasons, and never answers
@@ -31,7 +32,8 @@ import { json } from "node:stream/consumers";
  * @property {string} [text]
  * @property {string} [thought]
  * @property {string} [command]
- * @property {string} [file]
+ * @property {string} [file] It writes this one.
+ * @property {string} [reads]
  * @property {boolean} [ticksOff] It updates its to-do list.
  * @property {boolean} [isCut]
  * @property {boolean} [isBroken]
@@ -106,6 +108,12 @@ function decide(dialect, body, url) {
   if (order === "relay" && dialect !== responses) return canAct ? { ...announce, file: "written" } : { status: 429 };
   if (order === "relay" && canAct) return { command: "touch finished" };
   if (order === "relay") return say(`Told what remains: ${/- written/.test(messages[at].text)}`);
+  if (order === "review") {
+    const patch = messages[at].text.match(/\/[^\s`]*changes\.patch/)?.[0];
+    if (patch && canAct) return { ...announce, reads: patch };
+    const diff = patch ? JSON.stringify(ran?.output) : messages[at].text;
+    return say(`I saw: ${diff?.slice(-300)}\n\nVERDICT: ${diff?.includes("+needle") ? "pass" : "fail"}`);
+  }
   if (ran && order !== "loop") return say(`Ran: ${JSON.stringify(ran.output)}`);
   return say(`This is turn ${messages.filter((message) => message.role === "assistant").length + 1}.`);
 }
@@ -181,7 +189,7 @@ const anthropic = {
       text: JSON.stringify(content),
       output: Array.isArray(content) ? content.find((part) => part.type === "tool_result")?.content : undefined,
     })),
-  events({ text, thought, command, file, ticksOff, isCut, isBroken }, body) {
+  events({ text, thought, command, file, reads, ticksOff, isCut, isBroken }, body) {
     const blocks = [];
     if (thought)
       blocks.push([
@@ -195,6 +203,7 @@ const anthropic = {
       ]);
     const [name, input] =
       (file && ["Write", { file_path: file, content: "Written.\n" }]) ||
+      (reads && ["Read", { file_path: reads, offset: 1900 }]) ||
       (command && ["Bash", { command }]) ||
       (ticksOff && ["TaskCreate", { subject: "Report", description: "Done." }]) ||
       [];
@@ -253,11 +262,12 @@ const gemini = {
       text: JSON.stringify(parts),
       output: parts.find((part) => part.functionResponse)?.functionResponse.response,
     })),
-  events({ text, thought, command, file, ticksOff, isCut, isBroken }) {
+  events({ text, thought, command, file, reads, ticksOff, isCut, isBroken }) {
     const parts = [];
     if (thought) parts.push({ thought: true, text: thought });
     if (text) parts.push({ text });
     if (file) parts.push({ functionCall: { name: "write_file", args: { file_path: file, content: "Written.\n" } } });
+    if (reads) parts.push({ functionCall: { name: "read_file", args: { file_path: reads } } });
     if (command) parts.push({ functionCall: { name: "run_shell_command", args: { command } } });
     const todos = [{ description: "Report", status: "completed" }];
     if (ticksOff) parts.push({ functionCall: { name: "write_todos", args: { todos } } });
