@@ -1,4 +1,4 @@
-//! What a worker adds to a job that does nothing, beside git's own work in the same repository.
+//! What a worker adds to a job that does nothing, beside git's own work, and what the room stores of a plan's jobs.
 
 use std::{
     fs,
@@ -16,6 +16,7 @@ use crate::{
 };
 
 const SAMPLES: usize = 7;
+const NOTHING: [&str; 2] = [env!("CARGO_BIN_EXE_agent-bridge"), "--version"];
 
 /// Its milliseconds.
 fn git(repository: &Path, arguments: &[&str]) -> f64 {
@@ -42,10 +43,10 @@ fn repository(files: usize) -> TempDir {
     folder
 }
 
-fn worker(server: &Server<'_>, name: &str, root: &Path, flags: &[&str]) -> tokio::process::Child {
+fn worker(server: &Server<'_>, name: &str, root: &Path, program: &[&str]) -> tokio::process::Child {
     server.room.run(&["agent", "add", name, "--provider", "bench", "--worker"]);
     let mut command = tokio::process::Command::from(server.room.command(&["worker", name, "--backend", "command"]));
-    command.arg("--root").arg(root).args(flags).args(["--", env!("CARGO_BIN_EXE_agent-bridge"), "--version"]);
+    command.arg("--root").arg(root).arg("--").args(program);
     command.env("BRIDGE_URL", server.url()).env("XDG_DATA_HOME", server.room.path("../data"));
     command.stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap()
 }
@@ -65,7 +66,7 @@ pub async fn run() {
     let room = Room::new().await;
     let server = room.serve();
     let small = repository(1);
-    let _steady = worker(&server, "steady", small.path(), &[]);
+    let _steady = worker(&server, "steady", small.path(), &NOTHING);
     for _ in 0..59 {
         job(&server, "steady").await;
     }
@@ -79,24 +80,51 @@ pub async fn run() {
     report("a worker's 60th unapproved job", &format!("{calls} calls"), "under 15", (1..15).contains(&calls));
 
     let large = repository(20_000);
-    let in_place = worker(&server, "in-place", large.path(), &[]);
-    let mut times = [Vec::new(), Vec::new()];
-    for _ in 0..SAMPLES {
-        times[0].push(git(large.path(), &["status"]));
-        times[1].push(job(&server, "in-place").await);
-    }
-    compare("20,000 files: git status, and a job", times, 5.0);
-    drop(in_place);
-
-    let _isolated = worker(&server, "isolated", large.path(), &["--isolate"]);
+    let _worker = worker(&server, "large", large.path(), &NOTHING);
     let trees = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let mut times = [Vec::new(), Vec::new()];
     for n in 0..SAMPLES {
         let tree = trees.path().join(n.to_string()).display().to_string();
         times[0].push(git(large.path(), &["worktree", "add", "--detach", &tree]));
-        times[1].push(job(&server, "isolated").await);
+        times[1].push(job(&server, "large").await);
         // The worker removes its checkout after the report.
         tokio::time::sleep(Duration::from_secs(2)).await;
     }
-    compare("git worktree add, and an isolated job", times, 2.0);
+    compare("20,000 files: git worktree add, and a job", times, 1.5);
+
+    let (few, many) = (bytes_stored(5).await, bytes_stored(50).await);
+    let figure = format!("{:.1} times ({:.2} MB, then {:.2} MB)", many / few, few / 1e6, many / 1e6);
+    report("stored for 5 reviewed steps, and for 50", &figure, "at most 12", many <= 12.0 * few);
+}
+
+/// How much a chain of reviewed steps adds to a room. Each step writes a file of 26 kB.
+async fn bytes_stored(steps: usize) -> f64 {
+    let room = Room::on_sqlite();
+    let server = room.serve();
+    let root = repository(1);
+    let write = r#"seq -f "line %g of step $$" 1200 >"step-$$.txt"; echo Done"#;
+    let _author = worker(&server, "author", root.path(), &["sh", "-c", write]);
+    let _reviewer = worker(&server, "reviewer", root.path(), &["sh", "-c", "echo VERDICT: pass"]);
+    let size = || {
+        let copy = room.path("copy.sqlite");
+        room.run(&["backup", "--force", copy.to_str().unwrap()]);
+        fs::metadata(copy).unwrap().len() as f64
+    };
+    let step = |n: usize| {
+        let before = Vec::from_iter(n.checked_sub(1).map(|n| format!("s{n}")));
+        json!({ "key": format!("s{n}"), "title": "Step", "instructions": "Work", "assigned_to": "author",
+            "review_by": "reviewer", "depends_on": before })
+    };
+    let empty = size();
+    let mut owner = server.connect("owner").await;
+    let plan =
+        owner.call("submit_plan", json!({ "title": "Chain", "steps": Vec::from_iter((0..steps).map(step)) })).await;
+    let wait = json!({ "task_id": plan["id"], "wait_seconds": 50 });
+    loop {
+        let plan = owner.call("get_task", wait.clone()).await;
+        if plan["status"] == "approval_required" {
+            return size() - empty;
+        }
+        assert!(plan["steps"].as_array().unwrap().iter().all(|step| step["status"] != "failed"), "{plan}");
+    }
 }
