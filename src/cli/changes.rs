@@ -122,9 +122,13 @@ impl Session {
         if let (Some(wanted), Some(found)) = (&task.project, projects::containing(&self.config.home, folder).await) {
             ensure!(*wanted == found, "the work is for the project {wanted}, and {top} is that of {found}");
         }
+        // A shallow clone lacks the first commit, by which a repository is known.
+        if repository.is_shallow() {
+            return Ok(repository);
+        }
         let first_commits = || work.revisions.iter().filter_map(|revision| revision.repository.as_ref());
         let present = repository.present(first_commits()).await?;
-        for revision in work.revisions.iter().filter(|_| !repository.is_shallow()) {
+        for revision in &work.revisions {
             ensure!(
                 revision.repository.as_ref().is_none_or(|first| present.contains(first)),
                 "task {} was done in another repository than {top}. Give that one with --repo",

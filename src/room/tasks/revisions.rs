@@ -122,7 +122,10 @@ pub(super) fn revision_of(record: &TaskRecord) -> Option<Revision> {
 
 /// Why the room has no patch of what the task's jobs changed, if that is so.
 fn gap_in(task: &Task) -> Option<&str> {
-    let run = task.run.as_ref().filter(|_| task.mode == Mode::Write && task.commit.is_none())?;
+    if task.mode != Mode::Write || task.commit.is_some() {
+        return None;
+    }
+    let run = task.run.as_ref()?;
     if run.lacks_patch() {
         Some(run.net.patch_note.as_deref().unwrap_or("its worker stored no patch."))
     } else if run.net.patch.is_none() && run.is_unreported() && task.status != Status::Claimed {
