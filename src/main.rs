@@ -23,5 +23,8 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    if system::platform::Keeper::take_over_process() { std::process::ExitCode::SUCCESS } else { cli::main() }
+    if system::platform::Keeper::take_over_process() {
+        return std::process::ExitCode::SUCCESS;
+    }
+    system::platform::confine_if_asked().unwrap_or_else(cli::main)
 }

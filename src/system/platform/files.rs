@@ -28,8 +28,18 @@ pub fn default_home() -> Option<PathBuf> {
     Some(places.into_iter().find(|place| place.join(".env").exists()).unwrap_or(usual))
 }
 
-pub fn checkouts_folder() -> Option<PathBuf> {
-    own_folder(&format!("{}-checkouts", crate::NAME))
+fn beside_default_home(purpose: &str) -> PathBuf {
+    let name = format!("{}-{purpose}", crate::NAME);
+    own_folder(&name).unwrap_or_else(|| std::env::temp_dir().join(name))
+}
+
+pub fn checkouts_folder() -> PathBuf {
+    beside_default_home("checkouts")
+}
+
+/// For what sandboxed jobs keep from run to run: their caches, and their agents' sessions.
+pub fn sandboxes_folder() -> PathBuf {
+    beside_default_home("sandboxes")
 }
 
 /// A folder that already holds more than a `.env` keeps its permissions, since it may have other uses.

@@ -63,7 +63,8 @@ fn reap(mark: &OsStr) {
     send(&family, group, SIGTERM);
     let asked = Instant::now();
     while !family.is_empty() && asked.elapsed() < GRACE {
-        std::thread::sleep(Duration::from_millis(30));
+        // Most end at once, and the job waits for this.
+        std::thread::sleep(asked.elapsed().clamp(Duration::from_millis(2), Duration::from_millis(30)));
         find_family(&mut system, &mark, &mut family);
     }
     send(&family, group, SIGKILL);

@@ -1,5 +1,8 @@
 //! Everything that differs between Linux, macOS and Windows.
 
+#[cfg(target_os = "linux")]
+mod confine_linux;
+mod confining;
 mod files;
 #[cfg_attr(unix, path = "keeper_unix.rs")]
 #[cfg_attr(windows, path = "keeper_windows.rs")]
@@ -8,7 +11,9 @@ mod processes;
 pub mod service;
 mod trees;
 
-pub use self::{files::*, keeper::Keeper, processes::*, trees::*};
+#[cfg(target_os = "linux")]
+pub use self::confine_linux::{confine_if_asked, landlock_level};
+pub use self::{confining::*, files::*, keeper::Keeper, processes::*, trees::*};
 
 pub const IS_WINDOWS: bool = cfg!(windows);
 pub const INSTALL_CLOUDFLARED: &str = if cfg!(target_os = "macos") {

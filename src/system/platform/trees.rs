@@ -1,10 +1,65 @@
-//! Removing folders full of someone else's files.
+//! Folders that someone else writes in. Nothing here follows a link that stands where it looks.
 
-use std::{fs, io, path::Path};
+use std::{
+    fs,
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use super::folder_of;
+
+/// None, if the folder cannot be read.
+pub fn entries_of(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+/// The first `most` bytes of a plain file. It fails for a link, and does not wait on a pipe.
+pub fn read_entry(path: &Path, most: u64) -> io::Result<Vec<u8>> {
+    let mut options = fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, nix::libc::O_NOFOLLOW | nix::libc::O_NONBLOCK);
+    let mut bytes = Vec::new();
+    options.read(true).open(path)?.take(most).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Puts a private file in place of whatever is there.
+pub fn replace_entry(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(folder_of(path))?;
+    file.write_all(content)?;
+    if is_folder(path) {
+        remove_folder(path)?;
+    }
+    Ok(file.persist(path).map(drop)?)
+}
+
+/// Puts a link to `target` in place of whatever is there.
+pub fn replace_with_link(target: &Path, path: &Path) -> io::Result<()> {
+    if fs::read_link(path).is_ok_and(|present| present == target) {
+        return Ok(());
+    }
+    remove_path(path).and_then(|()| link(target, path))
+}
+
+pub fn link(target: &Path, path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, path);
+    #[cfg(windows)]
+    if target.is_dir() {
+        std::os::windows::fs::symlink_dir(target, path)
+    } else {
+        std::os::windows::fs::symlink_file(target, path)
+    }
+}
+
+/// A real one, and not a link to one.
+pub fn is_folder(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|entry| entry.is_dir())
+}
 
 /// A file, or a folder with all in it.
 pub fn remove_path(path: &Path) -> io::Result<()> {
-    if path.is_file() { fs::remove_file(path) } else { remove_folder(path) }
+    if path.exists() && !path.is_dir() { fs::remove_file(path) } else { remove_folder(path) }
 }
 
 /// Follows no link. A folder that is not there counts as removed.
