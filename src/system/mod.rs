@@ -8,4 +8,5 @@ pub mod http;
 pub mod log_file;
 pub mod platform;
 pub mod process;
+pub mod sandbox;
 pub mod timer;

@@ -77,6 +77,8 @@ words! {
     pub enum ErrorType {
         NotInstalled,
         NotSignedIn,
+        /// Nothing on the worker's machine can confine the job.
+        NoSandbox,
         Quota,
         RateLimited,
         Unreachable,
@@ -109,6 +111,16 @@ words! {
 impl ErrorType {
     pub fn is_transient(self) -> bool {
         matches!(self, Self::RateLimited | Self::Unreachable)
+    }
+}
+
+words! {
+    /// What confines a job.
+    pub enum Mechanism {
+        Bubblewrap,
+        Landlock,
+        Seatbelt,
+        None,
     }
 }
 
@@ -178,6 +190,9 @@ pub struct Run {
     /// The thread that broke off, when the work went on in a fresh one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interrupted_thread_id: Option<String>,
+    /// Absent from the runs of releases that had none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Mechanism>,
     pub duration_ms: u64,
     /// May exceed the length of `changed_files`, which is cut to fit.
     pub changed_count: usize,
@@ -217,6 +232,7 @@ impl Run {
             model: None,
             thread_id: None,
             interrupted_thread_id: None,
+            sandbox: self.sandbox,
             duration_ms: self.duration_ms,
             changed_count: self.changed_count,
             changed_files: Vec::new(),

@@ -47,6 +47,8 @@ const SETTINGS: [&str; 18] = [
 const REDIRECTIONS: [&str; 6] =
     ["GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_DIFF_OPTS"];
 
+const SEARCH_PATHS: [&str; 2] = ["PATH", "LD_LIBRARY_PATH"];
+
 pub struct Git {
     command: Command,
     input: Vec<u8>,
@@ -62,6 +64,11 @@ impl Git {
         }
         for name in REDIRECTIONS {
             command.env_remove(name);
+        }
+        // An empty or relative entry would have git take programs and libraries from a job's folder.
+        for (name, list) in SEARCH_PATHS.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))) {
+            let absolute = std::env::split_paths(&list).filter(|entry| entry.is_absolute());
+            command.env(name, std::env::join_paths(absolute).unwrap_or_default());
         }
         // Some of its messages are read, and nobody is there to type a password.
         command.env("LANGUAGE", "en").env("GIT_TERMINAL_PROMPT", "0");
