@@ -11,6 +11,7 @@ use super::{Session, args::Text, output::Output, render};
 use crate::{
     config::{
         self, Config,
+        grants::Grants,
         projects::{self as files, ProjectFile},
     },
     domain::{
@@ -50,6 +51,8 @@ pub struct ProjectArgs {
     /// What every agent should know; '' for nothing
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     notes: Option<Text>,
+    #[command(flatten)]
+    grants: Grants,
 }
 
 /// A project with what this home holds of it.
@@ -73,8 +76,10 @@ impl ProjectView {
     fn page(&self) -> String {
         let Project { name, branch, notes, .. } = &self.project;
         let prepare = self.file.as_ref().and_then(|file| file.prepare.as_deref());
+        let grants = self.file.as_ref().map(|file| file.grants.lines().join("\n")).filter(|lines| !lines.is_empty());
         format!("Project {name}\nFolder  {}\nBranch  {branch}\n", self.folder())
             + &render::section("Prepared with", prepare)
+            + &render::section("Grants", grants.as_deref())
             + &render::section("Notes", notes.as_deref())
     }
 }
@@ -100,9 +105,10 @@ impl ProjectArgs {
         if let Some(other) = files::containing(home, repository.top()).await.filter(|other| other != name) {
             bail!("this repository is already the project {other}. `agent-bridge project set {other}` changes it");
         }
-        let prepare = self.prepare.clone().or(saved.and_then(|saved| saved.prepare));
-        let prepare = prepare.filter(|command| !command.trim().is_empty());
-        Ok((ProjectFile { root: repository.top().into(), prepare }, repository))
+        let (prepare, grants) = saved.map(|saved| (saved.prepare, saved.grants)).unwrap_or_default();
+        let prepare = self.prepare.clone().or(prepare).filter(|command| !command.trim().is_empty());
+        let grants = self.grants.clone().checked(home)?.or(grants);
+        Ok((ProjectFile { root: repository.top().into(), prepare, grants }, repository))
     }
 }
 
@@ -114,7 +120,7 @@ async fn identify(repository: &Repository, branch: &str) -> Result<ObjectId> {
     repository.first_commit(&tip).await
 }
 
-/// In the home of a worker on another machine, which has no room, only the folder and the commands can be set.
+/// In the home of a worker on another machine, which has no room, only the folder, commands and grants can be set.
 pub async fn run_without_room(config: &Config, out: Output, command: ProjectCommand) -> Result<()> {
     let home = &config.home;
     match command {

@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     client::Client,
-    config::{self, Config},
+    config::{self, Config, grants::Grants},
     domain::{
         access::{identity, token},
         is_default,
@@ -31,6 +31,7 @@ use crate::{
     worker::{
         Serves, Settings, Worker,
         backends::{Acp, Allowance, Backend, Codex, Dialect, Hermes, Ollama, OpenAi, Program, Tuning},
+        withheld_addresses,
     },
 };
 
@@ -55,13 +56,15 @@ pub struct WorkerArgs {
     #[arg(long)]
     save: bool,
     /// Remove its saved options
-    #[arg(long, conflicts_with = "Options")]
+    #[arg(long, conflicts_with_all = ["Options", "Grants"])]
     forget: bool,
     /// Stop when stdin closes, which is how `serve` ends its workers
     #[arg(long, hide = true)]
     supervised: bool,
     #[command(flatten)]
     options: Options,
+    #[command(flatten)]
+    grants: Grants,
 }
 
 /// Part of the stored format, as a saved worker's file.
@@ -84,10 +87,10 @@ pub struct Options {
     #[arg(long, hide = true)]
     #[serde(skip_serializing)]
     isolate: bool,
-    /// Have a shell run this in each checkout, at your own commit, before any agent's change is applied
+    /// What a shell runs in each checkout before its job, such as 'npm ci'
     #[arg(long, value_name = "COMMAND")]
     prepare: Option<String>,
-    /// For acp: the kinds of tool call that a write job may be granted [default: edit]
+    /// For acp: the kinds of tool call that a job may be granted [default: all in a sandbox, and else edit]
     #[arg(long, value_name = "KIND,...", value_delimiter = ',', ignore_case = true)]
     allow: Option<Vec<Allowance>>,
     /// [default: OPENAI_MODEL, OLLAMA_MODEL, or the back end's own]
@@ -119,6 +122,9 @@ pub struct Options {
     #[arg(last = true, value_name = "PROGRAM ARG", value_parser = OsStringValueParser::new().map(PathBuf::from))]
     #[serde(skip_serializing_if = "is_default")]
     command: Vec<PathBuf>,
+    #[arg(skip)]
+    #[serde(flatten)]
+    grants: Grants,
 }
 
 fn program(mut words: impl Iterator<Item = PathBuf>) -> Option<Program> {
@@ -146,6 +152,7 @@ impl Options {
             max_output_tokens: self.max_output_tokens.or(saved.max_output_tokens),
             context_budget: self.context_budget.or(saved.context_budget),
             command: if self.command.is_empty() { saved.command } else { self.command },
+            grants: self.grants.or(saved.grants),
         }
     }
 
@@ -176,6 +183,7 @@ impl Options {
         if self.root.is_some() || self.project.is_none() {
             self.root = Some(root);
         }
+        self.grants = self.grants.anchored(from)?;
         Ok(self)
     }
 
@@ -197,7 +205,7 @@ impl Options {
                 .context("this back end needs a program, as in `--backend command -- ./answer.sh`")
         };
         let backend = match kind {
-            Kind::Acp => Backend::Acp(Acp { program: given()?, allowed: self.allow.unwrap_or(vec![Allowance::Edit]) }),
+            Kind::Acp => Backend::Acp(Acp { program: given()?, allowed: self.allow }),
             Kind::Codex => Backend::Codex(Codex::new(known("codex"))),
             Kind::Hermes => Backend::Hermes(Hermes { program: known("hermes"), provider: self.provider }),
             Kind::Command => Backend::Command(given()?),
@@ -233,6 +241,9 @@ impl Options {
             timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
             context_budget: self.context_budget.unwrap_or(if kind == Kind::Ollama { 24_000 } else { 200_000 }),
             secrets: config.secret_values(),
+            grants: self.grants,
+            variables: config.variables_in_file(),
+            room_files: config.private_files(),
         })
     }
 }
@@ -247,15 +258,16 @@ pub async fn run(config: Config, out: Output, arguments: WorkerArgs) -> Result<(
     let token = config.variable(&variable).with_context(|| {
         format!("{variable} is not set. Add the worker with `agent-bridge agent add {name} --provider P --worker`")
     })?;
-    let mut options = arguments.options;
-    if options.backend.is_none() {
-        let saved = saved::read(&config.home, &name)?;
+    let given = Options { grants: arguments.grants.checked(&config.home)?, ..arguments.options };
+    let mut saved = Options::default();
+    if given.backend.is_none() {
+        saved = saved::read(&config.home, &name)?;
         let file = saved::file(&config.home, &name);
         let has_place = saved.root.is_some() || saved.project.is_some();
         ensure!(has_place, "{} names no `root` and no `project`, so its jobs have no folder", file.display());
-        options = options.or(saved.anchored(&config.home)?);
+        saved = saved.anchored(&config.home)?;
     }
-    let options = options.anchored(Path::new(""))?;
+    let options = given.or(saved).anchored(Path::new(""))?;
     let settings = options.clone().settings(name.clone(), &config)?;
     if arguments.save {
         return save(&config.home, out, &name, &options);
@@ -263,22 +275,12 @@ pub async fn run(config: Config, out: Output, arguments: WorkerArgs) -> Result<(
     let address = config.room_url()?;
     let client = Client::new(&address, &token).context("BRIDGE_URL cannot be used")?;
     let backend = settings.backend.name();
-    let is_enforced = settings.backend.enforces_read_only();
-    let is_acp = matches!(settings.backend, Backend::Acp(_));
+    let warnings = warnings(&settings);
     let stopping = CancellationToken::new();
     let stop_requested = platform::stop_requested()?;
     let worker = Worker::new(settings, client, stopping.clone())?;
     let _ = output::say(&format!("Worker {name} runs {backend} in {}, for the room at {address}", worker.serves()));
-    if is_acp {
-        output::warn(
-            "note: with acp, the worker refuses what the agent asks for. What it does unasked is only checked afterwards.",
-        );
-    } else if !is_enforced {
-        output::warn(&format!(
-            "warning: with {backend}, read-only is not enforced, only checked afterwards. An auto-approved caller \
-             effectively has a shell here."
-        ));
-    }
+    warnings.iter().for_each(|warning| output::warn(warning));
     let ending = async {
         tokio::select! {
             () = stop_requested => {}
@@ -288,6 +290,21 @@ pub async fn run(config: Config, out: Output, arguments: WorkerArgs) -> Result<(
         std::future::pending().await
     };
     tokio::select! { outcome = worker.run() => outcome, never = ending => never }
+}
+
+fn warnings(Settings { backend, grants, .. }: &Settings) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if !backend.is_agent() {
+        return warnings;
+    }
+    if grants.is_unconfined() {
+        let exposure = "its jobs can do all that your account can, and so can any caller whose questions it answers";
+        warnings.push(format!("warning: this worker is --unconfined, so {exposure}."));
+    }
+    for name in withheld_addresses().iter().filter(|name| !grants.env.contains(name)) {
+        warnings.push(format!("note: {name} holds a password, so jobs get it only with `--env {name}`."));
+    }
+    warnings
 }
 
 fn save(home: &Path, out: Output, name: &str, options: &Options) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Settings. Each is a flag, a variable, or a line of `.env` in the home, in that order of precedence.
 
 pub mod env_file;
+pub mod grants;
 pub mod projects;
 pub mod serving;
 
@@ -135,6 +136,23 @@ impl Config {
             .filter(|(name, value)| is_secret(name) && value.len() >= 12)
             .map(|(_, value)| value)
             .collect()
+    }
+
+    pub fn variables_in_file(&self) -> HashMap<String, String> {
+        self.file.clone().into_iter().filter_map(|(name, value)| Some((name, present(Some(value))?))).collect()
+    }
+
+    /// The files that hold the room's tokens and texts. Some may lie outside the home.
+    pub fn private_files(&self) -> Vec<PathBuf> {
+        let mut files = vec![self.env_path()];
+        files.extend(self.get(&LOG_FILE).map(|given| resolve_path(&self.home, &given)));
+        if let Ok(Location::Sqlite(database)) = self.location() {
+            // Its journal and its copies are named after it.
+            let start = database.as_os_str().as_encoded_bytes();
+            let beside = platform::entries_of(platform::folder_of(&database));
+            files.extend(beside.into_iter().filter(|file| file.as_os_str().as_encoded_bytes().starts_with(start)));
+        }
+        files
     }
 
     /// Each token in `.env` with its variable, in order of name.

@@ -1,4 +1,4 @@
-//! What a home holds of each project: its folder and its commands. Only the command line and an editor write them.
+//! What a home holds of each project: its folder, commands and grants. Only the command line and an editor write them.
 
 use std::{
     fs,
@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{resolve_path, toml_names};
+use super::{grants::Grants, resolve_path, toml_names};
 use crate::system::{decode, git::Repository, platform};
 
 /// Part of the stored format, as `projects/NAME.toml`.
@@ -18,6 +18,8 @@ pub struct ProjectFile {
     pub root: PathBuf,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prepare: Option<String>,
+    #[serde(flatten)]
+    pub grants: Grants,
 }
 
 fn folder(home: &Path) -> PathBuf {
@@ -45,7 +47,7 @@ pub fn read(home: &Path, name: &str) -> Result<ProjectFile> {
     if let Some(given) = file.root.to_str() {
         file.root = resolve_path(home, given);
     }
-    Ok(file)
+    Ok(ProjectFile { grants: file.grants.anchored(home)?, ..file })
 }
 
 pub fn write(home: &Path, name: &str, file: &ProjectFile) -> Result<()> {

@@ -6,7 +6,10 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Worker, backends::Fault};
 use crate::{
-    config::projects,
+    config::{
+        grants::Grants,
+        projects::{self, ProjectFile},
+    },
     domain::{
         jobs::{JobSpec, changes::ObjectId, run::ErrorType},
         projects::{ALL, Scope},
@@ -29,7 +32,16 @@ pub struct Root {
     pub folder: PathBuf,
     /// The project's command for a new checkout.
     pub prepare: Option<String>,
+    /// The project's.
+    pub grants: Grants,
     pub first_commit: Option<ObjectId>,
+}
+
+impl Root {
+    fn new(folder: PathBuf, project: Option<ProjectFile>, first_commit: Option<ObjectId>) -> Self {
+        let (prepare, grants) = project.map(|file| (file.prepare, file.grants)).unwrap_or_default();
+        Self { folder, prepare, grants, first_commit }
+    }
 }
 
 impl Serves {
@@ -91,6 +103,15 @@ impl Worker {
         }
     }
 
+    /// The home's files of the projects that it serves.
+    pub(super) async fn project_files(&self) -> Vec<ProjectFile> {
+        let names = match self.scope().await {
+            Scope::Projects(names) => names,
+            Scope::Root { project, .. } => Vec::from_iter(project),
+        };
+        names.iter().filter_map(|name| projects::read(&self.settings.home, name).ok()).collect()
+    }
+
     pub(super) async fn identify_root(&self) {
         let Serves::Root(root) = &self.settings.serves else { return };
         let identifying = async {
@@ -114,7 +135,7 @@ impl Worker {
                 }
                 Serves::Projects(_) => self.empty_repository().await.map_err(Fault::of_git)?,
             };
-            return Ok(Root { folder, prepare: None, first_commit: self.first_commit.lock().clone() });
+            return Ok(Root::new(folder, None, self.first_commit.lock().clone()));
         };
         if !job.is_served {
             return Err(wrong(format!(
@@ -126,11 +147,11 @@ impl Worker {
         let unreadable = |cause: anyhow::Error| wrong(format!("{cause:#}."));
         match serves {
             Serves::Root(root) if !projects::path(home, &project.name).exists() => {
-                Ok(Root { folder: root.clone(), prepare: None, first_commit })
+                Ok(Root::new(root.clone(), None, first_commit))
             }
             Serves::Root(root) => {
-                let prepare = projects::read(home, &project.name).map_err(unreadable)?.prepare;
-                Ok(Root { folder: root.clone(), prepare, first_commit })
+                let file = projects::read(home, &project.name).map_err(unreadable)?;
+                Ok(Root::new(root.clone(), Some(file), first_commit))
             }
             Serves::Projects(_) => {
                 let file = projects::read(home, &project.name).map_err(unreadable)?;
@@ -142,7 +163,7 @@ impl Worker {
                 };
                 let context = format!("{} is not the project {}", file.root.display(), project.name);
                 let folder = checking.await.context(context).map_err(unreadable)?;
-                Ok(Root { folder, prepare: file.prepare, first_commit })
+                Ok(Root::new(folder, Some(file), first_commit))
             }
         }
     }
