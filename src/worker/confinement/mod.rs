@@ -1,0 +1,325 @@
+//! What one run's programs may reach: the policy for its sandbox, and the private folders that stand in for the owner's.
+
+mod agent_folder;
+mod denials;
+pub mod environment;
+mod home;
+mod login;
+mod toolchains;
+mod vendors;
+
+use std::{
+    ffi::OsString,
+    fs, io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Result;
+use tempfile::TempDir;
+use tokio::process::Command;
+
+use self::{agent_folder::AgentFolder, environment::Variables, home::Home, login::Login};
+use super::{
+    Worker,
+    backends::{Backend, Fault, Program},
+};
+use crate::{
+    config::grants::{self, Grants},
+    domain::{
+        access::token::sha256,
+        jobs::run::{ErrorType, Mechanism},
+    },
+    system::{
+        platform,
+        process::Supervised,
+        sandbox::{self, Access, Policy, Sandbox},
+    },
+};
+
+pub use self::vendors::Vendor;
+
+pub const WITHOUT_A_SANDBOX: &str = "On Linux, install bubblewrap. On Windows, run the worker in WSL2. Or give the worker \
+    or its project `--unconfined`, and jobs can do all that your account can.";
+/// How soon the owner has a token that a job has refreshed.
+const LOGIN_CHECK: Duration = Duration::from_secs(1);
+
+pub struct Confinement {
+    /// `None` if the machine has none, or the owner wants none.
+    pub sandbox: Option<Sandbox>,
+    /// The agent's, once it is admitted.
+    pub vendor: Option<Vendor>,
+    pub temporary: PathBuf,
+    /// Where the job's commands may write, besides its checkout.
+    pub writable: Vec<PathBuf>,
+    /// As options of the command line.
+    pub grants: Vec<String>,
+    policy: Policy,
+    /// All that the owner has, in the worker's environment and the home's `.env`.
+    variables: Variables,
+    home: Home,
+    /// What this worker keeps for this root from run to run.
+    lasting: PathBuf,
+    room_home: PathBuf,
+    checkouts: PathBuf,
+    logins: Vec<Login>,
+    folder: TempDir,
+}
+
+impl Worker {
+    /// The sandbox for a job with these grants. It fails if there is none, and the back end must not run without.
+    pub(super) async fn sandbox_for(&self, grants: &Grants) -> Result<Option<Sandbox>, Fault> {
+        if grants.is_unconfined() {
+            return Ok(None);
+        }
+        if let Some(sandbox) = self.sandbox.get() {
+            return Ok(Some(sandbox.clone()));
+        }
+        match Sandbox::find(self.temporary_folder()?.path()).await {
+            Ok(sandbox) => {
+                tracing::info!("jobs are confined by {sandbox}");
+                Ok(Some(self.sandbox.get_or_init(|| sandbox).clone()))
+            }
+            Err(_) if self.settings.backend.restrains_itself() => Ok(None),
+            Err(why) => Err(Fault::new(
+                ErrorType::NoSandbox,
+                format!("Nothing here can confine a job: {why}. {WITHOUT_A_SANDBOX}"),
+            )),
+        }
+    }
+
+    /// For the builds of a run that is about `root`. `owners_tree` are the folders of the repository that holds it.
+    pub(super) fn confine(
+        &self,
+        sandbox: Option<Sandbox>,
+        grants: &Grants,
+        root: &Path,
+        owners_tree: &[&Path],
+    ) -> io::Result<Confinement> {
+        let settings = &self.settings;
+        let folder = self.temporary_folder()?;
+        let [temporary, home] =
+            ["tmp", "home"].map(|name| dunce::canonicalize(folder.path()).map(|top| top.join(name)));
+        let owners = std::env::home_dir().unwrap_or_else(|| "/".into());
+        let mut variables: Variables =
+            settings.variables.iter().map(|(name, value)| (name.clone(), value.into())).collect();
+        variables.extend(environment::inherited().into_iter().filter(|(_, value)| !value.is_empty()));
+        variables.retain(|name, _| !grants::is_the_rooms(name));
+        let worker = self.checkouts.folder().file_name().unwrap_or_default();
+        let mut confinement = Confinement {
+            sandbox,
+            vendor: None,
+            temporary: temporary?,
+            writable: Vec::new(),
+            grants: grants.lines(),
+            policy: Policy::of_system(),
+            variables,
+            home: Home { folder: home?, owners },
+            lasting: platform::sandboxes_folder().join(worker).join(format!("{:.16}", sha256(&root.to_string_lossy()))),
+            room_home: settings.home.clone(),
+            checkouts: platform::checkouts_folder(),
+            logins: Vec::new(),
+            folder,
+        };
+        platform::create_private_folder(&confinement.temporary)?;
+        confinement.policy.environment = environment::for_builds();
+        if confinement.sandbox.is_some() {
+            confinement.enclose(grants, owners_tree, &settings.room_files)?;
+        }
+        let temporary = ["TMPDIR", "TMP", "TEMP"].map(|name| (name.to_owned(), confinement.temporary.clone().into()));
+        confinement.policy.environment.extend(temporary);
+        confinement.give(|name| grants.env.iter().any(|granted| granted.eq_ignore_ascii_case(name)));
+        Ok(confinement)
+    }
+}
+
+impl Confinement {
+    fn give(&mut self, is_given: impl Fn(&str) -> bool) {
+        self.policy.environment.extend(self.variables.clone().into_iter().filter(|(name, _)| is_given(name)));
+    }
+
+    /// Of two rules for one path, the later counts.
+    fn enclose(&mut self, grants: &Grants, owners_tree: &[&Path], room_files: &[PathBuf]) -> io::Result<()> {
+        let Self { policy, home, .. } = self;
+        let cache = self.lasting.join("cache");
+        // Only a folder that exists can be hidden.
+        for folder in [&self.checkouts, &self.lasting, &cache, &home.folder] {
+            platform::create_private_folder(folder)?;
+        }
+        let mut tools = toolchains::for_builds(&policy.environment, &home.owners);
+        tools.retain(|path| !grants::lies_in(&home.owners, path));
+        for path in &tools {
+            policy.allow(path, Access::Read);
+        }
+        for path in [&home.owners, &self.checkouts, &platform::sandboxes_folder()]
+            .map(PathBuf::as_path)
+            .iter()
+            .chain(owners_tree)
+        {
+            policy.hide(path);
+        }
+        let mut granted = Vec::new();
+        for (paths, access) in [(&grants.allow_read, Access::Read), (&grants.allow_write, Access::Write)] {
+            for path in paths.iter().filter(|path| !grants::lies_in(path, &self.room_home)) {
+                policy.grant(path, access);
+                granted.push(path);
+            }
+        }
+        for path in room_files.iter().chain([&self.room_home]) {
+            policy.hide(path);
+        }
+
+        home.furnish(&granted, &tools, &cache)?;
+        home.enter(&mut policy.environment, &cache, &self.temporary)?;
+        home.copy_build_settings(policy, &self.checkouts)?;
+        self.writable = vec![self.temporary.clone(), home.folder.clone(), cache];
+        for folder in &self.writable {
+            policy.allow(folder, Access::Write);
+        }
+        self.writable.extend(grants.allow_write.iter().filter(|path| path.is_dir()).cloned());
+        Ok(())
+    }
+
+    /// Gives the job this access to a path, whatever it had before.
+    pub(super) fn set(&mut self, path: &Path, access: Access) {
+        self.policy.hide(path);
+        self.policy.allow(path, access);
+    }
+
+    /// Adds to what the job may read.
+    pub(super) fn show(&mut self, path: &Path) {
+        self.policy.allow(path, Access::Read);
+    }
+
+    /// Lets the job read a root that is no repository, but for the room's home.
+    pub(super) fn show_folder(&mut self, root: &Path) {
+        if root != self.room_home {
+            self.show(root);
+        }
+    }
+
+    /// Puts a file into the job's own home folder, if it has one. No program of the job may have run yet.
+    pub(super) fn write_in_home(&self, name: &str, content: &str) -> io::Result<()> {
+        if self.sandbox.is_some() { self.home.write(name, content) } else { Ok(()) }
+    }
+
+    /// Adds what the agent needs and builds do not: its program, its keys, its settings and its login.
+    pub(super) fn admit(&mut self, backend: &Backend) -> Result<(), Fault> {
+        let Some(program) = backend.program() else { return Ok(()) };
+        self.show_program(program);
+        self.vendor = backend.vendor();
+        let admitted = self.vendor.map_or(Ok(()), |vendor| self.sign_in(vendor, &backend.given_arguments()));
+        admitted.map_err(|cause| Fault::new(ErrorType::BackendError, format!("The agent cannot be set up: {cause:#}.")))
+    }
+
+    /// The program, and the files that the owner named among its arguments.
+    fn show_program(&mut self, program: &Program) {
+        let named = program.arguments.iter().filter_map(|word| word.to_str()?.rsplit('=').next()).map(PathBuf::from);
+        for file in program.locate().into_iter().chain(named).filter(|path| path.is_absolute() && path.exists()) {
+            for path in toolchains::for_program(&file) {
+                let is_the_rooms = grants::lies_in(&path, &self.room_home) && (path.is_dir() || path.ends_with(".env"));
+                if !is_the_rooms && !grants::lies_in(&self.home.owners, &path) {
+                    self.show(&path);
+                }
+            }
+        }
+    }
+
+    fn sign_in(&mut self, vendor: Vendor, arguments: &[OsString]) -> Result<()> {
+        let top = vendor.folder(&self.home.owners, &self.variables);
+        let profile = vendor.profile(&top, arguments);
+        let owners = top.join(&profile);
+        let own_variables = vendor.variables(&owners, arguments);
+        self.give(|name| own_variables.is_match(name));
+        let environment = &mut self.policy.environment;
+        // Gemini would otherwise obey the settings and hooks in the checkout.
+        environment.extend((vendor == Vendor::Gemini).then(|| ("GEMINI_CLI_TRUST_WORKSPACE".into(), "false".into())));
+        environment
+            .extend((vendor == Vendor::Claude).then(|| ("CLAUDE_CODE_TMPDIR".into(), self.temporary.clone().into())));
+        if self.sandbox.is_none() {
+            return Ok(());
+        }
+
+        let is_granted = dunce::canonicalize(&owners).is_ok_and(|real| self.policy.access(&real) == Access::Write);
+        let private = if is_granted { owners.clone() } else { self.lasting.join(<&str>::from(vendor)).join(profile) };
+        let folder = AgentFolder { vendor, owners: &owners, private: &private, variables: &own_variables };
+        if !is_granted {
+            self.logins = folder.fill(&mut self.policy)?;
+        }
+        // Codex's own sandbox refuses to start beside such a link.
+        if vendor != Vendor::Codex {
+            platform::replace_with_link(&private, &self.home.folder.join(vendor.folder_name()))?;
+        }
+        let variable = vendor.layout().variable;
+        let was_moved = self.policy.environment.remove(variable).is_some();
+        match vendor {
+            // These two store their sessions' full paths, which must be the same in the next run.
+            Vendor::Codex | Vendor::Hermes => {
+                drop(self.policy.environment.insert(variable.into(), private.clone().into()))
+            }
+            Vendor::Claude => {
+                let account = if was_moved { &owners } else { &self.home.owners }.join(".claude.json");
+                folder.provide(&account, &self.home.folder.join(".claude.json"), &self.policy)?;
+                self.share_keychain()?;
+            }
+            Vendor::Gemini => {}
+        }
+        Ok(())
+    }
+
+    /// On macOS, Claude keeps its login in the keychain, which asks the owner before it gives any other item away.
+    fn share_keychain(&mut self) -> io::Result<()> {
+        let keychains = self.home.owners.join("Library/Keychains");
+        if !keychains.exists() {
+            return Ok(());
+        }
+        self.policy.allow(&keychains, Access::Write);
+        let library = self.home.folder.join("Library");
+        if library.is_symlink() {
+            return Ok(());
+        }
+        fs::create_dir_all(&library).and_then(|()| platform::replace_with_link(&keychains, &library.join("Keychains")))
+    }
+
+    pub fn mechanism(&self) -> Mechanism {
+        self.sandbox.as_ref().map_or(Mechanism::None, Sandbox::mechanism)
+    }
+
+    /// Whether an agent's own sandbox can start.
+    pub fn lets_agents_nest(&self) -> bool {
+        self.sandbox.as_ref().is_none_or(|sandbox| sandbox.can_nest)
+    }
+
+    /// What the agent may do with a canonical path in its model's name. Its own settings and login are closed to that.
+    pub fn access_for_model(&self, path: &Path) -> Access {
+        let is_the_agents =
+            |folder: &Path| grants::lies_in(path, folder) && !grants::lies_in(path, &self.lasting.join("cache"));
+        if self.sandbox.is_none() || is_the_agents(&self.home.folder) || is_the_agents(&self.lasting) {
+            return Access::Hidden;
+        }
+        self.policy.access(path)
+    }
+
+    pub async fn spawn(&self, command: Command) -> io::Result<Supervised> {
+        sandbox::spawn(command, &self.policy, self.sandbox.as_ref()).await
+    }
+
+    /// Keeps the owner's login and the job's in step while the agent works.
+    pub async fn with_login<T>(&self, working: impl Future<Output = T>) -> T {
+        let mut working = std::pin::pin!(working);
+        loop {
+            let outcome = tokio::time::timeout(LOGIN_CHECK, &mut working).await;
+            self.logins.iter().for_each(Login::keep_in_step);
+            if let Ok(outcome) = outcome {
+                return outcome;
+            }
+        }
+    }
+}
+
+impl Drop for Confinement {
+    fn drop(&mut self) {
+        // A temporary folder does not remove the read-only folders that builds leave.
+        let _ = platform::remove_folder(self.folder.path());
+    }
+}
