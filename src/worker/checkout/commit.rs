@@ -39,12 +39,16 @@ pub struct Committed {
 impl Checkout {
     /// Puts the job's changes into `run`. A write job's are committed, and their patch is written to `patch`.
     pub async fn commit(&self, mut found: Inspection, run: &mut Run, patch: &Path) -> Result<Committed> {
-        let Record { task, title, can_write, start, .. } = &self.record;
+        let Record { task, title, can_write, may_build, start, .. } = &self.record;
         let mut net = NetChange { unverified: found.unverified.clone(), ..self.net_change() };
         if !can_write {
+            let touched = if *may_build {
+                self.tracked_changes_in(&found.tree).await?
+            } else {
+                [self.changed_in(&found.tree).await?, found.in_git, found.unkept, found.links].concat()
+            };
             // A violation is not cleared by a later run that behaves.
-            let touched = [self.changed_in(&found.tree).await?, found.in_git, found.unkept, found.links];
-            run.changed_files.extend(touched.concat());
+            run.changed_files.extend(touched);
             run.changed_files.sort();
             run.changed_files.dedup();
             run.changed_count = run.changed_count.max(run.changed_files.len());
@@ -85,6 +89,13 @@ impl Checkout {
         run.changed_count = run.changed_files.len();
         run.net = NetChange { commit: Some(commit), tree: start.is_replayable.then_some(found.tree), ..net };
         Ok(committed)
+    }
+
+    /// The files of the job's start that a tree has changed or lacks, as they are named from the root.
+    async fn tracked_changes_in(&self, tree: &ObjectId) -> Result<Vec<String>> {
+        let mut changes = self.repository.changes_between(&self.record.start.commit, tree).await?;
+        changes.retain(|change| !change.is_addition());
+        Ok(changes.iter().map(|change| self.name_from_root(&git::show(&change.path))).collect())
     }
 
     /// Lists the change, and writes its patch unless the room must not get it.

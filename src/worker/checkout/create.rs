@@ -1,4 +1,4 @@
-//! Making a checkout: first at the owner's commit, where `--prepare` can run, and then at the job's start.
+//! Making a checkout: first at the owner's commit, and then at the job's start.
 
 use std::{
     collections::BTreeMap,
@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 
-use super::{Checkout, Record, Start, branch, submodules};
+use super::{Checkout, Record, Start, branch, settings, submodules};
 use crate::{
     domain::{
         jobs::{JobSpec, changes::ObjectId},
@@ -29,6 +29,7 @@ impl Checkout {
         root: &Path,
         job: &JobSpec,
         start: Start,
+        may_build: bool,
     ) -> Result<(Self, Vec<String>)> {
         let tip = start.rules.clone();
         let tree = repository.tree_of(&start.commit).await?;
@@ -38,23 +39,24 @@ impl Checkout {
             task: job.task_id.clone(),
             title: job.request.title.clone(),
             can_write: job.mode == Mode::Write,
+            may_build,
             starting_tree: tree.clone(),
             ready: tree,
             start,
             watched: BTreeMap::new(),
         };
-        let checkout = Self::over(repository, record).await?;
+        let mut checkout = Self::over(repository, record).await?;
         let folder = &checkout.record.folder;
         init(&checkout.repository, folder, &tip).await?;
         checkout.worktree.check_out(&tip).await?;
         checkout.worktree.copy_index_to(&folder.join(".git/index"))?;
-        let empty = submodules::fill(&checkout.repository, folder, &tip).await?;
+        let empty = submodules::fill(&checkout.repository, folder, &tip, &mut checkout.submodule_stores).await?;
         checkout.make_root()?;
         Ok((checkout, empty))
     }
 
     /// Goes on to the job's base, with the rest of its start as uncommitted changes.
-    pub async fn switch_to_start(&mut self, was_prepared: bool) -> Result<()> {
+    pub async fn switch_to_start(&self) -> Result<()> {
         let Record { folder, task, can_write, start: Start { rules, base, commit, .. }, .. } = &self.record;
         if rules != base {
             self.worktree.switch(rules, base).await?;
@@ -69,9 +71,13 @@ impl Checkout {
             }
         }
         self.worktree.switch(base, commit).await?;
-        self.make_root()?;
+        self.make_root()
+    }
 
-        let submodules = submodules::listed_in(&self.repository, commit).await?;
+    /// Notes how the agent finds its files, so that only what it changes counts.
+    pub async fn note_as_ready(&mut self, was_prepared: bool) -> Result<()> {
+        self.make_root()?;
+        let submodules = submodules::listed_in(&self.repository, &self.record.start.commit).await?;
         self.record.watched = submodules.into_iter().map(|(path, _)| (git::show(&path), String::new())).collect();
         self.record.watched = self.watch().await?;
         if was_prepared {
@@ -110,8 +116,6 @@ pub(super) async fn init(source: &Repository, folder: &Path, commit: &ObjectId) 
     let refs = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"];
     fs::write(own.join("packed-refs"), source.git().args(refs).run().await?)?;
     fs::write(own.join("HEAD"), format!("{commit}\n"))?;
-    let including = Repository::at(folder).git().args(["config", "include.path"]);
-    including.path(&source.common_dir().join("config")).run().await?;
-    // The owner's root may be a worktree of a bare repository.
-    Ok(fs::File::options().append(true).open(own.join("config"))?.write_all(b"[core]\n\tbare = false\n")?)
+    let given = settings::given(source, &[""]).await?;
+    Ok(fs::File::options().append(true).open(own.join("config"))?.write_all(given.as_bytes())?)
 }

@@ -8,6 +8,7 @@ mod branch;
 mod commit;
 mod create;
 mod inspect;
+mod settings;
 mod side_work;
 mod start;
 mod submodules;
@@ -24,6 +25,7 @@ use tokio::task::JoinHandle;
 
 use super::{journal, scope::repository_of};
 use crate::{
+    config::grants::lies_in,
     domain::{
         access::token::sha256,
         id::TaskId,
@@ -38,6 +40,7 @@ use crate::{
 pub use self::{
     commit::Committed,
     inspect::Inspection,
+    settings::disarm,
     start::{Conflicts, Start},
 };
 
@@ -51,7 +54,7 @@ impl Checkouts {
     /// They lie outside the home, because some agents load the `.env` of any folder above theirs.
     pub fn of(home: &Path, worker: &str) -> Self {
         let name = format!("{worker}-{:.8}", sha256(&home.to_string_lossy()));
-        Self(platform::checkouts_folder().unwrap_or_else(std::env::temp_dir).join(name))
+        Self(platform::checkouts_folder().join(name))
     }
 
     pub fn folder(&self) -> &Path {
@@ -102,6 +105,9 @@ pub struct Record {
     task: TaskId,
     title: String,
     can_write: bool,
+    /// The job is read-only, but may leave files that git does not track.
+    #[serde(default)]
+    may_build: bool,
     start: Start,
     /// That of the start's commit.
     pub starting_tree: ObjectId,
@@ -139,6 +145,7 @@ impl Record {
             task: task.clone(),
             title: format!("Do task {task}"),
             can_write: true,
+            may_build: false,
             start,
             starting_tree: tree.clone(),
             ready: tree,
@@ -155,6 +162,8 @@ pub struct Checkout {
     /// The owner's, with new objects staged in the private folder.
     repository: Repository,
     worktree: Worktree,
+    /// The object stores of the submodules that were filled from the owner's copies.
+    submodule_stores: Vec<PathBuf>,
 }
 
 impl Checkout {
@@ -171,7 +180,35 @@ impl Checkout {
     async fn over(repository: Repository, record: Record) -> Result<Self> {
         let index = private_folder(&record.folder).join("index");
         let worktree = Worktree::of_job(&repository, &record.folder, &index, &record.start.rules).await?;
-        Ok(Self { record, repository, worktree })
+        Ok(Self { record, repository, worktree, submodule_stores: Vec::new() })
+    }
+
+    pub fn has_conflicts(&self) -> bool {
+        !self.record.start.conflicts.is_empty()
+    }
+
+    /// The folders outside the checkout from which its git, and that of its submodules, reads history.
+    pub fn history(&self) -> Vec<PathBuf> {
+        let mut stores = Vec::new();
+        let mut borrowers = self.submodule_stores.clone();
+        borrowers.push(self.record.folder.join(".git/objects"));
+        while let Some(store) = borrowers.pop().and_then(|store| dunce::canonicalize(store).ok()) {
+            if !stores.contains(&store) {
+                let lenders = fs::read(store.join("info/alternates")).unwrap_or_default();
+                let lenders = lenders.split(|byte| *byte == b'\n').filter(|line| !line.is_empty());
+                borrowers
+                    .extend(lenders.map(|line| store.join(platform::path_from(line))).filter(|path| path.exists()));
+                // LFS looks for its files beside each store that git borrows from.
+                stores.extend([store.with_file_name("lfs").join("objects"), store]);
+            }
+        }
+        stores.retain(|store| !lies_in(store, &self.record.folder));
+        stores
+    }
+
+    /// The owner's name and address, as a settings file for any repository that the job makes.
+    pub async fn identity(&self) -> Result<String> {
+        settings::given(&self.repository, &["user.", "init."]).await
     }
 
     /// The path of the owner's root from the top of its repository.

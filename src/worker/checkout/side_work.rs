@@ -81,6 +81,7 @@ impl Checkout {
 
     /// The job's own commits that neither its `HEAD` nor another of them includes.
     async fn fetch_side_work(&self, found: &Inspection) -> Result<Vec<SideWork>> {
+        self.reclaim_git_folder()?;
         let logged = self.logged_side_work();
         if logged.is_empty() && !found.in_git.iter().any(|name| name.contains("refs")) {
             return Ok(Vec::new());

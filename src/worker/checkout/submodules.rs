@@ -1,11 +1,15 @@
 //! A checkout's submodules. A job can read and build them, but a commit of the repository cannot hold a change to one.
 
-use std::{fs, io, path::Path};
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
-use super::create::init;
+use super::{create::init, settings};
 use crate::{
     domain::jobs::changes::ObjectId,
     system::{
@@ -26,7 +30,13 @@ pub async fn listed_in(repository: &Repository, commit: &ObjectId) -> Result<Vec
 }
 
 /// Fills each from the owner's copy, or else from the address in the owner's commit. Names those that stay empty.
-pub async fn fill(owner: &Repository, folder: &Path, commit: &ObjectId) -> Result<Vec<String>> {
+/// `stores` gets the object store of each that borrows from a copy.
+pub async fn fill(
+    owner: &Repository,
+    folder: &Path,
+    commit: &ObjectId,
+    stores: &mut Vec<PathBuf>,
+) -> Result<Vec<String>> {
     let mut empty = Vec::new();
     for (path, commit) in listed_in(owner, commit).await? {
         let target = folder.join(platform::path_from(&path));
@@ -34,27 +44,34 @@ pub async fn fill(owner: &Repository, folder: &Path, commit: &ObjectId) -> Resul
             Some(copy) => {
                 init(&copy, &target, &commit).await?;
                 Worktree::of_job(&copy, &target, &target.join(".git/index"), &commit).await?.check_out(&commit).await?;
-                empty.extend(Box::pin(fill(&copy, &target, &commit)).await?);
+                stores.push(target.join(".git/objects"));
+                empty.extend(Box::pin(fill(&copy, &target, &commit, stores)).await?);
             }
             None => {
-                let update = [
-                    "--literal-pathspecs",
-                    "submodule",
-                    "--quiet",
-                    "update",
-                    "--init",
-                    "--checkout",
-                    "--recursive",
-                    "--",
-                ];
-                let updating = Git::in_folder(folder).args(update).path(&platform::path_from(&path));
-                if let Err(cause) = updating.starting_programs(true).run().await {
+                if let Err(cause) = fetch(owner, folder, &path).await? {
                     empty.push(format!("the submodule {}, which could not be fetched: {cause}", git::show(&path)));
                 }
             }
         }
     }
     Ok(empty)
+}
+
+/// The owner's settings may say how to reach the submodule, so they count until it is there. The inner error is git's.
+async fn fetch(owner: &Repository, folder: &Path, path: &[u8]) -> Result<Result<()>> {
+    let config = folder.join(".git/config");
+    let given = fs::read(&config)?;
+    let including = Repository::at(folder).git().args(["config", "include.path"]);
+    including.path(&owner.common_dir().join("config")).run().await?;
+    // The owner's root may be a worktree of a bare repository.
+    fs::File::options().append(true).open(&config)?.write_all(b"[core]\n\tbare = false\n")?;
+
+    let update = ["--literal-pathspecs", "submodule", "--quiet", "update", "--init", "--checkout", "--recursive", "--"];
+    let updating = Git::in_folder(folder).args(update).path(&platform::path_from(path)).starting_programs(true);
+    let outcome = updating.run().await.map(drop);
+    fs::write(&config, given)?;
+    settings::forget_passwords(&folder.join(".git"))?;
+    Ok(outcome)
 }
 
 /// The owner's copy of a submodule, if it is there and has the commit.
