@@ -32,6 +32,20 @@ pub struct Circumstances<'a> {
     /// The change under review.
     pub diff: Option<&'a str>,
     pub left_out: &'a [String],
+    /// The job is read-only, but may leave files that git does not track.
+    pub may_build: bool,
+    /// `None` without a sandbox.
+    pub reach: Option<Reach<'a>>,
+    /// The folder's files of instructions for agents, which this one does not load by itself.
+    pub guides: &'a [&'a str],
+}
+
+/// What sets one sandboxed job apart from another.
+#[derive(Clone, Copy)]
+pub struct Reach<'a> {
+    /// As options of the command line.
+    pub grants: &'a [String],
+    pub are_commands_offline: bool,
 }
 
 /// Sections of a prompt about files, and what is missing from them.
@@ -151,7 +165,15 @@ impl JobSpec {
             sections += &section("Left out", &prompt::list(&left_out));
         }
         sections += &self.folder_state(at);
-        let prompt = prompt::compose(self.opening(at.is_agent), self.mode, &request, &sections, &self.closing());
+        if !at.guides.is_empty() {
+            let advice = format!("Read {} first, for this project's instructions to agents.", at.guides.join(" and "));
+            sections += &section("The project's own rules", &advice);
+        }
+        if let Some(reach) = at.reach {
+            sections += &section("Your sandbox", &prompt::for_sandbox(reach));
+        }
+        let opening = format!("{}{}", self.opening(at.is_agent), prompt::restraint(self.mode, at.may_build));
+        let prompt = prompt::compose(&opening, &request, &sections, &self.closing());
         Brief { prompt, history, left_out }
     }
 

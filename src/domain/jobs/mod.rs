@@ -34,6 +34,8 @@ pub struct JobSpec {
     pub stage: Stage,
     pub kind: TaskKind,
     pub mode: Mode,
+    /// The owner asked for this work or approved it, or it is the review of such work. A question never counts.
+    pub is_approved: bool,
     pub request: Request,
     pub consultation: Option<Consultation>,
     /// The room acts on a verdict or a question at the end of the answer.

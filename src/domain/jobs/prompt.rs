@@ -1,6 +1,6 @@
 //! What a worker's model is told, around the text of its task.
 
-use super::run::Purpose;
+use super::{brief::Reach, run::Purpose};
 use crate::domain::tasks::Mode;
 
 pub const CLOSING: &str = "End with a short part headed \"Context\": say whether the context you had was enough, what \
@@ -83,8 +83,29 @@ pub fn fenced(text: &str) -> String {
     format!("{fence}\n{text}\n{fence}")
 }
 
+/// What follows the opening.
+pub fn restraint(mode: Mode, may_build: bool) -> &'static str {
+    match mode {
+        Mode::Write => "",
+        Mode::ReadOnly if may_build => " You may build and run tests, but change no file that git tracks.",
+        Mode::ReadOnly => " This is read-only: create, change and delete nothing.",
+    }
+}
+
+pub fn for_sandbox(Reach { grants, are_commands_offline }: Reach) -> String {
+    let network = if are_commands_offline { "Your commands have no network" } else { "The network is open" };
+    let granted =
+        if grants.is_empty() { String::new() } else { format!(" The owner has granted: {}.", grants.join(", ")) };
+    format!(
+        "You can reach your working folder with its git history, `$TMPDIR`, a home folder of your own with package \
+         caches, and, to read, the system and its toolchains. {network}. The owner's other files, credentials, variables \
+         and processes are out of reach, so you cannot push.{granted} If that stops you, do not work around it, and do not \
+         call the work done. Say what you need, and the option with which the owner can grant it: `--allow-read PATH`, \
+         `--allow-write PATH` or `--env NAME`."
+    )
+}
+
 /// `attachments` are further [`section`]s.
-pub fn compose(opening: &str, mode: Mode, request: &str, attachments: &str, closing: &str) -> String {
-    let restraint = if mode == Mode::ReadOnly { " This is read-only: create, change and delete nothing." } else { "" };
-    format!("{opening}{restraint}{}{attachments}\n\n{closing}\n", section("Request", request))
+pub fn compose(opening: &str, request: &str, attachments: &str, closing: &str) -> String {
+    format!("{opening}{}{attachments}\n\n{closing}\n", section("Request", request))
 }

@@ -3,7 +3,10 @@
 use super::revisions::{Graph, revision_of};
 use crate::{
     domain::{
-        access::{identity::Caller, policy::Action},
+        access::{
+            identity::{Caller, OWNER},
+            policy::Action,
+        },
         error::{Code, Result, error},
         id::{ClaimId, CommentId, TaskId, TopicId},
         jobs::{
@@ -101,6 +104,7 @@ impl Room {
             stage,
             kind: task.kind(),
             mode: task.mode,
+            is_approved: self.is_approved(task).await?,
             consultation: task.consultation.as_deref().cloned(),
             takes_closing_line: task.takes_closing_line(),
             role,
@@ -127,6 +131,17 @@ impl Room {
 
     async fn latest_event(&self, task: &Task, verbs: &[Verb], length: usize) -> Result<Option<PastEvent>> {
         Ok(self.store.latest_events(&task.id, verbs, 1, length).await?.pop())
+    }
+
+    async fn is_approved(&self, task: &Task) -> Result<bool> {
+        Ok(match task.kind() {
+            TaskKind::Consultation | TaskKind::Reply => false,
+            // No task with a reviewer starts unasked.
+            TaskKind::Review => true,
+            TaskKind::Work | TaskKind::Plan => {
+                task.created_by == OWNER || self.latest_event(task, &[Verb::DispatchApproved], 0).await?.is_some()
+            }
+        })
     }
 
     async fn stage_of(&self, task: &Task) -> Result<Stage> {

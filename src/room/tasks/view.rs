@@ -385,6 +385,7 @@ impl TaskView {
                 Some(run.backend.clone()).filter(|name| !name.is_empty()),
                 run.model.clone(),
                 took,
+                named("sandbox", &run.sandbox.map(|mechanism| mechanism.to_string())),
                 named("thread", &run.thread_id),
             ];
             details.push(("Run", vec![how.into_iter().flatten().collect::<Vec<_>>().join(", ")]));
