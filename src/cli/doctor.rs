@@ -30,7 +30,9 @@ use crate::{
     system::{
         git::{Git, Repository},
         platform,
+        sandbox::Sandbox,
     },
+    worker::WITHOUT_A_SANDBOX,
 };
 
 #[derive(Serialize)]
@@ -62,6 +64,7 @@ impl Checks {
 pub async fn run(config: Config, out: Output) -> Result<()> {
     let mut checks = Checks::default();
     checks.add("home", check_home(&config));
+    checks.add("sandbox", Ok(describe_sandbox().await));
     let directory = check_database(&config, &mut checks).await;
     let addresses = config.addresses()?;
     let tokens = config.tokens_in_file();
@@ -176,6 +179,19 @@ async fn check_database(config: &Config, checks: &mut Checks) -> Option<std::syn
     let directory = room.directory().await.ok();
     room.close().await;
     directory
+}
+
+/// Having none is no failure, since not every back end needs one. A worker that does fails its own check.
+async fn describe_sandbox() -> String {
+    match Sandbox::find(&std::env::temp_dir()).await {
+        Ok(sandbox) => format!(
+            "{sandbox} keeps jobs from your files, processes and sockets. Its limits:\n{}",
+            sandbox.shortcomings().iter().map(|limit| format!("      - {limit}")).collect::<Vec<_>>().join("\n")
+        ),
+        Err(why) => {
+            format!("none, since {why}. Only APIs, Codex and ACP agents that just edit can work. {WITHOUT_A_SANDBOX}")
+        }
+    }
 }
 
 async fn check_git() -> Finding {

@@ -8,7 +8,7 @@ use super::{
 use crate::domain::{
     jobs::{
         Turn,
-        brief::Circumstances,
+        brief::{Circumstances, Reach},
         closing::{self, Closing},
         prompt,
         run::{ErrorType, Usage},
@@ -23,6 +23,7 @@ struct Message<'a> {
     history: &'a [Turn],
     resume: Option<&'a str>,
     mode: Mode,
+    is_approved: bool,
 }
 
 impl Job<'_> {
@@ -36,6 +37,7 @@ impl Job<'_> {
             self.entry.lock().run.model = model;
         }
         let resume = self.session.as_deref().filter(|id| settings.backend.can_resume(id));
+        let confinement = &workspace.confinement;
         let circumstances = Circumstances {
             worker: &settings.name,
             aim: self.aim,
@@ -47,6 +49,12 @@ impl Job<'_> {
             conflicts: &workspace.conflicts,
             diff: workspace.diff.as_deref(),
             left_out: &workspace.left_out,
+            may_build: workspace.may_build,
+            reach: confinement.sandbox.as_ref().map(|_| Reach {
+                grants: &confinement.grants,
+                are_commands_offline: settings.backend.are_commands_offline(confinement),
+            }),
+            guides: &settings.backend.unread_guides(&workspace.place_of(&workspace.root)),
         };
         let brief = spec.brief(circumstances, |names, budget| {
             if is_agent { worker.name_files(workspace, names) } else { worker.read_files(workspace, names, budget) }
@@ -55,7 +63,13 @@ impl Job<'_> {
         if !settings.backend.has_threads() {
             self.entry.lock().run.thread_id = Some(self.session.as_deref().unwrap_or(&spec.task_id).into());
         }
-        let message = Message { prompt: &brief.prompt, history: &brief.history, resume, mode: spec.mode };
+        let message = Message {
+            prompt: &brief.prompt,
+            history: &brief.history,
+            resume,
+            mode: spec.mode,
+            is_approved: spec.is_approved,
+        };
         let answer = self.send(message, workspace).await?;
         let lacks_verdict = match closing::read(&answer) {
             Some(Closing::Unclear) => spec.takes_closing_line,
@@ -74,8 +88,13 @@ impl Job<'_> {
         let asked = text::preview(&self.spec.request.words(self.spec.kind), text::NOTE);
         let exchange = [Turn { asked, answered: answer.into() }];
         let history = if thread.is_some() { &[][..] } else { &exchange };
-        let message =
-            Message { prompt: prompt::VERDICT_AGAIN, history, resume: thread.as_deref(), mode: Mode::ReadOnly };
+        let message = Message {
+            prompt: prompt::VERDICT_AGAIN,
+            history,
+            resume: thread.as_deref(),
+            mode: Mode::ReadOnly,
+            is_approved: false,
+        };
         match self.send(message, workspace).await.map(|reply| closing::read(&reply)) {
             Ok(Some(Closing::Verdict(verdict))) => self.entry.lock().run.clarified_verdict = Some(verdict),
             Ok(_) => tracing::warn!("the verdict is unclear, also when asked for again"),
@@ -85,11 +104,12 @@ impl Job<'_> {
 
     async fn send(
         &self,
-        Message { prompt, history, resume, mode }: Message<'_>,
+        Message { prompt, history, resume, mode, is_approved }: Message<'_>,
         workspace: &Workspace,
     ) -> Result<String, Fault> {
         let Self { worker, entry, activity, .. } = self;
-        let scratch = worker.temporary_folder()?;
+        let confinement = &workspace.confinement;
+        let scratch = tempfile::tempdir_in(&confinement.temporary)?;
         let model = entry.lock().run.model.clone();
         let journal = &worker.journal;
         let on_progress = |progress| {
@@ -113,6 +133,9 @@ impl Job<'_> {
             resume,
             model: model.as_deref(),
             mode,
+            is_approved,
+            may_build: workspace.may_build && is_approved,
+            confinement,
             cwd: &workspace.place_of(&workspace.cwd),
             scratch: scratch.path(),
             handed: &workspace.handouts,
@@ -121,7 +144,8 @@ impl Job<'_> {
             tallies: &journal.tallies(),
             on_progress: &on_progress,
         };
-        let answer = worker.mask(worker.settings.backend.ask(&request).await?.trim());
+        let answer = confinement.with_login(worker.settings.backend.ask(&request)).await;
+        let answer = worker.mask(answer.map_err(|fault| confinement.explain(fault))?.trim());
         match answer.chars().count() {
             0 => Err(Fault::new(ErrorType::EmptyAnswer, "The back end finished without an answer.")),
             length if length > text::DOCUMENT => {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{
     Worker,
     backends::Fault,
-    checkout::{Checkout, Committed},
+    checkout::{self, Checkout, Committed},
     journal::{Entry, Report},
     recovery::Event,
     room::with_grace,
@@ -90,7 +90,10 @@ impl Worker {
     /// Moves a checkout to where it stays until its task is final, and says so.
     fn keep_files(&self, task: &TaskId, folder: PathBuf) -> String {
         let kept = self.checkouts.kept(task);
-        match platform::remove_folder(&kept).and_then(|()| fs::rename(folder, &kept)) {
+        match checkout::disarm(&folder)
+            .and_then(|()| platform::remove_folder(&kept))
+            .and_then(|()| fs::rename(folder, &kept))
+        {
             Ok(()) => format!("\nThe job's files stay in {} until the task ends.", kept.display()),
             Err(cause) => format!("\nThe job's files could not be kept: {cause}."),
         }

@@ -156,6 +156,7 @@ impl Job<'_> {
             return Err(Fault::interrupted());
         }
         let entry = self.entry.get_mut();
+        entry.run.sandbox = Some(workspace.confinement.mechanism());
         entry.checkout = workspace.checkout.as_ref().map(|checkout| checkout.record.clone().into());
         entry.may_have_written = self.worker.can_write(self.spec);
         self.worker.journal.save(entry).map_err(|cause| Fault::new(ErrorType::BackendError, format!("{cause:#}")))?;

@@ -5,12 +5,14 @@ mod agenda;
 mod attempt;
 pub mod backends;
 mod checkout;
+mod confinement;
 mod ending;
 mod files;
 mod job;
 mod journal;
 mod lease;
 mod leftovers;
+mod preparation;
 mod readiness;
 mod recovery;
 mod room;
@@ -18,7 +20,7 @@ mod runner;
 mod scope;
 mod workspace;
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::HashMap, path::PathBuf, sync::OnceLock, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use futures_util::{FutureExt, TryFutureExt, future::join_all};
@@ -30,6 +32,7 @@ use self::{
 };
 use crate::{
     client::{Client, Failure},
+    config::grants::Grants,
     domain::{
         access::directory::Directory,
         error::{Code, Error},
@@ -37,10 +40,11 @@ use crate::{
         secrets,
         text::Screen,
     },
-    system::platform,
+    system::{platform, sandbox::Sandbox},
 };
 
 pub use self::{
+    confinement::{WITHOUT_A_SANDBOX, environment::withheld_addresses},
     leftovers::{Leftover, leftovers},
     scope::Serves,
 };
@@ -61,6 +65,11 @@ pub struct Settings {
     pub secrets: Vec<String>,
     /// What a shell runs in each checkout, after its project's own command.
     pub prepare: Option<String>,
+    pub grants: Grants,
+    /// Those in the home's `.env`.
+    pub variables: HashMap<String, String>,
+    /// Files of the room's that no grant opens, wherever they are.
+    pub room_files: Vec<PathBuf>,
 }
 
 pub struct Worker {
@@ -72,6 +81,8 @@ pub struct Worker {
     readiness: Health,
     /// The first commit of its root, which takes a walk through history to find.
     first_commit: Mutex<Option<ObjectId>>,
+    /// What confines jobs on this machine. While there is none, each job and probe looks again.
+    sandbox: OnceLock<Sandbox>,
     stopping: CancellationToken,
 }
 
@@ -89,6 +100,7 @@ impl Worker {
             agenda: Agenda::default(),
             readiness: Health::default(),
             first_commit: Mutex::default(),
+            sandbox: OnceLock::new(),
             stopping,
             settings,
         })

@@ -1,6 +1,6 @@
 //! Telling the room whether the back end can take a job.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use anyhow::{Result, bail};
 use futures_util::FutureExt;
@@ -102,7 +102,7 @@ impl Worker {
     async fn probe(&self) {
         let probe = async {
             self.identify_root().await;
-            self.settings.backend.probe(self.settings.model.as_deref()).await?;
+            self.probe_back_end().await?;
             self.probe_git().await.map_err(Fault::of_git)
         };
         let fault = self.stopping.run_until_cancelled(probe).await.and_then(Result::err);
@@ -113,6 +113,19 @@ impl Worker {
         if fault.is_some() || !stands {
             self.readiness.0.send_replace(fault.as_ref().map(Obstacle::from));
         }
+    }
+
+    /// An agent is probed as a job would run it, with the grants of any project that it serves.
+    async fn probe_back_end(&self) -> Result<(), Fault> {
+        let Settings { backend, model, grants, .. } = &self.settings;
+        let grants = self.project_files().await.iter().fold(grants.clone(), |all, file| all.and(&file.grants));
+        let sandbox = if backend.is_agent() { self.sandbox_for(&grants).await? } else { None };
+        let mut confinement = self.confine(sandbox, &grants, Path::new(""), &[])?;
+        confinement.admit(backend)?;
+        confinement
+            .with_login(backend.probe(model.as_deref(), &confinement))
+            .await
+            .map_err(|fault| confinement.explain(fault))
     }
 
     /// A back end that can be kept from writing can also be asked about a folder that is no repository.

@@ -1,23 +1,24 @@
 //! Setting a job up: its checkout if it needs one, the room's files, and the change that it is to review.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
 use futures_util::FutureExt;
-use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Worker,
-    backends::{Fault, run_shell},
+    backends::Fault,
     checkout::{Checkout, Conflicts, HANDOUTS, Start},
+    confinement::{Confinement, Vendor},
     files::Handed,
     scope::{Root, repository_of},
 };
 use crate::{
+    config::grants::lies_in,
     domain::{
         jobs::{
             JobSpec,
@@ -33,6 +34,7 @@ use crate::{
     system::{
         decode,
         git::{Commits, Diff, Git, Integrator, Repository, Worktree},
+        sandbox::Access,
     },
 };
 
@@ -49,7 +51,9 @@ pub struct Workspace {
     pub handouts: PathBuf,
     pub handed: Vec<Handed>,
     pub left_out: Vec<String>,
-    _temporary: TempDir,
+    pub confinement: Confinement,
+    /// The job is a review in a sandbox, so it may leave files that git does not track.
+    pub may_build: bool,
 }
 
 impl Workspace {
@@ -59,6 +63,16 @@ impl Workspace {
             (Some(checkout), Ok(inside)) => inside.iter().fold(checkout.root(), |folder, part| folder.join(part)),
             _ => path.into(),
         }
+    }
+
+    /// Makes a folder in the checkout. It fails where a link, which a job may have left, would lead out of that.
+    pub fn make_folder(&self, folder: &Path) -> io::Result<()> {
+        let top = self.checkout.as_ref().map_or(&self.root, |checkout| &checkout.record.folder);
+        let existing = folder.ancestors().find(|above| above.symlink_metadata().is_ok());
+        if !existing.is_some_and(|existing| lies_in(existing, top)) {
+            return Err(io::Error::other(format!("{} leads out of the checkout", folder.display())));
+        }
+        fs::create_dir_all(folder)
     }
 
     /// Takes the diff of the change under review, and gives its commit.
@@ -117,33 +131,42 @@ impl Worker {
         let given = job.consultation.as_ref().and_then(|asked| asked.cwd.as_deref()).unwrap_or(".");
         let cwd = self.resolve(&root.folder, &root.folder, given);
         let cwd = cwd.and_then(|cwd| if cwd.is_dir() { Ok(cwd) } else { Err("not a folder") });
-        let temporary = self.temporary_folder()?;
+        let backend = &self.settings.backend;
+        let grants = self.settings.grants.and(&root.grants);
+        let (mut sandbox, mut owner) = (None, None);
+        if backend.is_agent() {
+            sandbox = self.sandbox_for(&grants).await?;
+            let is_only_read =
+                job.mode == Mode::ReadOnly && backend.enforces_read_only() && job.work.revisions.is_empty();
+            owner = match repository_of(&root.folder).await {
+                Err(_) if is_only_read => None,
+                found => Some(found.map_err(Fault::of_git)?),
+            };
+        }
+        let owners_tree = owner.as_ref().map(|owner| vec![owner.top(), owner.common_dir()]).unwrap_or_default();
+        let confinement = self.confine(sandbox, &grants, &root.folder, &owners_tree)?;
         let mut workspace = Workspace {
             root: root.folder.clone(),
             checkout: None,
             cwd: cwd.map_err(|reason| Fault::new(ErrorType::InvalidPath, format!("`cwd` {given}: {reason}.")))?,
             conflicts: String::new(),
             diff: None,
-            handouts: temporary.path().join("files"),
+            handouts: confinement.temporary.join("files"),
             handed: Vec::new(),
             left_out: Vec::new(),
-            _temporary: temporary,
+            may_build: job.kind == TaskKind::Review && confinement.sandbox.is_some(),
+            confinement,
         };
 
-        let backend = &self.settings.backend;
-        let is_only_read = job.mode == Mode::ReadOnly && backend.enforces_read_only() && job.work.revisions.is_empty();
-        if !backend.is_agent() {
-            self.show_change_without_checkout(job, &mut workspace).await.map_err(Fault::of_git)?;
+        if let Some(owner) = &owner {
+            let folder = reserved.insert(self.checkouts.reserve(&job.thread.first).map_err(Fault::of_git)?);
+            self.check_out(job, &root, owner, folder, &mut workspace, stop).await?;
+        } else if backend.is_agent() {
+            workspace.confinement.show_folder(&root.folder);
         } else {
-            match repository_of(&root.folder).await {
-                Ok(owner) => {
-                    let folder = reserved.insert(self.checkouts.reserve(&job.thread.first).map_err(Fault::of_git)?);
-                    self.check_out(job, &root, &owner, folder, &mut workspace, stop).await?;
-                }
-                Err(_) if is_only_read => {}
-                Err(cause) => return Err(Fault::of_git(cause)),
-            }
+            self.show_change_without_checkout(job, &mut workspace).await.map_err(Fault::of_git)?;
         }
+        workspace.confinement.admit(backend)?;
         self.hand_out_files(job, &mut workspace).await?;
         Ok(workspace)
     }
@@ -170,24 +193,19 @@ impl Worker {
                 format!("The changes that this task builds on conflict:\n{}\n\n{advice}", workspace.conflicts);
             return Err(Fault::new(ErrorType::InputsConflict, message));
         }
-        let creating = Checkout::create(repository, folder.into(), &root.folder, job, start);
+        let creating = Checkout::create(repository, folder.into(), &root.folder, job, start, workspace.may_build);
         let (mut checkout, empty) = creating.await.map_err(Fault::of_git)?;
         workspace.left_out.extend(empty);
 
-        let own = self.settings.prepare.as_ref().filter(|own| Some(*own) != root.prepare.as_ref());
-        let commands = [(root.prepare.as_ref(), folder.to_owned()), (own, checkout.root())];
-        let mut was_prepared = false;
-        for (command, folder) in commands {
-            if let Some(command) = command {
-                run_shell(command, &folder, stop).await?;
-                was_prepared = true;
-            }
+        workspace.left_out.extend(self.prepare(job, root, &mut checkout, &mut workspace.confinement, stop).await?);
+        // Codex keeps itself from writing only where its own sandbox works inside ours.
+        if self.settings.backend.vendor() == Some(Vendor::Codex) && job.mode == Mode::ReadOnly && !workspace.may_build {
+            workspace.confinement.set(folder, Access::Read);
         }
-        checkout.switch_to_start(was_prepared).await.map_err(Fault::of_git)?;
         workspace.handouts = checkout.root().join(HANDOUTS);
         workspace.checkout = Some(checkout);
         // A question may be about a folder that holds only ignored files.
-        Ok(fs::create_dir_all(workspace.place_of(&workspace.cwd))?)
+        Ok(workspace.make_folder(&workspace.place_of(&workspace.cwd))?)
     }
 
     async fn start_of(&self, job: &JobSpec, repository: &Repository, workspace: &mut Workspace) -> Result<Start> {

@@ -1,6 +1,9 @@
 //! The Codex CLI, through `codex exec --json`.
 
-use std::path::PathBuf;
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
 
 use serde_json::Value;
 use tokio::sync::OnceCell;
@@ -15,13 +18,17 @@ use crate::{
         tasks::Mode,
     },
     system::{decode, platform},
+    worker::confinement::Confinement,
 };
 
 /// JSON may spell a character in six bytes, where UTF-8 needs four at most.
 const LONGEST_EVENT: usize = 3 * program::MOST_OUTPUT;
 
+/// How the programs behind Codex's own sandbox begin their complaints.
+const SANDBOXES: [&str; 3] = ["bwrap: ", "error building bubblewrap command", "sandbox-exec: "];
+
 pub struct Codex {
-    program: Program,
+    pub program: Program,
     /// Flags change between builds.
     help: OnceCell<String>,
 }
@@ -48,6 +55,9 @@ struct Events {
     is_answer_lost: bool,
     /// An `error` event need not be fatal, so only how the turn ends counts.
     last_error: String,
+    /// What Codex's own sandbox said when it could not start for a command.
+    sandbox_failure: Option<String>,
+    has_run_a_command: bool,
 }
 
 impl Events {
@@ -63,6 +73,14 @@ impl Events {
             }
             "turn.started" => self.stage = Stage::Working,
             "item.completed" if text("/item/type") == "agent_message" => self.answer = text("/item/text").into(),
+            "item.completed" if text("/item/type") == "command_execution" => {
+                let output = text("/item/aggregated_output").trim();
+                if event["item"]["exit_code"] != 0 && SANDBOXES.iter().any(|name| output.starts_with(name)) {
+                    self.sandbox_failure = Some(output.into());
+                } else {
+                    self.has_run_a_command = true;
+                }
+            }
             "item.started" | "item.completed" => request.report_activity(&activity(&event["item"])),
             "error" => self.last_error = text("/message").into(),
             "turn.failed" => self.stage = Stage::Failed(text("/error/message").into()),
@@ -104,17 +122,47 @@ fn has_windows_sandbox(settings: &str) -> bool {
     settings["windows"]["sandbox"].is_string() || older.iter().any(|feature| settings["features"][feature] == true)
 }
 
+/// Where its own cannot start inside ours, every command would fail, and Codex would still end as if all were well.
+fn own_sandbox(request: &Request) -> &'static str {
+    if !request.confinement.lets_agents_nest() {
+        "danger-full-access"
+    } else if request.mode == Mode::Write || request.may_build {
+        "workspace-write"
+    } else {
+        "read-only"
+    }
+}
+
+/// These come before the owner's own arguments, which can override them.
+fn settings(request: &Request) -> Vec<String> {
+    let quoted = |path: &Path| toml::Value::from(&*path.to_string_lossy()).to_string();
+    let mut settings = vec![
+        // Otherwise its model's commands get its keys.
+        "shell_environment_policy.ignore_default_excludes=false".into(),
+    ];
+    if request.confinement.sandbox.is_some() {
+        let folders: Vec<_> = request.confinement.writable.iter().map(|folder| quoted(folder)).collect();
+        settings.push(format!("sandbox_workspace_write.writable_roots=[{}]", folders.join(",")));
+    }
+    settings
+}
+
 impl Codex {
+    pub fn keeps_commands_offline(&self, confinement: &Confinement) -> bool {
+        let is_given = |argument: &OsString| argument.to_string_lossy().contains("network_access");
+        confinement.lets_agents_nest() && !self.program.arguments.iter().any(is_given)
+    }
+
     pub fn new(program: Program) -> Self {
         Self { program, help: OnceCell::new() }
     }
 
-    pub async fn probe(&self) -> Result<(), Fault> {
-        let (exit, _) = self.program.query(&["login", "status"]).await?;
+    pub async fn probe(&self, confinement: &Confinement) -> Result<(), Fault> {
+        let (exit, _) = self.program.query(&["login", "status"], confinement).await?;
         if exit.check("").is_ok() {
             return self.check_sandbox();
         }
-        self.read_help().await?;
+        self.read_help(confinement).await?;
         Err(Fault::new(
             ErrorType::NotSignedIn,
             "Codex is not signed in: run `codex login`. Jobs are still tried, since a provider of your own may not \
@@ -123,8 +171,8 @@ impl Codex {
     }
 
     /// Help needs no account, so if it fails, the program itself is broken, as its launcher is without `node`.
-    async fn read_help(&self) -> Result<String, Fault> {
-        match self.program.query(&["exec", "--help"]).await? {
+    async fn read_help(&self, confinement: &Confinement) -> Result<String, Fault> {
+        match self.program.query(&["exec", "--help"], confinement).await? {
             (Exit { status: None, .. }, _) => Err(Fault::new(ErrorType::Unreachable, "Codex does not answer.")),
             (Exit { status: Some(status), .. }, help) if status.success() => Ok(help),
             (Exit { stderr, .. }, _) => Err(Fault::new(
@@ -153,19 +201,21 @@ impl Codex {
     }
 
     pub async fn ask(&self, request: &Request<'_>) -> Result<String, Fault> {
-        let help = self.help.get_or_try_init(|| self.read_help());
+        let help = self.help.get_or_try_init(|| self.read_help(request.confinement));
         let help = request.stop.run_until_cancelled(help).await.ok_or_else(Fault::interrupted)??;
         if request.mode == Mode::Write {
             self.check_sandbox()?;
         }
-        let sandbox = if request.mode == Mode::Write { "workspace-write" } else { "read-only" };
         let last_message = request.scratch.join("last-message");
         let mut command = self.program.command()?;
         // Without `-s`, a trusted project is writable. It and `-C` are refused after `resume`.
-        command.args(["exec", "--json", "-s", sandbox, "-c", r#"approval_policy="never""#, "-C"]).arg(request.cwd);
+        command
+            .args(["exec", "--json", "-s", own_sandbox(request), "-c", r#"approval_policy="never""#, "-C"])
+            .arg(request.cwd);
         if help.contains("--skip-git-repo-check") {
             command.arg("--skip-git-repo-check");
         }
+        command.args(settings(request).iter().flat_map(|setting| ["-c", setting]));
         command.arg("-o").arg(&last_message);
         command.args(request.model.iter().flat_map(|model| ["-m", model])).args(&self.program.arguments);
         command.args(request.resume.iter().flat_map(|id| ["resume", id])).arg("-");
@@ -177,9 +227,10 @@ impl Codex {
             on_stdout: &mut |chunk| lines.take(chunk, |line| events.take(line, request)),
             on_stderr: &mut |_| {},
         };
-        let exit = program::run(&mut command, request, streams).await?;
+        let exit = program::run(command, request, streams).await?;
         events.take(&lines.unfinished, request);
-        let Events { stage, answer, is_answer_lost, last_error, .. } = events;
+        let Events { stage, answer, is_answer_lost, last_error, sandbox_failure, has_run_a_command, .. } = events;
+        let sandbox_failure = if has_run_a_command { None } else { sandbox_failure };
         let checked = match (stage, exit.check(&last_error)) {
             (_, Err(fault)) if exit.status.is_none() => Err(fault),
             (Stage::Failed(error), _) if diagnosis::is_vague(&error) && !last_error.is_empty() => {
@@ -189,6 +240,10 @@ impl Codex {
             (Stage::NotBegun, Err(fault)) if request.resume.is_some() && exit.stderr.contains("no rollout found") => {
                 Err(Fault { kind: ErrorType::ThreadLost, ..fault })
             }
+            (_, Ok(())) if let Some(failure) = &sandbox_failure => Err(Fault::new(
+                ErrorType::NoSandbox,
+                format!("Codex could run no command, because its own sandbox did not start: {failure}"),
+            )),
             (_, Ok(())) if is_answer_lost => {
                 Err(Fault::new(ErrorType::AnswerCutShort, "The answer is too long to hold."))
             }
@@ -198,7 +253,7 @@ impl Codex {
             (_, checked) => checked,
         };
         match checked {
-            Ok(()) if answer.is_empty() => program::printed_answer(&std::fs::read(last_message).unwrap_or_default()),
+            Ok(()) if answer.is_empty() => program::printed_answer(&program::written_to(&last_message)),
             Ok(()) => Ok(answer),
             Err(fault) => Err(Fault { partial: answer, ..fault }),
         }

@@ -19,7 +19,7 @@ pub async fn ask(program: &Program, request: &Request<'_>) -> Result<String, Fau
         on_stdout: &mut |chunk| program::keep_head(&mut stdout, chunk),
         on_stderr: &mut |chunk| request.report_activity(&latest_line(&mut log, chunk)),
     };
-    let exit = program::run(&mut command, request, streams).await?;
+    let exit = program::run(command, request, streams).await?;
     let printed = answer::plain_text(&stdout);
     let Err(mut fault) = exit.check(closing_lines(&printed)) else { return program::printed_answer(&stdout) };
     if exit.status.and_then(|status| status.code()) == Some(TRY_AGAIN) {

@@ -51,7 +51,8 @@ const SIGNS: [(ErrorType, &str); 8] = [
     (
         NotInstalled,
         r"(?x) \benv:\ \W*(node|bun|deno|python[0-9.]*)\W*:\ no\ such\ file | \bnode:\ (command\ )?not\ found
-        | \bnode\W*\ is\ not\ recognized | bad\ interpreter | missing\ optional\ dependency\ @",
+        | \bnode\W*\ is\ not\ recognized | bad\ interpreter | ^error:\ the\ program\ .*\ cannot\ be\ started | ^bwrap:\ execvp
+        | missing\ optional\ dependency\ @",
     ),
     (Quota, USED_UP),
     (

@@ -67,7 +67,7 @@ impl Hermes {
             on_stdout: &mut |chunk| program::keep_head(&mut stdout, chunk),
             on_stderr: &mut |_| {},
         };
-        let exit = program::run(&mut command, request, streams).await?;
+        let exit = program::run(command, request, streams).await?;
         let printed = answer::plain_text(&stdout);
         // A resumed session may come back under a new id.
         let id = exit.stderr.lines().rev().find_map(|line| line.trim().strip_prefix("session_id:")).map(str::trim);
@@ -106,13 +106,15 @@ impl Hermes {
         let arguments: Vec<&OsStr> = words.into_iter().chain(self.profile()).collect();
         if request.stop.is_cancelled() {
             // A job that was ended has used tokens too, and only its session says how many.
-            self.program.query(&arguments).await?;
+            self.program.query(&arguments, request.confinement).await?;
         } else {
             let streams = Streams { input: "", on_stdout: &mut |_| {}, on_stderr: &mut |_| {} };
-            let exit = program::run(self.program.command()?.args(arguments), request, streams).await?;
+            let mut command = self.program.command()?;
+            command.args(arguments);
+            let exit = program::run(command, request, streams).await?;
             exit.status.ok_or_else(Fault::interrupted)?;
         }
-        let session: Value = serde_json::from_slice(&fs::read(file).unwrap_or_default()).unwrap_or_default();
+        let session: Value = serde_json::from_slice(&program::written_to(&file)).unwrap_or_default();
         if session["input_tokens"].is_u64() {
             request.report_total(id, usage(&session));
         }

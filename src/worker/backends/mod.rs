@@ -15,10 +15,11 @@ mod program;
 mod reset;
 mod tally;
 
-use std::path::Path;
+use std::{ffi::OsString, path::Path};
 
 use tokio_util::sync::CancellationToken;
 
+use super::confinement::{Confinement, Vendor};
 use crate::domain::{
     jobs::{Turn, prompt, run::Usage},
     tasks::Mode,
@@ -55,6 +56,11 @@ pub struct Request<'a> {
     pub resume: Option<&'a str>,
     pub model: Option<&'a str>,
     pub mode: Mode,
+    /// The owner has approved the work, so in a sandbox it may run commands.
+    pub is_approved: bool,
+    /// It is read-only, but may leave files that git does not track.
+    pub may_build: bool,
+    pub confinement: &'a Confinement,
     pub cwd: &'a Path,
     /// A temporary folder, for this request alone.
     pub scratch: &'a Path,
@@ -111,10 +117,59 @@ impl Backend {
 
     /// Whether it runs on this machine, where it can read and write.
     pub fn is_agent(&self) -> bool {
+        self.program().is_some()
+    }
+
+    pub fn program(&self) -> Option<&Program> {
         match self {
-            Self::Acp(_) | Self::Codex(_) | Self::Hermes(_) | Self::Command(_) => true,
-            Self::OpenAi(_) | Self::Ollama(_) => false,
+            Self::Acp(Acp { program, .. })
+            | Self::Codex(Codex { program, .. })
+            | Self::Hermes(Hermes { program, .. })
+            | Self::Command(program) => Some(program),
+            Self::OpenAi(_) | Self::Ollama(_) => None,
         }
+    }
+
+    /// Whose agent it is, if that is one that we know.
+    pub fn vendor(&self) -> Option<Vendor> {
+        match self {
+            Self::Codex(_) => Some(Vendor::Codex),
+            Self::Hermes(_) => Some(Vendor::Hermes),
+            _ => self.program().and_then(|program| Vendor::of(program.name.as_ref(), &program.arguments)),
+        }
+    }
+
+    /// All that the owner has chosen for the program to be told.
+    pub fn given_arguments(&self) -> Vec<OsString> {
+        let mut arguments = self.program().map(|program| program.arguments.clone()).unwrap_or_default();
+        if let Self::Hermes(Hermes { provider: Some(provider), .. }) = self {
+            arguments.extend(["--provider".into(), provider.into()]);
+        }
+        arguments
+    }
+
+    /// Whether it may run where nothing can confine it: it has a sandbox of its own, or runs no commands.
+    pub fn restrains_itself(&self) -> bool {
+        match self {
+            Self::Codex(_) | Self::OpenAi(_) | Self::Ollama(_) => true,
+            Self::Acp(acp) => acp.allowed.iter().flatten().all(|allowance| *allowance == Allowance::Edit),
+            Self::Hermes(_) | Self::Command(_) => false,
+        }
+    }
+
+    pub fn are_commands_offline(&self, confinement: &Confinement) -> bool {
+        matches!(self, Self::Codex(codex) if codex.keeps_commands_offline(confinement))
+    }
+
+    /// An agent that is told to ignore a folder's settings also ignores the instructions there.
+    pub fn unread_guides(&self, folder: &Path) -> Vec<&'static str> {
+        let names: &[&str] = match self.vendor() {
+            Some(Vendor::Claude) => &["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"],
+            Some(Vendor::Gemini) => &["GEMINI.md", "AGENTS.md"],
+            Some(Vendor::Codex) => &["AGENTS.md"],
+            Some(Vendor::Hermes) | None => &[],
+        };
+        names.iter().copied().filter(|name| folder.join(name).is_file()).collect()
     }
 
     /// Otherwise a read-only job is only checked afterwards.
@@ -142,9 +197,9 @@ impl Backend {
     }
 
     /// Looks for what would stop a job, without running a model.
-    pub async fn probe(&self, model: Option<&str>) -> Result<(), Fault> {
+    pub async fn probe(&self, model: Option<&str>, confinement: &Confinement) -> Result<(), Fault> {
         match self {
-            Self::Codex(codex) => codex.probe().await,
+            Self::Codex(codex) => codex.probe(confinement).await,
             Self::Acp(Acp { program, .. }) | Self::Hermes(Hermes { program, .. }) | Self::Command(program) => {
                 program.locate().map(drop)
             }

@@ -4,7 +4,7 @@ use std::{
     ffi::{OsStr, OsString},
     io,
     path::{Path, PathBuf},
-    process::{ExitStatus, Stdio},
+    process::ExitStatus,
     time::Duration,
 };
 
@@ -21,11 +21,13 @@ use crate::{
         platform,
         process::{self, Supervised},
     },
+    worker::confinement::Confinement,
 };
 
 const STDERR_TAIL: usize = 4_000;
 /// Holds the longest answer in any script.
 pub const MOST_OUTPUT: usize = 4 * text::DOCUMENT + 1_000;
+const LARGEST_FILE: u64 = 256 << 20;
 const QUERY_TIME: Duration = Duration::from_secs(30);
 
 /// A program, with the arguments that the owner gave for it.
@@ -112,22 +114,34 @@ impl Program {
     }
 
     /// How a short command such as `--help` ended, and its stdout.
-    pub async fn query(&self, arguments: &[impl AsRef<OsStr>]) -> Result<(Exit, String), Fault> {
+    pub async fn query(
+        &self,
+        arguments: &[impl AsRef<OsStr>],
+        confinement: &Confinement,
+    ) -> Result<(Exit, String), Fault> {
         let mut output = Vec::new();
         let streams =
             Streams { input: "", on_stdout: &mut |chunk| keep_head(&mut output, chunk), on_stderr: &mut |_| {} };
-        let exit = supervise(self.command()?.args(arguments), streams, tokio::time::sleep(QUERY_TIME)).await?;
+        let mut command = self.command()?;
+        command.args(arguments);
+        let exit =
+            supervise(command, &confinement.temporary, confinement, streams, tokio::time::sleep(QUERY_TIME)).await?;
         Ok((exit, answer::plain_text(&output)))
     }
 }
 
 /// Runs a `--prepare` command. If it fails, the fault has the end of what it printed.
-pub async fn run_shell(line: &str, folder: &Path, stop: &CancellationToken) -> Result<(), Fault> {
+pub async fn run_shell(
+    line: &str,
+    folder: &Path,
+    confinement: &Confinement,
+    stop: &CancellationToken,
+) -> Result<(), Fault> {
     let mut stdout = Vec::new();
     let streams = Streams { input: "", on_stdout: &mut |chunk| keep_tail(&mut stdout, chunk), on_stderr: &mut |_| {} };
     let mut command = process::command(platform::SHELL);
-    platform::give_to_shell(&mut command, line).current_dir(folder).env("PWD", folder);
-    let exit = supervise(&mut command, streams, stop.cancelled()).await?;
+    platform::give_to_shell(&mut command, line);
+    let exit = supervise(command, folder, confinement, streams, stop.cancelled()).await?;
     let status = exit.status.ok_or_else(Fault::interrupted)?;
     if status.success() {
         return Ok(());
@@ -150,18 +164,18 @@ pub fn printed_answer(stdout: &[u8]) -> Result<String, Fault> {
     }
 }
 
-/// Has the program start in the job's folder, with a temporary folder of its own.
-pub fn place<'a>(command: &'a mut Command, request: &Request<'_>) -> &'a mut Command {
-    let temporary = ["TMPDIR", "TMP", "TEMP"].map(|name| (name, request.scratch));
-    command.current_dir(request.cwd).env("PWD", request.cwd).envs(temporary)
+pub async fn run(command: Command, request: &Request<'_>, streams: Streams<'_>) -> Result<Exit, Fault> {
+    supervise(command, request.cwd, request.confinement, streams, request.stop.cancelled()).await
 }
 
-pub async fn run(command: &mut Command, request: &Request<'_>, streams: Streams<'_>) -> Result<Exit, Fault> {
-    supervise(place(command, request), streams, request.stop.cancelled()).await
+/// What a program has written to a file in place of its stdout, or nothing.
+pub fn written_to(file: &Path) -> Vec<u8> {
+    platform::read_entry(file, LARGEST_FILE).unwrap_or_default()
 }
 
-pub async fn start(command: &mut Command) -> Result<Supervised, Fault> {
-    Supervised::spawn(command.stdin(Stdio::piped())).await.map_err(|cause| match cause.kind() {
+pub async fn start(mut command: Command, folder: &Path, confinement: &Confinement) -> Result<Supervised, Fault> {
+    command.current_dir(folder).env("PWD", folder);
+    confinement.spawn(command).await.map_err(|cause| match cause.kind() {
         io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied => {
             Fault::new(ErrorType::NotInstalled, format!("The program cannot be started: {cause}"))
         }
@@ -174,9 +188,15 @@ pub fn keep_tail(kept: &mut Vec<u8>, chunk: &[u8]) {
     kept.drain(..kept.len().saturating_sub(STDERR_TAIL));
 }
 
-async fn supervise(command: &mut Command, streams: Streams<'_>, stop: impl Future<Output = ()>) -> Result<Exit, Fault> {
+async fn supervise(
+    command: Command,
+    folder: &Path,
+    confinement: &Confinement,
+    streams: Streams<'_>,
+    stop: impl Future<Output = ()>,
+) -> Result<Exit, Fault> {
     let Streams { input, on_stdout, on_stderr } = streams;
-    let mut running = start(command).await?;
+    let mut running = start(command, folder, confinement).await?;
     let stdin = running.child.stdin.take();
     let stdout = running.child.stdout.take();
     let stderr = running.child.stderr.take();

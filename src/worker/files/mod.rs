@@ -4,7 +4,7 @@ mod labelled;
 
 use std::{
     fs,
-    io::Read,
+    io::{self, Read},
     path::{Path, PathBuf},
     sync::LazyLock,
 };
@@ -125,7 +125,9 @@ fn provide(workspace: &Workspace, path: &Path) -> Result<PathBuf, &'static str> 
     if !path.is_file() {
         return Err("git ignores this folder; name the files in it");
     }
-    let copying = fs::create_dir_all(platform::folder_of(&place)).and_then(|()| fs::copy(path, &place));
+    // Creating the file fails if a job has left a link in its place.
+    let copying = workspace.make_folder(platform::folder_of(&place));
+    let copying = copying.and_then(|()| io::copy(&mut fs::File::open(path)?, &mut fs::File::create_new(&place)?));
     copying.map(|_| place).map_err(|_| "cannot be read")
 }
 

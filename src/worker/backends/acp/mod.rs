@@ -28,22 +28,18 @@ const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Acp {
     pub program: Program,
-    pub allowed: Vec<Allowance>,
+    /// What the owner named with `--allow`.
+    pub allowed: Option<Vec<Allowance>>,
 }
 
 impl Acp {
     pub async fn ask(&self, request: &Request<'_>) -> Result<String, Fault> {
         let mut command = self.program.command()?;
-        let mut running = program::start(program::place(command.args(&self.program.arguments), request)).await?;
+        command.args(&self.program.arguments);
+        let mut running = program::start(command, request.cwd, request.confinement).await?;
         let pipes = running.child.stdin.take().zip(running.child.stdout.take());
         let (stdin, stdout) = pipes.ok_or_else(|| Fault::new(ErrorType::BackendError, "The agent has no pipes."))?;
-        let rules = Rules {
-            mode: request.mode,
-            allowed: self.allowed.clone(),
-            folder: request.cwd.into(),
-            handed: request.handed.into(),
-            home: request.home.into(),
-        };
+        let rules = Rules::of(request, self.allowed.as_deref());
         let mut session = Session::new(Connection::new(stdin, stdout), request, rules);
         let mut tail = Vec::new();
         let stderr = running.child.stderr.take();

@@ -2,17 +2,25 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::domain::tasks::Mode;
+use crate::{
+    domain::tasks::Mode,
+    system::sandbox::Access,
+    worker::{backends::Request, confinement::Confinement},
+};
 
 /// The fields of a tool's own input in which agents name a file.
 const PATH_FIELDS: [&str; 8] =
     ["file_path", "path", "absolute_path", "notebook_path", "dir_path", "source", "destination", "cwd"];
 
-/// A kind of tool call that a write job may be granted.
-#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum, Serialize, Deserialize, strum::IntoStaticStr)]
+/// Agents take hooks and permissions from these, some of them while they run.
+const AGENTS_SETTINGS: [&str; 4] = [".claude", ".codex", ".gemini", ".mcp.json"];
+
+/// A kind of tool call that a job may be granted.
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Allowance {
@@ -23,13 +31,15 @@ pub enum Allowance {
     Move,
 }
 
-pub struct Rules {
-    pub mode: Mode,
-    pub allowed: Vec<Allowance>,
+pub struct Rules<'a> {
+    mode: Mode,
+    allowed: Vec<Allowance>,
     /// The job's folder, the room's files for it, and the room's home.
-    pub folder: PathBuf,
-    pub handed: PathBuf,
-    pub home: PathBuf,
+    folder: &'a Path,
+    handed: &'a Path,
+    home: &'a Path,
+    /// `None` without a sandbox.
+    confinement: Option<&'a Confinement>,
 }
 
 fn paths_of(call: &Value) -> Vec<&str> {
@@ -46,16 +56,28 @@ fn destination(path: &Path) -> Option<PathBuf> {
     Some(dunce::canonicalize(existing).ok().filter(|_| is_plain)?.join(rest))
 }
 
-impl Rules {
+impl<'a> Rules<'a> {
+    /// `named` is the owner's `--allow`.
+    pub fn of(request: &Request<'a>, named: Option<&[Allowance]>) -> Self {
+        let Request { mode, cwd: folder, handed, home, confinement, .. } = *request;
+        let confinement = confinement.sandbox.is_some().then_some(confinement);
+        let is_free = confinement.is_some() && request.is_approved;
+        let by_default = if is_free { Allowance::value_variants() } else { &[Allowance::Edit] };
+        let mut allowed = named.unwrap_or(by_default).to_vec();
+        if mode == Mode::ReadOnly {
+            allowed.retain(|kind| is_free && matches!(kind, Allowance::Execute | Allowance::Fetch));
+        }
+        Self { mode, allowed, folder, handed, home, confinement }
+    }
+
     /// Why the call is denied, if it is.
     pub fn objection(&self, call: &Value) -> Option<String> {
         let kind = call["kind"].as_str().unwrap_or("other");
         let is_reading = matches!(kind, "read" | "search" | "think");
-        if !is_reading && self.mode == Mode::ReadOnly {
-            return Some("the job is read-only".into());
-        }
         if !is_reading && !self.allowed.iter().any(|allowance| <&str>::from(allowance) == kind) {
-            return Some("--allow does not name it".into());
+            return Some(
+                if self.mode == Mode::ReadOnly { "the job is read-only" } else { "--allow does not name it" }.into(),
+            );
         }
         let paths = paths_of(call);
         if paths.is_empty() && matches!(kind, "edit" | "delete" | "move") {
@@ -68,12 +90,18 @@ impl Rules {
         let Some(path) = destination(&self.folder.join(given)).filter(|_| !given.starts_with('~')) else {
             return false;
         };
-        if is_reading && dunce::canonicalize(&self.handed).is_ok_and(|handed| path.starts_with(handed)) {
+        if is_reading && dunce::canonicalize(self.handed).is_ok_and(|handed| path.starts_with(handed)) {
             return true;
         }
-        let is_git =
-            |part: &std::ffi::OsStr| part.to_string_lossy().trim_end_matches(['.', ' ']).eq_ignore_ascii_case(".git");
-        path.strip_prefix(&self.folder).is_ok_and(|inside| !inside.iter().any(is_git)) && !path.starts_with(&self.home)
+        let is_closed = |part: &std::ffi::OsStr| {
+            let name = part.to_string_lossy().trim_end_matches(['.', ' ']).to_lowercase();
+            name == ".git" || (!is_reading && self.confinement.is_none() && AGENTS_SETTINGS.contains(&&*name))
+        };
+        let needed = if is_reading { Access::Read } else { Access::Write };
+        match path.strip_prefix(self.folder) {
+            Ok(inside) => !inside.iter().any(is_closed) && !path.starts_with(self.home),
+            Err(_) => self.confinement.is_some_and(|confinement| confinement.access_for_model(&path) >= needed),
+        }
     }
 }
 
@@ -100,16 +128,26 @@ mod tests {
         let rules = Rules {
             mode: Mode::Write,
             allowed: vec![Allowance::Edit],
-            home: folder.join("home"),
-            handed: folder.join("none"),
-            folder,
+            home: &folder.join("home"),
+            handed: &folder.join("none"),
+            folder: &folder,
+            confinement: None,
         };
         let edit =
             |path: &str| rules.objection(&json!({"kind": "edit", "locations": [{"path": "fine"}, {"path": path}]}));
         assert_eq!(edit("new/deep/file.rs"), None);
-        for path in
-            ["../x", "/etc/x", "out/x", "dangling", "new/../../x", ".git/config", "a/.GIT/x", "home/.env", "~/x"]
-        {
+        for path in [
+            "../x",
+            "/etc/x",
+            "out/x",
+            "dangling",
+            "new/../../x",
+            ".git/config",
+            "a/.GIT/x",
+            "home/.env",
+            "~/x",
+            ".Claude/settings.json",
+        ] {
             assert!(edit(path).is_some(), "{path}");
         }
         assert!(rules.objection(&json!({"kind": "edit"})).is_some());

@@ -23,6 +23,8 @@ use crate::{
 /// The modes in which an agent asks before it acts, or cannot act, best first.
 const READ_ONLY_MODES: [&str; 4] = ["read-only", "default", "ask", "plan"];
 const WRITE_MODES: [&str; 3] = ["default", "workspace-write", "ask"];
+/// In its other modes, Codex runs each command in a sandbox of its own.
+const CODEX_WITHOUT_SANDBOX: &str = "agent-full-access";
 /// Some agents send their last text after they have ended the turn.
 const AFTERWORD: Duration = Duration::from_millis(300);
 /// Gemini ends a turn in the same way whether its answer is whole, cut off or blocked. Only a last line can tell.
@@ -57,7 +59,7 @@ impl Ending {
 pub struct Session<'a> {
     agent: Connection,
     request: &'a Request<'a>,
-    rules: Rules,
+    rules: Rules<'a>,
     id: String,
     is_gemini: bool,
     /// `None` until a prompt is sent, since updates before that only replay a loaded session.
@@ -65,7 +67,7 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(agent: Connection, request: &'a Request<'a>, rules: Rules) -> Self {
+    pub fn new(agent: Connection, request: &'a Request<'a>, rules: Rules<'a>) -> Self {
         Self { agent, request, rules, id: String::new(), is_gemini: false, turn: None }
     }
 
@@ -126,6 +128,8 @@ impl<'a> Session<'a> {
         let agent = self.call("initialize", hello).await?;
         self.is_gemini = agent["agentInfo"]["name"] == "gemini-cli";
         let mut place = json!({ "cwd": self.request.cwd.to_string_lossy(), "mcpServers": [] });
+        // Claude would otherwise run the hooks in the checkout, also those that the job has just written.
+        place["_meta"] = json!({ "claudeCode": { "options": { "settingSources": ["user"] } } });
         let lost = "The agent cannot load the thread.";
         let session = match self.request.resume {
             Some(_) if agent["agentCapabilities"]["loadSession"] != true => {
@@ -146,7 +150,9 @@ impl<'a> Session<'a> {
 
     async fn set_mode(&mut self, session: &Value) -> Result<(), Ending> {
         let offered = session["modes"]["availableModes"].as_array().map_or(&[][..], Vec::as_slice);
-        let wanted: &[&str] = if self.request.mode == Mode::Write { &WRITE_MODES } else { &READ_ONLY_MODES };
+        let Request { mode, may_build, confinement, .. } = self.request;
+        let usual: &[&str] = if *mode == Mode::Write || *may_build { &WRITE_MODES } else { &READ_ONLY_MODES };
+        let wanted = [if confinement.lets_agents_nest() { &[][..] } else { &[CODEX_WITHOUT_SANDBOX] }, usual].concat();
         let Some(mode) = wanted.iter().find(|mode| offered.iter().any(|offer| offer["id"] == **mode)) else {
             tracing::warn!("the agent offers no mode in which it asks first, so its work is only checked afterwards");
             return Ok(());

@@ -1,0 +1,80 @@
+//! Getting a new checkout ready for its agent: the job's start, `--prepare`, and what the sandbox shows of it.
+
+use std::path::Path;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Worker,
+    backends::{Fault, run_shell},
+    checkout::Checkout,
+    confinement::Confinement,
+    scope::Root,
+};
+use crate::{
+    domain::{
+        jobs::{JobSpec, run::ErrorType},
+        text,
+    },
+    system::sandbox::Access,
+};
+
+/// In characters, of a failure of `--prepare` that the job goes on after.
+const MOST_TOLD: usize = 1_500;
+
+impl Worker {
+    /// Takes the checkout from the owner's commit to the job's start. Gives a failure that the agent is to be told of.
+    pub(super) async fn prepare(
+        &self,
+        job: &JobSpec,
+        root: &Root,
+        checkout: &mut Checkout,
+        confinement: &mut Confinement,
+        stop: &CancellationToken,
+    ) -> Result<Option<String>, Fault> {
+        confinement.set(&checkout.record.folder, Access::Write);
+        for path in checkout.history() {
+            confinement.show(&path);
+        }
+        let identity = checkout.identity().await.map_err(Fault::of_git)?;
+        confinement.write_in_home(".gitconfig", &identity)?;
+
+        let own = self.settings.prepare.as_ref().filter(|own| Some(*own) != root.prepare.as_ref());
+        let commands = [(root.prepare.as_ref(), checkout.record.folder.clone()), (own, checkout.root())];
+        let commands: Vec<_> = commands.iter().filter_map(|(command, folder)| Some(((*command)?, folder))).collect();
+        // What an agent wrote runs only in a sandbox, or where the owner has said so. Conflict markers would not build.
+        let runs_on_the_start =
+            (confinement.sandbox.is_some() || root.grants.is_unconfined()) && !checkout.has_conflicts();
+        if runs_on_the_start {
+            checkout.switch_to_start().await.map_err(Fault::of_git)?;
+        }
+        let outcome = run_each(&commands, confinement, stop).await.map_err(|fault| confinement.explain(fault));
+        let failure = match outcome {
+            // An earlier job may have broken it, and this one may be there to mend or to judge that.
+            Err(fault)
+                if fault.kind == ErrorType::BackendError && runs_on_the_start && !job.work.revisions.is_empty() =>
+            {
+                let skipped = fault.message.chars().count().saturating_sub(MOST_TOLD);
+                let end = &fault.message[text::head(&fault.message, skipped).len()..];
+                Some(format!("what `--prepare` sets up, since it failed on this code: {end}"))
+            }
+            outcome => outcome.map(|()| None)?,
+        };
+        if !runs_on_the_start {
+            checkout.switch_to_start().await.map_err(Fault::of_git)?;
+        }
+        checkout.note_as_ready(!commands.is_empty()).await.map_err(Fault::of_git)?;
+        Ok(failure)
+    }
+}
+
+async fn run_each(
+    commands: &[(&String, &impl AsRef<Path>)],
+    confinement: &Confinement,
+    stop: &CancellationToken,
+) -> Result<(), Fault> {
+    for (command, folder) in commands {
+        run_shell(command, folder.as_ref(), confinement, stop).await?;
+    }
+    Ok(())
+}
