@@ -102,7 +102,7 @@ async fn bytes_stored(steps: usize) -> f64 {
     let room = Room::on_sqlite();
     let server = room.serve();
     let root = repository(1);
-    let write = r#"seq -f "line %g of step $$" 1200 >"step-$$.txt"; echo Done"#;
+    let write = r#"step=${PWD##*/}; seq -f "line %g of step ${step%???????????}" 1200 >"step-$step.txt"; echo Done"#;
     let _author = worker(&server, "author", root.path(), &["sh", "-c", write]);
     let _reviewer = worker(&server, "reviewer", root.path(), &["sh", "-c", "echo VERDICT: pass"]);
     let size = || {

@@ -27,8 +27,10 @@ async fn a_job_in_each_phase_is_carried_on() {
     for (name, content) in files_in(&Source::Database(1).file("journal")) {
         fs::write(journal.join(name), content).unwrap();
     }
-    let mut worker =
-        room.command("worker helper --root root --backend command -- sh -c 'cat >>$HOME/prompts; echo Ran.'");
+    fs::write(room.path("prompts"), "").unwrap();
+    let mut worker = room.command(
+        "worker helper --root root --allow-write prompts --backend command -- sh -c 'cat >>$HOME/prompts; echo Ran.'",
+    );
     let _worker = Running::spawn(worker.env("PATH", &path).env("HOME", room.path("")).env("BRIDGE_URL", room.url("")));
     let owner = room.owner();
     let outcome =

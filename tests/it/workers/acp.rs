@@ -30,8 +30,12 @@ done
 const END: &str = r#"reply '{"stopReason":"end_turn","usage":{"inputTokens":7,"outputTokens":3}}'"#;
 
 fn start(site: &Site) -> Running {
+    start_with(site, "")
+}
+
+fn start_with(site: &Site, flags: &str) -> Running {
     site.write("agent.sh", AGENT);
-    site.start(&format!("--backend acp -- sh '{}'", site.path("agent.sh").display()))
+    site.start(&format!("{flags} --backend acp -- sh '{}'", site.path("agent.sh").display()))
 }
 
 #[tokio::test]
@@ -40,13 +44,13 @@ async fn commentary_and_warnings_are_not_the_answer_and_a_turn_must_finish() {
     let _worker = start(&site);
     let turn = r#"chunk 'Let me look.'; update '"tool_call","toolCallId":"1","title":"Read"'; say '"method":"_own/note"'
         chunk Forty '"messageId":"m",'; chunk ' Warning!'; chunk -two '"messageId":"m",'"#;
-    site.write("turn", &format!("{turn}; {END}"));
+    site.write("out/turn", &format!("{turn}; {END}"));
     let task = site.ask("What?").await;
     assert_eq!(task["result"], "Forty-two", "{task}");
     assert_eq!(task["run"]["usage"]["input_tokens"], 7);
     assert_eq!(site.consult(json!({"question": "Again?"})).await["result"], "Forty-two");
-    assert_says(&site.read("heard"), "session/load");
-    assert_says(&site.read("heard"), r#""modeId":"default""#);
+    assert_says(&site.read("out/heard"), "session/load");
+    assert_says(&site.read("out/heard"), r#""modeId":"default""#);
 
     for (turn, error_type) in [
         (r#"chunk Half; reply '{"stopReason":"max_tokens"}'"#, "answer_cut_short"),
@@ -56,7 +60,7 @@ async fn commentary_and_warnings_are_not_the_answer_and_a_turn_must_finish() {
             "quota",
         ),
     ] {
-        site.write("turn", turn);
+        site.write("out/turn", turn);
         assert_fails(&site.ask(error_type).await, error_type);
     }
 }
@@ -84,7 +88,7 @@ async fn the_answer_is_whole_and_only_this_sessions_own() {
         (format!("chunk 'The who' {first}; chunk 'le answer' {second}; {END}"), "The whole answer"),
         (format!("chunk 'The who' {first}; chunk 'The whole answer' {second}; {END}"), "The whole answer"),
     ] {
-        site.write("turn", &turn);
+        site.write("out/turn", &turn);
         assert_eq!(site.ask(&turn).await["result"], answer, "{turn}");
     }
 }
@@ -102,7 +106,7 @@ async fn a_failure_before_end_turn_is_classed_and_has_its_reason() {
         (in_meta(r#"{"acme":{"error":{"message":"The model refused"}}}"#), "backend_error", "The model refused"),
         (in_meta(r#"{"sessionFailure":{"category":"limit","title":"No more","actions":[]}}"#), "quota", "No more"),
     ] {
-        site.write("turn", &turn);
+        site.write("out/turn", &turn);
         let task = site.job("write").await;
         assert_fails(&task, error_type);
         assert_says(task.text("failure"), reason);
@@ -114,26 +118,63 @@ async fn a_limit_per_minute_is_retried() {
     let site = Site::new().await;
     let _worker = start(&site);
     let limit = r#"say "\"id\":$id,"'"error":{"code":-32603,"message":"429: 30,000 tokens per minute","data":{"errorKind":"rate_limit"}}'"#;
-    site.write("turn", &format!(r#"if mkdir "$OUT/tried"; then {limit}; else chunk Done; {END}; fi"#));
+    site.write("out/turn", &format!(r#"if mkdir "$OUT/tried"; then {limit}; else chunk Done; {END}; fi"#));
     assert_eq!(site.job("write").await["result"], "Done");
 }
 
+/// What a task's agent was refused, by the names that [`ASKS`] gives.
+fn refused(task: &Value) -> Vec<String> {
+    let denied = task["run"]["denied"].as_array().into_iter().flatten();
+    denied.map(|line| line.as_str().unwrap().split(' ').nth(1).unwrap().into()).collect()
+}
+
+const ASKS: &str = "ask edit inside; ask edit ../outside; ask edit .git/hook; ask edit .mcp.json; ask execute src";
+
 #[tokio::test]
-async fn permission_follows_the_mode_and_a_stop_cancels_the_turn() {
+async fn in_a_sandbox_only_approved_work_and_its_review_may_run_commands() {
     let site = Site::new().await;
     let _worker = start(&site);
-    site.write(
-        "turn",
-        &format!("ask edit inside; ask edit ../outside; ask edit .git/hook; ask execute run; chunk Done; {END}"),
-    );
-    let run = site.job("read_only").await["run"].take();
-    assert_eq!((run["denied"].items().len(), &run["violation"]), (4, &json!(false)));
-    let run = site.job("write").await["run"].take();
-    assert_eq!((run["denied"].items().len(), &run["changed_files"]), (3, &json!(["inside"])));
+    site.write("out/turn", &format!("{ASKS}; chunk 'VERDICT: pass'; {END}"));
+    let edits = ["inside", "../outside", ".git/hook", ".mcp.json"];
+    let everything = [&edits[..], &["src"]].concat();
+    assert_eq!(refused(&site.ask("Why?").await), everything);
+    let unasked = site.room.agent("claude").submit_with("helper", "Look", json!({"mode": "read_only"})).await.id();
+    assert_eq!(refused(&site.outcome(&unasked).await), everything);
+    let approved = site.room.agent("dot").submit_with("helper", "Look", json!({"mode": "read_only"})).await.id();
+    site.room.cli(&format!("approve {approved}")).await;
+    assert_eq!(refused(&site.outcome(&approved).await), edits);
 
-    site.write("turn", r#"touch "$OUT/held"; hear"#);
+    let written = site.job("write").await;
+    assert_eq!(refused(&written), ["../outside", ".git/hook"]);
+    assert_eq!(written["run"]["changed_files"], json!([".mcp.json", "inside"]));
+    assert_says(&site.read("out/heard"), r#""settingSources":["user"]"#);
+
+    let _author = site.hire_obedient("author", "", "--root root").await;
+    let work = site.outcome(&site.order_with("author", "touch made", json!({"review_by": "helper"})).await).await;
+    assert_eq!(refused(&site.room.owner().task(&work["review"].id()).await), edits);
+}
+
+#[tokio::test]
+async fn allow_still_limits_a_sandboxed_agent_and_an_unconfined_one_only_edits() {
+    for (flags, expected) in [
+        ("--allow edit", &["../outside", ".git/hook", "src"][..]),
+        ("--unconfined", &["../outside", ".git/hook", ".mcp.json", "src"]),
+        ("--unconfined --allow edit,execute", &["../outside", ".git/hook", ".mcp.json"]),
+    ] {
+        let site = Site::new().await;
+        let _worker = start_with(&site, flags);
+        site.write("out/turn", &format!("{ASKS}; chunk Done; {END}"));
+        assert_eq!(refused(&site.job("write").await), expected, "{flags}");
+    }
+}
+
+#[tokio::test]
+async fn a_stop_cancels_the_turn() {
+    let site = Site::new().await;
+    let _worker = start(&site);
+    site.write("out/turn", r#"touch "$OUT/held"; hear"#);
     let task = site.submit("write").await;
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     site.room.cli(&format!("cancel {task}")).await;
-    eventually("the cancellation", async || site.read("heard").contains("session/cancel")).await;
+    eventually("the cancellation", async || site.read("out/heard").contains("session/cancel")).await;
 }

@@ -34,7 +34,8 @@ impl Site {
 async fn codex_runs_in_the_sandbox_of_its_mode_and_resumes_by_id() {
     let site = Site::new().await;
     let events = r#"echo not JSON; echo '{"type":"error","message":"Reconnecting"}'; say Looking; say Found; complete"#;
-    let _worker = site.codex(events);
+    site.script(&format!("{CODEX}{events}"));
+    let _worker = site.start("--unconfined --backend codex --program ./program");
     let first = site.job("write").await;
     assert_eq!((first.text("result"), first["run"].text("thread_id")), ("Found", &*thread(1)));
     assert_says(&site.arguments(1), "exec --json -s workspace-write");
@@ -49,7 +50,7 @@ async fn codex_runs_in_the_sandbox_of_its_mode_and_resumes_by_id() {
 #[tokio::test]
 async fn codex_failures_are_told_apart() {
     let site = Site::new().await;
-    site.write("signed-out", "");
+    site.write("out/signed-out", "");
     let _worker = site.codex("");
     assert_says(site.until_readiness("not_signed_in").await.text("detail"), "codex login");
     for (events, error_type) in [
@@ -107,16 +108,15 @@ async fn a_thread_that_the_back_end_lost_is_told_again_from_the_room() {
 #[tokio::test]
 async fn hermes_resumes_its_newest_session_and_gets_a_long_prompt_as_a_file() {
     let site = Site::new().await;
-    site.script(&format!(r#"{HERMES}cat "$TMPDIR/request.md" >"$OUT/request"; echo Answer"#));
+    site.script(&format!(r#"{HERMES}cat "$TMPDIR"/.*/request.md >"$OUT/request"; echo Answer"#));
     let _worker = site.start("--backend hermes --program ./program --model m1 --provider p1 -- -p work");
     assert_eq!(site.ask("One?").await["run"]["thread_id"], "20260101_120000_abcde1");
-    assert!(site.read("export").ends_with("--session-id 20260101_120000_abcde1 -p work\n"));
+    assert!(site.read("out/export").ends_with("--session-id 20260101_120000_abcde1 -p work\n"));
     site.consult(json!({"question": "Two?"})).await;
     let long = "é".repeat(100_000);
     assert_eq!(site.consult(json!({"question": long})).await["result"], "Answer");
     assert_says(&site.arguments(3), "-m m1 --provider p1 --resume 20260101_120000_abcde2");
-    assert!(site.read("request").contains(&long));
-    assert_says(&site.read("worker.log"), "effectively has a shell");
+    assert!(site.read("out/request").contains(&long));
 }
 
 #[tokio::test]
@@ -147,7 +147,7 @@ async fn hermes_answers_and_fails_as_its_stored_session_says() {
     let said = |content: &str, reason: Value| json!({"role": "assistant", "content": content, "finish_reason": reason});
     let asked = |content: &str| json!({"role": "user", "content": content});
     let ask_with = async |messages: Value| {
-        site.write("session", &json!({"messages": messages, "input_tokens": 7, "output_tokens": 3}).to_string());
+        site.write("out/session", &json!({"messages": messages, "input_tokens": 7, "output_tokens": 3}).to_string());
         site.ask("Why?").await
     };
     let task = ask_with(json!([asked("Why?"), said("Yes.", json!("stop"))])).await;
@@ -212,7 +212,7 @@ async fn what_a_program_prints_never_repeats_a_write_job() {
     for (earlier, (words, error_type)) in cases.into_iter().enumerate() {
         site.script(&format!("echo once >>$OUT/deploys.log; {words}; exit 1"));
         assert_fails(&site.job("write").await, error_type);
-        assert_eq!(site.read("deploys.log").lines().count(), earlier + 1, "{words}");
+        assert_eq!(site.read("out/deploys.log").lines().count(), earlier + 1, "{words}");
     }
 }
 

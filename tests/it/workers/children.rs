@@ -1,25 +1,22 @@
 //! What a back end's program gets, and how it ends.
 
-use sysinfo::{Pid, ProcessStatus, ProcessesToUpdate, System};
+use std::os::unix::fs::OpenOptionsExt;
 
 use super::*;
 
-/// A child, one that ignores TERM, and an orphan in a process group of its own.
+/// A child, one that ignores TERM, and an orphan in a process group of its own. Each holds a pipe open while it lives,
+/// since a process's id means nothing outside its sandbox.
 const FAMILY: &str = r#"
-sleep 300 & echo $$ $! >"$OUT/pids"
-(trap '' TERM; exec sleep 300) & echo $! >>"$OUT/pids"
-bash -c 'set -m; sleep 300 & echo $!' >>"$OUT/pids"
+mkfifo "$OUT/alive"; exec 3<>"$OUT/alive"
+sleep 300 &
+(trap '' TERM; exec sleep 300) &
+bash -c 'set -m; sleep 300 &'
 "#;
 
 async fn assert_family_ends(site: &Site) {
-    let pids: Vec<Pid> = site.read("pids").split_whitespace().map(|pid| pid.parse().unwrap()).collect();
-    assert_eq!(pids.len(), 4);
-    eventually("every descendant to end", async || {
-        let mut system = System::new().unwrap();
-        system.refresh_processes(ProcessesToUpdate::Some(&pids), true);
-        system.processes().values().all(|process| process.status() == ProcessStatus::Zombie)
-    })
-    .await;
+    let opening = || File::options().write(true).custom_flags(nix::libc::O_NONBLOCK).open(site.path("out/alive"));
+    let has_no_reader = |cause: std::io::Error| cause.raw_os_error() == Some(nix::libc::ENXIO);
+    eventually("every descendant to end", async || opening().is_err_and(has_no_reader)).await;
 }
 
 /// A worker in the middle of a job that has descendants.
@@ -27,7 +24,7 @@ async fn busy() -> (Site, Running, String) {
     let site = Site::new().await;
     let worker = site.scripted(&format!("{FAMILY}hold"));
     let task = site.submit("write").await;
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     (site, worker, task)
 }
 
@@ -84,12 +81,12 @@ async fn what_a_finished_program_left_behind_ends_too() {
 async fn a_child_gets_no_setting_of_the_rooms_and_a_private_temporary_folder() {
     let site = Site::new().await;
     site.script(r#"env >"$OUT/env"; touch "$TMPDIR/probe" && ls -ld "$TMPDIR""#);
-    let mut command = site.command("helper", "--backend command -- ./program");
+    let mut command = site.command("helper", "--env KEPT --backend command -- ./program");
     command.env("BRIDGE_HELPER_TOKEN", site.room.token("helper")).env("TMPDIR", site.path("missing"));
     let _worker = site.spawn(command.env("KEPT", "yes"));
     let task = site.ask("Where?").await;
     assert!(task.text("result").starts_with("drwx------"), "{task}");
-    let environment = site.read("env");
+    let environment = site.read("out/env");
     assert_lacks(&environment, "BRIDGE_");
     assert_says(&environment, "KEPT=yes");
     let folder = environment.lines().find_map(|line| line.strip_prefix("TMPDIR=")).unwrap();
@@ -129,9 +126,9 @@ async fn no_text_of_a_task_becomes_a_flag_or_meets_a_shell() {
 async fn secrets_in_an_answer_or_a_failure_are_masked() {
     let site = Site::new().await;
     let key = format!("ghp_{}", "a1B2c3".repeat(6));
-    site.write("leak", &format!("{key} {} a\0b", site.room.token("dot")));
+    site.write("out/leak", &format!("{key} {} a\0b", site.room.token("dot")));
     site.script(r#"cat "$OUT/leak"; echo " $MY_API_KEY"; cat "$OUT/leak" >&2; [ $n = 1 ]"#);
-    let mut command = site.command("helper", "--backend command -- ./program");
+    let mut command = site.command("helper", "--env MY_API_KEY --backend command -- ./program");
     let _worker = site.spawn(command.env("MY_API_KEY", "of-no-known-form"));
     assert_eq!(site.ask("One?").await["result"], "<SECRET> <SECRET> a\u{fffd}b <SECRET>");
     let failed = site.ask("Two?").await;

@@ -143,9 +143,9 @@ async fn a_repeated_question_or_a_second_read_never_runs_the_model_again() {
     let _worker = site.scripted(r#"hold; echo "Answer $n""#);
     let hasty = json!({"question": "Why?", "wait_seconds": 0});
     let first = site.consult(hasty.clone()).await;
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     site.consult(hasty).await.assert_has(json!({"id": first["id"], "duplicate": true, "result": null}));
-    site.write("go", "");
+    site.write("out/go", "");
     assert_eq!(site.outcome(&first.id()).await["result"], "Answer 1");
     assert_eq!(site.outcome(&first.id()).await["result"], "Answer 1");
 
@@ -162,7 +162,7 @@ async fn a_million_characters_arrive_whole_and_one_more_is_a_failure() {
     let _worker = site.scripted(r#"cat "$OUT/answer""#);
     let question = "?ü".repeat(100_000);
     let answer = "é\"🦀\n.".repeat(200_000);
-    site.write("answer", &answer);
+    site.write("out/answer", &answer);
     let mut piece = site.ask(&question).await;
     assert!(site.prompt(1).contains(&question));
     let claude = site.room.agent("claude");
@@ -173,6 +173,6 @@ async fn a_million_characters_arrive_whole_and_one_more_is_a_failure() {
     }
     assert!(joined == answer, "{} characters arrived", joined.chars().count());
 
-    site.write("answer", &(answer + "!"));
+    site.write("out/answer", &(answer + "!"));
     assert_fails(&site.ask("More?").await, "answer_cut_short");
 }

@@ -79,7 +79,7 @@ async fn a_filter_is_that_of_the_owners_branch_whatever_the_job_writes() {
     let task = site.run(r#"echo 'touch "$OUT/ran"; cat' >rot13.sh; rm .gitattributes; echo plain >a.rot"#, &[]).await;
     site.sh(&format!("test $(git cat-file blob {}:a.rot) = cynva", task["run"].text("branch"))).await;
     assert_eq!(site.run("cat a.rot", &[&task.id()]).await["result"], "plain\nDone");
-    assert!(!site.path("ran").exists());
+    assert!(!site.path("out/ran").exists());
 
     site.sh("git config filter.rot.clean false").await;
     assert_says(site.run("echo more >>a.rot", &[]).await.text("failure"), "the filter rot failed on a.rot");
@@ -91,16 +91,16 @@ async fn a_filter_that_blocks_ends_with_a_timeout_a_cancel_or_the_worker() {
     site.sh(r#"echo '*.txt filter=slow' >.gitattributes; git add .; git commit -qm Slow
         git config filter.slow.smudge 'echo $$ >"$OUT/filter.next"; mv "$OUT/filter.next" "$OUT/filter"; exec sleep 600'"#).await;
     let until_it_ends =
-        async || site.sh("while kill -0 $(cat ../filter) 2>/dev/null; do sleep 0.05; done; rm ../filter").await;
+        async || site.sh("while kill -0 $(cat ../out/filter) 2>/dev/null; do sleep 0.05; done; rm ../out/filter").await;
     let worker = site.obedient("");
     assert_fails(&site.consult(json!({"question": "Why?", "timeout_seconds": 2})).await, "timeout");
     until_it_ends().await;
     let task = site.submit("write").await;
-    site.until_exists("filter").await;
+    site.until_exists("out/filter").await;
     site.room.cli(&format!("cancel {task}")).await;
     until_it_ends().await;
     let task = site.submit("write").await;
-    site.until_exists("filter").await;
+    site.until_exists("out/filter").await;
     stop(worker).await;
     until_it_ends().await;
     assert_eq!(site.room.owner().task(&task).await["status"], "queued");
@@ -114,9 +114,9 @@ async fn submodules_are_filled_and_a_change_in_one_fails_the_job_by_name() {
     site.sh("git config --global protocol.file.allow always
         git -C ../part submodule -q add ../inner && git -C ../part commit -qm Inner
         git submodule -q add ../part && git submodule -q update --init --recursive && git commit -qm Part
-        git clone -q $OUT/root ../clone")
+        git clone -q $HOME/root ../clone")
         .await;
-    let _worker = site.obedient("");
+    let _worker = site.obedient("--allow-read inner");
     let _other = site.hire_obedient("other", "", "--root clone").await;
     for worker in ["helper", "other"] {
         let task = site
@@ -125,9 +125,12 @@ async fn submodules_are_filled_and_a_change_in_one_fails_the_job_by_name() {
         assert_says(task.text("result"), "partinner");
         assert_eq!(task["run"]["changed_files"], json!(["seen"]));
     }
-    for script in
-        ["echo x >>part/part.txt", "touch part/inner/new", "rm -r part", "git submodule -q add \"$OUT/inner\" part2"]
-    {
+    for script in [
+        "echo x >>part/part.txt",
+        "touch part/inner/new",
+        "rm -r part",
+        "git -c protocol.file.allow=always submodule -q add ~/inner part2",
+    ] {
         let task = site.run(&format!("touch kept; {script}"), &[]).await;
         assert_fails(&task, "change_not_kept");
         assert_says(task.text("failure"), "- part");
@@ -184,7 +187,7 @@ async fn a_link_to_dependencies_is_left_out_and_said_so() {
     let site = Site::new().await;
     site.sh("echo node_modules/ >.gitignore; git add .; git commit -qm Ignore; mkdir node_modules").await;
     let _worker = site.obedient("");
-    let task = site.run(r#"ln -s "$OUT/root/node_modules" .; ln -s "$OUT/root" outside; ln -s src inside"#, &[]).await;
+    let task = site.run(r#"ln -s "$OUT/../root/node_modules" .; ln -s "$OUT" outside; ln -s src inside"#, &[]).await;
     assert_says(task["run"].text("patch_note"), "left out: node_modules, outside.");
     assert_eq!(site.apply(&task.id(), "root").await.json()["changes"].each("path"), ["inside"]);
 }

@@ -41,7 +41,7 @@ async fn a_night_shift_costs_the_owner_two_approvals() {
     for words in
         ["Your role: engineering", "Ship it.", "Staging only", "The parser is done", "a.txt", "only what remains"]
     {
-        assert_says(&site.read("handover"), words);
+        assert_says(&site.read("out/handover"), words);
     }
     assert_eq!(room.owner().inbox().await.each("kind"), ["result"]);
     let digest = room.cli("digest").await;
@@ -74,10 +74,10 @@ async fn two_exhausted_workers_wait_for_the_reset_across_a_restart() {
     assert_says(site.room.cli("digest").await["under_way"][0].text("what"), "a is paused, out of quota, until");
     site.room.kill().await;
     site.revive_room().await;
-    site.write("reset", "");
+    site.write("out/reset", "");
     site.room.advance("181m");
     site.until_status(&task, "approval_required").await;
-    assert_eq!(site.read("tries").lines().count(), 3);
+    assert_eq!(site.read("out/tries").lines().count(), 3);
 }
 
 #[tokio::test]
@@ -167,7 +167,7 @@ async fn two_workers_argue_until_the_topic_is_paused() {
     comments().await[2].assert_has(json!({"actor": "pro", "reply_to": question["id"]}));
     assert_eq!(owner.inbox().await.each("kind"), ["paused"]);
     assert_eq!(site.room.cli("list").await.each("status"), ["completed"; 20]);
-    assert_says(&site.read("con.prompt"), "are tabs better?");
+    assert_says(&site.read("out/con.prompt"), "are tabs better?");
 }
 
 #[tokio::test]
@@ -199,7 +199,7 @@ async fn a_cover_that_is_signed_out_leaves_the_queue_to_one_that_is_not() {
     let third = owner.submit("ops", "Third").await;
     // It has passed the third by, once it has taken a later one.
     assert_fails(&site.outcome(&owner.submit("bad", "By name").await).await, "not_signed_in");
-    site.write("go", "");
+    site.write("out/go", "");
     assert_eq!(site.outcome(&third).await["result"], "Done");
 }
 
@@ -212,13 +212,13 @@ async fn an_idle_cover_waits_for_the_half_done_work_of_a_job_that_is_cut_off() {
         let slow_to_stop = r#"trap 'sleep 1; exit' TERM; echo half >work; touch "$OUT/held"; sleep 60"#;
         let _a = site.hire("a", terms, IN_ROOT, slow_to_stop).await;
         let task = site.room.owner().submit("ops", "Move").await;
-        site.until_exists("held").await;
+        site.until_exists("out/held").await;
         let _b = site.hire("b", terms, "--root clone", "echo whole >>work; echo Done").await;
         site.until_ready("b").await;
         site.room.cli(&cut_off.replace("TASK", &task)).await;
         let branch = site.until_status(&task, "approval_required").await["run"].text("branch").to_owned();
         site.sh(&format!("test \"$(git -C ../clone show {branch}:work | xargs)\" = 'half whole'")).await;
-        assert_says(&site.read("b.prompt"), "- work\n\nDo not start over");
+        assert_says(&site.read("out/b.prompt"), "- work\n\nDo not start over");
     }
 }
 
@@ -228,7 +228,7 @@ async fn a_cover_waits_only_a_minute_for_a_dead_worker_whose_work_then_keeps_a_b
     let terms = "--covers ops --cover-after 0s";
     let a = site.hire("a", terms, IN_ROOT, r#"echo half >work; touch "$OUT/held"; sleep 60"#).await;
     let task = site.room.owner().submit("ops", "Move").await;
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     kill(a).await;
     let _b = site.hire("b", terms, IN_ROOT, "echo other >work; echo Done").await;
     site.until_ready("b").await;
@@ -236,7 +236,7 @@ async fn a_cover_waits_only_a_minute_for_a_dead_worker_whose_work_then_keeps_a_b
     assert_says(site.room.owner().task(&task).await.text("waiting_for"), "a is handing in its half-done work");
     site.room.advance("61s");
     site.until_status(&task, "approval_required").await;
-    assert_lacks(&site.read("b.prompt"), "Do not start over");
+    assert_lacks(&site.read("out/b.prompt"), "Do not start over");
 
     let _a = site.start_hired("a", IN_ROOT);
     site.until(&task, |task| task["events"].to_string().contains("late_result")).await;
@@ -252,5 +252,5 @@ async fn a_first_attempt_after_a_long_history_is_not_told_of_an_earlier_one() {
     }
     let _a = site.hire("a", "--covers ops --cover-after 0s", IN_ROOT, "echo Done").await;
     site.until_status(&task, "approval_required").await;
-    assert_lacks(&site.read("a.prompt"), "earlier attempt");
+    assert_lacks(&site.read("out/a.prompt"), "earlier attempt");
 }

@@ -32,8 +32,8 @@ async fn a_consultation_sees_uncommitted_files_and_the_owners_edits_are_no_viola
     site.script("hold; cat draft.txt; [ $n = 1 ] || touch planted");
     let _worker = site.start("--backend command -- ./program");
     let editing = async {
-        site.until_exists("held").await;
-        site.sh("echo more >>notes.txt; git commit -qam Meanwhile; touch ../go").await;
+        site.until_exists("out/held").await;
+        site.sh("echo more >>notes.txt; git commit -qam Meanwhile; touch ../out/go").await;
     };
     let (task, ()) = tokio::join!(site.ask("What?"), editing);
     task.assert_has(json!({"status": "completed", "result": "Unsaved"}));
@@ -87,18 +87,18 @@ async fn two_jobs_run_at_once_and_a_cancelled_one_keeps_its_branch() {
 }
 
 #[tokio::test]
-async fn nothing_that_a_job_wrote_is_run_by_git_or_by_prepare() {
+async fn without_a_sandbox_nothing_that_a_job_wrote_is_run_by_git_or_by_prepare() {
     let site = Site::new().await;
     site.write("root/ready.sh", "echo built >artifact");
     site.sh(r#"git add .; git commit -qm Ready; git config core.hooksPath hooks; git config filter.x.clean 'touch "$OUT/ran"; cat'
         git config filter.x.smudge 'touch "$OUT/ran"; cat'"#).await;
-    let _worker = site.obedient("--prepare 'sh ready.sh'");
+    let _worker = site.obedient("--unconfined --prepare 'sh ready.sh'");
     let plant = r#"mkdir hooks; for f in ready.sh hooks/post-checkout hooks/reference-transaction; do printf '#!/bin/sh\ntouch $OUT/ran' >$f; chmod +x $f; done; echo '*.txt filter=x' >.gitattributes"#;
     let first = site.order("helper", plant, &[]).await;
     let second = site.outcome(&site.order("helper", "cp artifact proof", &[&first]).await).await;
     assert_eq!(second["run"]["changes"].each("path"), ["proof"]);
     assert_fails(&site.run("echo more >>notes.txt", &[&first]).await, "change_not_kept");
-    assert!(!site.path("ran").exists());
+    assert!(!site.path("out/ran").exists());
 }
 
 #[tokio::test]
@@ -107,7 +107,7 @@ async fn a_kill_while_a_checkout_is_made_leaves_nothing_behind() {
     let flags = r#"--prepare 'test -e "$OUT/held" || { touch "$OUT/held"; sleep 60; }'"#;
     let worker = site.obedient(flags);
     let task = site.order("helper", "touch made", &[]).await;
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     kill(worker).await;
     let _worker = site.obedient(flags);
     assert_eq!(site.outcome(&task).await["run"]["changed_files"], json!(["made"]));

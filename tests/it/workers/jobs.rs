@@ -10,9 +10,9 @@ async fn jobs_queue_for_an_absent_worker_which_takes_only_its_own_one_at_a_time(
     let low = site.submit("write").await;
     let urgent = owner.submit_with("helper", "Fix it", json!({"priority": "urgent"})).await.id();
     let _worker = site.scripted(r#"hold; echo "Done $n""#);
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     assert_eq!(owner.task(&low).await["status"], "queued");
-    site.write("go", "");
+    site.write("out/go", "");
 
     site.outcome(&urgent).await.assert_has(json!({"status": "approval_required", "result": "Done 1"}));
     assert_eq!(site.outcome(&low).await["result"], "Done 2");
@@ -36,7 +36,7 @@ async fn a_long_job_renews_its_lease() {
         owner.task(&task).await["events"].each("action").iter().filter(|action| *action == "progress").count() > 4
     })
     .await;
-    site.write("go", "");
+    site.write("out/go", "");
     assert_eq!((site.outcome(&task).await.text("result"), site.runs()), ("Done", 1));
 }
 
@@ -63,7 +63,6 @@ async fn status_follows_the_worker_and_its_back_end() {
     site.script("echo Yes.");
     site.ask("And now?").await;
     site.until_readiness("ready").await.assert_has(json!({"ready": true, "model": "m1"}));
-    assert_says(&site.read("worker.log"), "effectively has a shell");
     stop(worker).await;
     site.until_readiness("offline").await;
 
@@ -111,7 +110,7 @@ async fn a_redacted_task_is_not_run_and_leaves_the_journal() {
     stop(worker).await;
     site.room.cli(&format!("redact task {task}")).await;
     let _worker = site.scripted("echo hunter2");
-    site.sh(r#"while grep -qr hunter2 "$OUT"/home/workers; do sleep 0.05; done"#).await;
+    site.sh(r#"while grep -qr hunter2 ../home/workers; do sleep 0.05; done"#).await;
 
     site.room.cli(&format!("reject {task} --note Again")).await;
     assert_fails(&site.outcome(&task).await, "redacted");

@@ -26,7 +26,7 @@ async fn inputs_that_cross_revive_no_file() {
             ("qa", r#"ls >"$OUT/seen""#, &["clean", "docs"]),
         ])
         .await;
-    assert_eq!(site.read("seen"), "docs\nnotes.txt\nsrc\n");
+    assert_eq!(site.read("out/seen"), "docs\nnotes.txt\nsrc\n");
     assert_eq!(site.apply(&plan.id(), "root").await.json()["changes"].each("path"), ["docs"]);
 }
 
@@ -113,7 +113,7 @@ async fn work_passes_through_a_chats_task_and_takes_the_commit_that_a_chat_names
     assert_says(&chat.refused("invalid_argument", "report_result", report("work")).await, "full hash");
     chat.call("report_result", report(site.read("id").trim())).await;
     assert_says(site.until_status(&named, "completed").await["review"].text("findings"), "pushed");
-    assert_says(&site.read("judge.prompt"), "+pushed");
+    assert_says(&site.read("out/judge.prompt"), "+pushed");
     assert_eq!(site.run("cat code pushed", &[&named]).await["result"], "code\npushed\nDone");
     site.sh("test -z \"$(git branch --remotes)\"").await;
 
@@ -122,8 +122,8 @@ async fn work_passes_through_a_chats_task_and_takes_the_commit_that_a_chat_names
     site.sh("echo local >local; git add .; git commit -qm Local; git rev-parse HEAD >../id").await;
     chat.call("report_result", json!({"task_id": local, "result": "Done", "commit": site.read("id").trim()})).await;
     site.until_status(&local, "completed").await;
-    assert_says(&site.read("judge.prompt"), "+local");
-    assert_says(&site.read("judge.prompt"), "the diff is that of its last commit");
+    assert_says(&site.read("out/judge.prompt"), "+local");
+    assert_says(&site.read("out/judge.prompt"), "the diff is that of its last commit");
 }
 
 #[tokio::test]
@@ -142,7 +142,7 @@ async fn a_reviewer_in_another_clone_gets_exactly_the_commit_or_refuses() {
     site.sh("git -C ../clone fetch -q ../root main").await;
     site.room.cli(&format!("reassign {review}")).await;
     assert_eq!(site.outcome(&review).await["result"], format!("{}\nVERDICT: pass", reviewed["run"].text("commit")));
-    assert_says(&site.read("judge.prompt"), "+++ b/both\n@@ -0,0 +1,2 @@\n+a\n+b\n");
+    assert_says(&site.read("out/judge.prompt"), "+++ b/both\n@@ -0,0 +1,2 @@\n+a\n+b\n");
 }
 
 #[tokio::test]

@@ -21,6 +21,8 @@ mod pruning;
 mod random_plans;
 mod recovery;
 mod redaction;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod saved;
 #[cfg(target_os = "linux")]
 mod soak;
@@ -54,6 +56,12 @@ echo $n >"$OUT/runs"
 hold() { touch "$OUT/held"; until [ -e "$OUT/go" ]; do sleep 0.05; done; }
 "#;
 
+/// Does what follows `Run: ` in the prompt.
+const OBEY: &str = r#"eval "$(sed -n 's/^Run: //p' "$OUT/prompt.$n" | head -n 1)"; echo Done"#;
+const SANDBOX: &str = "BRIDGE_TEST_SANDBOX";
+/// The grants with which a job reaches `$OUT`.
+const OUT: &str = "--env OUT --allow-write out";
+
 /// A room with the worker `helper`, which trusts `claude`, and a git repository for its root.
 struct Site {
     room: Room,
@@ -67,6 +75,7 @@ impl Site {
     async fn around(room: Room) -> Self {
         room.cli("agent add helper --provider test --worker --auto-approve claude").await;
         let site = Self { room };
+        fs::create_dir(site.path("out")).unwrap();
         site.write("root/notes.txt", "first\n");
         site.write("root/src/lib.rs", "fn answer() {}\n");
         site.write(".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n");
@@ -92,7 +101,9 @@ impl Site {
     }
 
     fn equip(&self, command: &mut Command) {
-        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.path("")).env("OUT", self.path(""));
+        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.path("")).env("OUT", self.path("out"));
+        // This lets a whole run of the tests use another sandbox than the machine's best.
+        command.envs(std::env::var_os(SANDBOX).map(|wanted| (SANDBOX, wanted)));
     }
 
     /// Runs a script in the root.
@@ -110,20 +121,20 @@ impl Site {
     }
 
     fn runs(&self) -> usize {
-        fs::read_to_string(self.path("runs")).map_or(0, |runs| runs.trim().parse().unwrap())
+        fs::read_to_string(self.path("out/runs")).map_or(0, |runs| runs.trim().parse().unwrap())
     }
 
     fn prompt(&self, run: usize) -> String {
-        self.read(&format!("prompt.{run}"))
+        self.read(&format!("out/prompt.{run}"))
     }
 
     /// Joined by spaces.
     fn arguments(&self, run: usize) -> String {
-        self.read(&format!("arguments.{run}")).trim().replace('\n', " ")
+        self.read(&format!("out/arguments.{run}")).trim().replace('\n', " ")
     }
 
     fn command(&self, name: &str, flags: &str) -> Command {
-        let mut command = self.room.command(&format!("worker {name} --root root {flags}"));
+        let mut command = self.room.command(&format!("worker {name} --root root {OUT} {flags}"));
         // A worker needs no database.
         self.equip(command.env("BRIDGE_URL", self.room.url("")).env_remove("BRIDGE_DATABASE_URL"));
         command
@@ -152,8 +163,9 @@ impl Site {
 
     fn start_hired(&self, name: &str, flags: &str) -> Running {
         let script = self.path(&format!("{name}.sh"));
-        let mut command =
-            self.room.command(&format!("worker {name} {flags} --backend command -- /bin/sh '{}'", script.display()));
+        let mut command = self
+            .room
+            .command(&format!("worker {name} {OUT} {flags} --backend command -- /bin/sh '{}'", script.display()));
         self.equip(command.env("BRIDGE_URL", self.room.url("")).env_remove("BRIDGE_DATABASE_URL"));
         self.spawn(&mut command)
     }
@@ -229,7 +241,7 @@ impl Site {
 
     /// A worker that does what follows `Run: ` in its prompt.
     fn obedient(&self, flags: &str) -> Running {
-        self.script(r#"eval "$(sed -n 's/^Run: //p' "$OUT/prompt.$n" | head -n 1)"; echo Done"#);
+        self.script(OBEY);
         self.start(&format!("{flags} --backend command -- ./program"))
     }
 

@@ -129,7 +129,7 @@ async fn only_a_secret_that_the_job_added_keeps_its_patch_out() {
     let _worker = site.obedient("");
     let beside = site.run("sed -i.old 's/eu/us/; s/^/  /' firebase.js; rm *.old", &[]).await;
     site.apply(&beside.id(), "root").await.success();
-    site.write("other", &key("zY7xW"));
+    site.write("out/other", &key("zY7xW"));
     let added = site.run(r#"cat "$OUT/other" >>firebase.js"#, &[]).await;
     assert_says(added["run"].text("patch_note"), "holds a secret");
     assert_says(&site.apply(&added.id(), "root").await.failure(1), "holds a secret");

@@ -104,12 +104,12 @@ async fn one_worker_does_jobs_of_two_projects_at_once_and_no_work_crosses() {
         )
     };
     let shop = site.order_with("both", &meet("a", "b"), json!({"project": "shop"})).await;
-    site.until_exists("a.in").await;
-    assert_says(&site.read("both.prompt"), "Prices are in cents.");
+    site.until_exists("out/a.in").await;
+    assert_says(&site.read("out/both.prompt"), "Prices are in cents.");
     let blog = site.order_with("both", &meet("b", "a"), json!({"project": "blog"})).await;
     let after = site.order_with("both", "ls >seen", json!({"project": "blog", "depends_on": [shop, blog]})).await;
     assert_says(&site.outcome(&after).await["run"]["left_out"].to_string(), "in another repository");
-    assert_eq!([site.read("a.saw"), site.read("b.saw")], ["notes.txt\nsrc\n", "blog.txt\nprepared\n"]);
+    assert_eq!([site.read("out/a.saw"), site.read("out/b.saw")], ["notes.txt\nsrc\n", "blog.txt\nprepared\n"]);
 
     assert_says(&site.apply(&shop, "blog").await.failure(1), "for the project shop");
     site.owners(&format!("apply {after}")).await.success();
@@ -191,7 +191,7 @@ async fn a_home_on_another_machine_holds_only_the_projects_folder() {
         command
     };
     Run::of(&mut far("project add shop --root clone"), "").await.success();
-    let _worker = site.spawn(&mut far("worker helper --project all --backend command -- ./program"));
+    let _worker = site.spawn(&mut far(&format!("worker helper --project all {OUT} --backend command -- ./program")));
     let task = site.outcome(&site.order_with("helper", "true", json!({"project": "shop"})).await).await;
     site.sh(&format!("git -C ../clone show {}:made", task["run"].text("branch"))).await;
 }

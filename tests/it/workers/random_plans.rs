@@ -69,8 +69,8 @@ fn steps(random: &mut StdRng) -> Vec<Value> {
 #[tokio::test]
 async fn the_last_step_diff_and_apply_agree() {
     let site = Site::new().await;
-    site.write("list", LIST);
-    site.write("resolve", RESOLVE);
+    site.write("out/list", LIST);
+    site.write("out/resolve", RESOLVE);
     site.sh(&format!(
         "{ROT13}; mkdir d; for file in a b c.rot d/e d/f.rot; do seq 20 | sed \"s|^|$file |\" >$file; done
         git add .; git commit -qm Files; git tag start; git clone -q . ../clone"
@@ -93,13 +93,13 @@ async fn the_last_step_diff_and_apply_agree() {
         assert!(diff.status().await.unwrap().success());
         site.sh("rm -rf ../fresh; git clone -q . ../fresh; cd ../fresh; git apply --allow-empty --cached ../plan.patch
             git commit -q --allow-empty -m Plan; git clean -qfd; git reset -q --hard
-            git ls-files -z '*.rot' | xargs -0 rm -f; git reset -q --hard; sh ../list >../diffed")
+            git ls-files -z '*.rot' | xargs -0 rm -f; git reset -q --hard; sh ../out/list >../diffed")
             .await;
-        assert_eq!(site.read("diffed"), site.read("seen"));
+        assert_eq!(site.read("diffed"), site.read("out/seen"));
 
         let applied = site.apply(&plan.id(), "root").await;
         assert!(applied.stderr.is_empty() || applied.stderr.contains("nothing to apply"), "{applied:?}");
-        site.sh("sh ../list >../applied; for at in . ../clone; do git -C $at reset -q --hard start; git -C $at clean -qfd; done").await;
-        assert_eq!(site.read("applied"), site.read("seen"));
+        site.sh("sh ../out/list >../applied; for at in . ../clone; do git -C $at reset -q --hard start; git -C $at clean -qfd; done").await;
+        assert_eq!(site.read("applied"), site.read("out/seen"));
     }
 }

@@ -68,7 +68,7 @@ async fn a_write_job_that_was_cut_off_is_not_replayed_even_if_it_changed_no_file
     let site = Site::new().await;
     let worker = site.scripted("hold");
     let task = site.submit("write").await;
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     stop(worker).await;
     let _worker = site.scripted("echo Done");
     site.room.cli(&format!("reassign {task}")).await;
@@ -82,7 +82,7 @@ async fn a_write_job_whose_worker_died_waits_for_the_owner_and_then_goes_on() {
     // Its last change comes after the next worker has started.
     let worker = site.codex("exec 2>/dev/null; trap 'sleep 1; touch half; exit' TERM; hold");
     let task = site.submit("write").await;
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     kill(worker).await;
 
     let _worker = site.codex("touch rest; say Done; complete");
@@ -103,7 +103,7 @@ async fn a_dead_workers_write_job_is_not_replayed_even_without_its_journal() {
     let site = Site::new().await;
     let worker = site.scripted("touch half; hold");
     let task = site.submit("write").await;
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     kill(worker).await;
     fs::remove_dir_all(site.path("home/workers")).unwrap();
 
@@ -120,7 +120,7 @@ async fn another_worker_is_told_what_the_first_one_changed() {
     site.room.cli("agent add other --provider test --worker").await;
     let worker = site.scripted("[ $n = 1 ] && { touch half; hold; }; touch rest; echo Done");
     let task = site.submit("write").await;
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     stop(worker).await;
     assert_fails(&site.outcome(&task).await, "interrupted");
 
@@ -135,11 +135,11 @@ async fn a_read_only_job_simply_runs_again_after_a_death_or_a_shutdown() {
     let site = Site::new().await;
     let task = site.submit("read_only").await;
     let worker = site.scripted("hold");
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     kill(worker).await;
     let worker = site.scripted("hold");
-    site.until_exists("prompt.2").await;
-    eventually("the second run", async || site.read("runs") == "2\n").await;
+    site.until_exists("out/prompt.2").await;
+    eventually("the second run", async || site.read("out/runs") == "2\n").await;
     stop(worker).await;
     assert_eq!(site.room.owner().task(&task).await["status"], "queued");
 
@@ -193,10 +193,10 @@ async fn a_job_runs_on_through_a_restart_of_the_room() {
     let mut site = Site::new().await;
     let _worker = site.scripted("hold; echo Done");
     let task = site.submit("write").await;
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     site.room.kill().await;
     site.revive_room().await;
-    site.write("go", "");
+    site.write("out/go", "");
     assert_eq!((site.outcome(&task).await.text("result"), site.runs()), ("Done", 1));
     assert_eq!(site.ask("Still there?").await["result"], "Done");
 }
@@ -206,10 +206,10 @@ async fn a_result_finished_while_the_room_is_down_is_kept_on_disk() {
     let mut site = Site::new().await;
     let worker = site.scripted("hold; touch made; echo Hard-won");
     let task = site.submit("write").await;
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     site.room.kill().await;
-    site.write("go", "");
-    site.sh(r#"until grep -qs Hard-won "$OUT"/home/workers/helper/*.json; do sleep 0.05; done"#).await;
+    site.write("out/go", "");
+    site.sh(r#"until grep -qs Hard-won ../home/workers/helper/*.json; do sleep 0.05; done"#).await;
     kill(worker).await;
 
     site.room.serve().await;
@@ -247,7 +247,7 @@ async fn a_send_back_after_a_restore_into_a_new_home_is_taken_up_at_once() {
     stop(worker).await;
     site.sh("rm -r ../home/workers ../.local; git clone -q --single-branch --no-local . ../clone").await;
     site.room.cli(&format!("reject {task} --note More")).await;
-    let mut moved = site.room.command("worker helper --root clone --backend command -- ./program");
+    let mut moved = site.room.command(&format!("worker helper --root clone {OUT} --backend command -- ./program"));
     site.equip(moved.env("BRIDGE_URL", site.room.url("")));
     let _worker = site.spawn(&mut moved);
     assert_eq!(site.outcome(&task).await["run"]["change_totals"]["lines_added"], 2);
@@ -259,7 +259,8 @@ async fn a_read_only_job_that_keeps_ending_its_worker_fails() {
     let site = Site::new().await;
     let task = site.submit("read_only").await;
     for signal in ["KILL", "TERM", "TERM", "TERM"] {
-        site.scripted(&format!("kill -{signal} $PPID; sleep 60")).exit().await;
+        site.script(&format!("kill -{signal} $PPID; sleep 60"));
+        site.start("--unconfined --backend command -- ./program").exit().await;
     }
     assert_fails(&site.outcome(&task).await, "interrupted");
     assert_eq!(site.runs(), 4);
@@ -272,7 +273,9 @@ async fn an_attachment_that_does_not_fit_the_disk_fails_its_job_and_no_other() {
     let task = site.submit("read_only").await;
     site.room.cli(&format!("file add --task {task} large.txt")).await;
     site.script("echo Done");
-    let mut worker = site.room.command_with_space("2000", "worker helper --root root --backend command -- ./program");
+    let mut worker = site
+        .room
+        .command_with_space("2000", &format!("worker helper --root root {OUT} --backend command -- ./program"));
     site.equip(worker.env("BRIDGE_URL", site.room.url("")));
     let _worker = site.spawn(&mut worker);
     assert_says(site.outcome(&task).await.text("failure"), "large.txt (attached to your task) cannot be written");

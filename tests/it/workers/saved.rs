@@ -10,7 +10,9 @@ async fn after_a_kill_serve_alone_gets_the_scheduled_task_done() {
         site.room.cli(&format!("agent add {name} --provider test --worker")).await;
     }
     for name in ["helper", "second"] {
-        site.room.cli(&format!("worker {name} --root root --isolate --save --backend command -- ./program")).await;
+        site.room
+            .cli(&format!("worker {name} --root root {OUT} --isolate --save --backend command -- ./program"))
+            .await;
     }
     site.write("home/workers/broken.toml", "backend = 'command'\nrooot = '.'");
     site.room.cli("schedule add daily --cron '0 8 * * *' --to second --title Check --instructions Look").await;
@@ -44,7 +46,7 @@ async fn a_change_to_a_saved_worker_waits_for_its_job() {
     let mut site = Site::around(Room::start_with("--no-workers").await).await;
     site.script(r#"[ $n = 2 ] || hold; echo "$@""#);
     let save = async |site: &Site, word| {
-        site.room.cli(&format!("worker helper --root root --save --backend command -- ./program {word}")).await
+        site.room.cli(&format!("worker helper --root root {OUT} --save --backend command -- ./program {word}")).await
     };
     save(&site, "old").await;
     site.room.kill().await;
@@ -52,12 +54,12 @@ async fn a_change_to_a_saved_worker_waits_for_its_job() {
     site.equip(&mut serve);
     site.room.launch(&mut serve).await;
     let first = site.submit("write").await;
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     save(&site, "new").await;
     let log = async || site.read("home/logs/worker-helper.log");
     eventually("the change to be seen", async || log().await.contains("once its jobs have")).await;
     let second = site.submit("write").await;
-    site.write("go", "");
+    site.write("out/go", "");
     assert_eq!(site.outcome(&first).await["result"], "old");
     assert_eq!(site.outcome(&second).await["result"], "new");
 
@@ -72,7 +74,7 @@ async fn an_option_that_is_given_replaces_only_itself_among_the_saved_ones() {
     site.write("other/.env", &site.room.env_file());
     let worker = |flags: &str| format!("worker helper --home other {flags}");
     site.script("hold");
-    let saved = site.room.cli(&worker("--save --root root --isolate --backend command -- ./program")).await;
+    let saved = site.room.cli(&worker(&format!("--save --root root {OUT} --backend command -- ./program"))).await;
     let before = fs::read_to_string(saved.text("file")).unwrap();
 
     let mut by_hand = site.room.command(&worker("--timeout 1s"));

@@ -35,7 +35,7 @@ async fn every_task_ends_once_or_reaches_the_owner() {
     let counts = async || owner.call("bridge_status", json!({})).await["tasks"].take();
     for number in 0..TASKS {
         if random.random_ratio(1, 8) {
-            site.write(&format!("quota.{number}"), "");
+            site.write(&format!("out/quota.{number}"), "");
         }
         let terms = json!({"instructions": format!("Number {number}"), "requires_completion_approval": false});
         owner.submit_with("ops", "Soak", terms).await;
@@ -61,7 +61,7 @@ async fn every_task_ends_once_or_reaches_the_owner() {
         tasks["queued"] == 0 && tasks["claimed"] == 0
     })
     .await;
-    assert_eq!(fs::read_to_string(site.path("faults")).unwrap_or_default(), "");
+    assert_eq!(fs::read_to_string(site.path("out/faults")).unwrap_or_default(), "");
     let tasks = counts().await;
     let completed = tasks["completed"].as_u64().unwrap() as usize;
     assert_eq!(completed + owner.inbox().await.items().len(), TASKS, "{tasks}");

@@ -23,15 +23,15 @@ async fn a_run_that_is_stopped_or_cancelled_counts_and_can_spend_the_budget() {
     site.room.cli("agent set helper --daily-tokens 300").await;
     let worker = site.codex(&format!("{STATE}; hold"));
     let task = site.submit("read_only").await;
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     stop(worker).await;
     site.room.owner().task(&task).await.assert_has(json!({"status": "queued"}));
     assert_eq!(site.room.cli("usage").await["total"]["input_tokens"], 100);
 
-    fs::remove_file(site.path("held")).unwrap();
+    fs::remove_file(site.path("out/held")).unwrap();
     site.script(&format!("{CODEX}{STATE}; hold"));
     let _worker = site.start("--backend codex --program ./program");
-    site.until_exists("held").await;
+    site.until_exists("out/held").await;
     site.room.cli(&format!("cancel {task}")).await;
     eventually("the late report", async || site.room.cli("usage").await["total"]["input_tokens"] == 300).await;
     assert_eq!(site.room.cli("agent list").await.find("name", "helper")["pause_reason"], "budget");

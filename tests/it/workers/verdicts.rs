@@ -55,14 +55,14 @@ async fn a_vendors_notice_with_exit_0_is_a_failure_and_an_answer_about_it_is_a_r
     let site = Site::new().await;
     let _worker = site.scripted(r#"cat "$OUT/says""#);
     let limit = "You've hit your weekly limit · resets 7am (UTC)";
-    site.write("says", &format!("Claude prints \"{limit}\" when the plan is used up."));
+    site.write("out/says", &format!("Claude prints \"{limit}\" when the plan is used up."));
     assert_eq!(site.ask("What does it print?").await["status"], "completed");
 
-    site.write("says", "Failed to authenticate: OAuth session expired and could not be refreshed");
+    site.write("out/says", "Failed to authenticate: OAuth session expired and could not be refreshed");
     assert_fails(&site.ask("Still there?").await, "not_signed_in");
     site.until_readiness("not_signed_in").await;
 
-    site.write("says", limit);
+    site.write("out/says", limit);
     let (check, ship) = two_steps(&site, "helper", "Plan").await;
     assert_fails(&site.outcome(&check).await, "quota");
     assert_eq!(site.room.owner().task(&ship).await["dependencies"], "broken");

@@ -59,9 +59,9 @@ async fn a_violation_is_not_cleared_by_a_reassignment_or_a_death() {
     let body = r#"[ $n = 3 ] || { touch made-$n "$OUT/made-$n"; hold; }; echo Looked."#;
     let worker = site.scripted(body);
     let task = site.submit("read_only").await;
-    site.until_exists("made-1").await;
+    site.until_exists("out/made-1").await;
     site.room.cli(&format!("reassign {task}")).await;
-    site.until_exists("made-2").await;
+    site.until_exists("out/made-2").await;
     kill(worker).await;
     site.room.cli(&format!("reassign {task}")).await;
 
@@ -75,7 +75,7 @@ async fn what_a_cancelled_job_changed_is_kept_in_its_history_even_if_its_worker_
         let site = Site::new().await;
         let mut worker = Some(site.scripted("touch made; hold"));
         let task = site.submit("read_only").await;
-        site.until_exists("held").await;
+        site.until_exists("out/held").await;
         if let Some(worker) = worker.take_if(|_| dies) {
             kill(worker).await;
         }
@@ -143,5 +143,4 @@ async fn a_back_end_that_cannot_write_needs_no_git() {
     let _worker = site.codex("say Sandboxed; complete");
     assert_eq!(site.ask("Why?").await["result"], "Sandboxed");
     assert_fails(&site.job("write").await, "git_verification_failed");
-    assert_lacks(&site.read("worker.log"), "has a shell");
 }
