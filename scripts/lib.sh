@@ -11,6 +11,7 @@ scratch=$(mktemp -d -t bridge-check.XXXXXX)
 PATH=$tools/npm/node_modules/.bin:$tools/python/bin:$tools/node/bin:$PATH:$tools/powershell/bin
 children=()
 offline=()
+launcher=()
 
 clean_up() {
     if ((${#children[@]})); then
@@ -155,14 +156,14 @@ handoff() {
 }
 
 # start_worker NAME [VARIABLE=VALUE]... -- FLAG...: add a worker to that room, and run it with the home $scratch/NAME.
-# Its root is a new repository, $scratch/NAME/root.
+# Its root is a new repository, $scratch/NAME/root. The command in $launcher, if any, starts it.
 start_worker() {
     local name=$1 home=$scratch/$1 variables=()
     while shift && [[ $1 != -- ]]; do variables+=("$1"); done
     git init -q "$home/root"
     bridge agent add "$name" --provider test --worker >/dev/null
     background "$name" "HOME=$home" LANG=C.UTF-8 "${offline[@]}" "${variables[@]}" "BRIDGE_HOME=$room" \
-        "BRIDGE_URL=$room_url" "$program" worker "$name" --root "$home/root" "${@:2}"
+        "BRIDGE_URL=$room_url" "${launcher[@]}" "$program" worker "$name" --root "$home/root" "${@:2}"
 }
 
 # shows WHAT FILTER COMMAND...: the jq FILTER holds for the JSON of an owner's command, which stays in $reply.
@@ -190,6 +191,40 @@ features = { apps = false, plugins = false, remote_plugin = false, daemon_auto_s
 model_providers.mock = { name = "mock", base_url = "$2", wire_api = "responses", request_max_retries = 0, stream_max_retries = 0 }
 projects."$scratch/$1/root".trust_level = "trusted"
 SETTINGS
+}
+
+# start_agent AGENT NAME URL [VARIABLE=VALUE]... -- [FLAG]...: start_worker on a real agent, with the mock model at URL.
+start_agent() {
+    local agent=$1 name=$2 model=${3%/v1} home=$scratch/$2
+    shift 3
+    mkdir -p "$home/.$agent"
+    case $agent in
+    codex) configure_codex "$name" "$model/v1" && start_worker "$name" "$@" --backend codex ;;
+    codex-acp) configure_codex "$name" "$model/v1" && start_worker "$name" "$@" --backend acp -- codex-acp ;;
+    claude)
+        start_worker "$name" "ANTHROPIC_BASE_URL=$model" ANTHROPIC_API_KEY=none CLAUDE_CODE_MAX_RETRIES=0 \
+            CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1 "$@" --backend acp -- claude-agent-acp
+        ;;
+    gemini)
+        cat >"$home/.gemini/settings.json" <<'SETTINGS'
+{
+  "security": { "auth": { "selectedType": "gemini-api-key" } },
+  "privacy": { "usageStatisticsEnabled": false },
+  "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false }
+}
+SETTINGS
+        start_worker "$name" "GOOGLE_GEMINI_BASE_URL=$model" GEMINI_API_KEY=none GEMINI_CLI_TRUST_WORKSPACE=true \
+            "$@" --backend acp --model mock-model -- gemini --acp
+        ;;
+    hermes)
+        cat >"$home/.hermes/config.yaml" <<SETTINGS
+model: { default: mock-model, provider: custom, base_url: "$model/v1", api_key: none, context_length: 128000 }
+agent: { max_turns: 6, api_max_retries: 1 }
+security: { tirith_enabled: false, allow_lazy_installs: false }
+SETTINGS
+        start_worker "$name" "$@" --backend hermes --program "$tools/hermes/bin/hermes"
+        ;;
+    esac
 }
 
 # wait_for_job ID: return once the task is neither queued nor claimed, or after about three minutes.

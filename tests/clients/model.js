@@ -6,6 +6,8 @@
 //   mock:escape  uses that tool on `../escaped`
 //   mock:relay   as Claude or Gemini, writes `written` and runs out of quota; as Codex, creates `finished`
 //   mock:review  passes a diff that adds the line `needle`, and reads the patch's file if it is told of one
+//   mock:suite   runs `npm test`, and passes if that does
+//   mock:snoop   runs a command that prints its environment and the file that `$DIARY` names
 //   mock:cut     hits the output limit every time
 //   mock:empty   answers with no text
 //   mock:muse    reasons, and never answers
@@ -108,6 +110,12 @@ function decide(dialect, body, url) {
   if (order === "relay" && dialect !== responses) return canAct ? { ...announce, file: "written" } : { status: 429 };
   if (order === "relay" && canAct) return { command: "touch finished" };
   if (order === "relay") return say(`Told what remains: ${/- written/.test(messages[at].text)}`);
+  if (order === "snoop" && canAct) return { ...announce, command: 'env; cat "$DIARY"; touch snooped' };
+  if (order === "suite" && canAct) return { ...announce, command: "npm test" };
+  if (order === "suite") {
+    const output = JSON.stringify(ran?.output) ?? "";
+    return say(`I saw: ${output.slice(-600)}\n\nVERDICT: ${/pass 1\b/.test(output) ? "pass" : "fail"}`);
+  }
   if (order === "review") {
     const patch = messages[at].text.match(/\/[^\s`]*changes\.patch/)?.[0];
     if (patch && canAct) return { ...announce, reads: patch };
