@@ -1,5 +1,6 @@
 //! What one run's programs may reach: the policy for its sandbox, and the private folders that stand in for the owner's.
 
+mod admission;
 mod agent_folder;
 mod denials;
 pub mod environment;
@@ -9,21 +10,16 @@ mod toolchains;
 mod vendors;
 
 use std::{
-    ffi::OsString,
-    fs, io,
+    io,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use anyhow::Result;
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use self::{agent_folder::AgentFolder, environment::Variables, home::Home, login::Login};
-use super::{
-    Worker,
-    backends::{Backend, Fault, Program},
-};
+use self::{environment::Variables, home::Home, login::Login};
+use super::{Worker, backends::Fault};
 use crate::{
     config::grants::{self, Grants},
     domain::{
@@ -201,84 +197,6 @@ impl Confinement {
     /// Puts a file into the job's own home folder, if it has one. No program of the job may have run yet.
     pub(super) fn write_in_home(&self, name: &str, content: &str) -> io::Result<()> {
         if self.sandbox.is_some() { self.home.write(name, content) } else { Ok(()) }
-    }
-
-    /// Adds what the agent needs and builds do not: its program, its keys, its settings and its login.
-    pub(super) fn admit(&mut self, backend: &Backend) -> Result<(), Fault> {
-        let Some(program) = backend.program() else { return Ok(()) };
-        self.show_program(program);
-        self.vendor = backend.vendor();
-        let admitted = self.vendor.map_or(Ok(()), |vendor| self.sign_in(vendor, &backend.given_arguments()));
-        admitted.map_err(|cause| Fault::new(ErrorType::BackendError, format!("The agent cannot be set up: {cause:#}.")))
-    }
-
-    /// The program, and the files that the owner named among its arguments.
-    fn show_program(&mut self, program: &Program) {
-        let named = program.arguments.iter().filter_map(|word| word.to_str()?.rsplit('=').next()).map(PathBuf::from);
-        for file in program.locate().into_iter().chain(named).filter(|path| path.is_absolute() && path.exists()) {
-            for path in toolchains::for_program(&file) {
-                let is_the_rooms = grants::lies_in(&path, &self.room_home) && (path.is_dir() || path.ends_with(".env"));
-                if !is_the_rooms && !grants::lies_in(&self.home.owners, &path) {
-                    self.show(&path);
-                }
-            }
-        }
-    }
-
-    fn sign_in(&mut self, vendor: Vendor, arguments: &[OsString]) -> Result<()> {
-        let top = vendor.folder(&self.home.owners, &self.variables);
-        let profile = vendor.profile(&top, arguments);
-        let owners = top.join(&profile);
-        let own_variables = vendor.variables(&owners, arguments);
-        self.give(|name| own_variables.is_match(name));
-        let environment = &mut self.policy.environment;
-        // Gemini would otherwise obey the settings and hooks in the checkout.
-        environment.extend((vendor == Vendor::Gemini).then(|| ("GEMINI_CLI_TRUST_WORKSPACE".into(), "false".into())));
-        environment
-            .extend((vendor == Vendor::Claude).then(|| ("CLAUDE_CODE_TMPDIR".into(), self.temporary.clone().into())));
-        if self.sandbox.is_none() {
-            return Ok(());
-        }
-
-        let is_granted = dunce::canonicalize(&owners).is_ok_and(|real| self.policy.access(&real) == Access::Write);
-        let private = if is_granted { owners.clone() } else { self.lasting.join(<&str>::from(vendor)).join(profile) };
-        let folder = AgentFolder { vendor, owners: &owners, private: &private, variables: &own_variables };
-        if !is_granted {
-            self.logins = folder.fill(&mut self.policy)?;
-        }
-        // Codex's own sandbox refuses to start beside such a link.
-        if vendor != Vendor::Codex {
-            platform::replace_with_link(&private, &self.home.folder.join(vendor.folder_name()))?;
-        }
-        let variable = vendor.layout().variable;
-        let was_moved = self.policy.environment.remove(variable).is_some();
-        match vendor {
-            // These two store their sessions' full paths, which must be the same in the next run.
-            Vendor::Codex | Vendor::Hermes => {
-                drop(self.policy.environment.insert(variable.into(), private.clone().into()))
-            }
-            Vendor::Claude => {
-                let account = if was_moved { &owners } else { &self.home.owners }.join(".claude.json");
-                folder.provide(&account, &self.home.folder.join(".claude.json"), &self.policy)?;
-                self.share_keychain()?;
-            }
-            Vendor::Gemini => {}
-        }
-        Ok(())
-    }
-
-    /// On macOS, Claude keeps its login in the keychain, which asks the owner before it gives any other item away.
-    fn share_keychain(&mut self) -> io::Result<()> {
-        let keychains = self.home.owners.join("Library/Keychains");
-        if !keychains.exists() {
-            return Ok(());
-        }
-        self.policy.allow(&keychains, Access::Write);
-        let library = self.home.folder.join("Library");
-        if library.is_symlink() {
-            return Ok(());
-        }
-        fs::create_dir_all(&library).and_then(|()| platform::replace_with_link(&keychains, &library.join("Keychains")))
     }
 
     pub fn mechanism(&self) -> Mechanism {
