@@ -112,7 +112,16 @@ impl Job<'_> {
         let scratch = tempfile::tempdir_in(&confinement.temporary)?;
         let model = entry.lock().run.model.clone();
         let journal = &worker.journal;
+        let cwd = workspace.place_of(&workspace.cwd);
+        if let (Some(checkout), Some(name)) = (&workspace.checkout, worker.settings.backend.settings_obeyed_at_start())
+        {
+            checkout.set_aside(name, &cwd)?;
+        }
         let on_progress = |progress| {
+            if let (Progress::Thread(_), Some(checkout)) = (&progress, &workspace.checkout) {
+                // If this fails, it is tried again when the checkout is read, and then fails the job.
+                let _ = checkout.put_back();
+            }
             let mut entry = entry.lock();
             match progress {
                 Progress::Activity(line) => return drop(activity.send_replace(line)),
@@ -136,7 +145,7 @@ impl Job<'_> {
             is_approved,
             may_build: workspace.may_build && is_approved,
             confinement,
-            cwd: &workspace.place_of(&workspace.cwd),
+            cwd: &cwd,
             scratch: scratch.path(),
             handed: &workspace.handouts,
             home: &worker.settings.home,

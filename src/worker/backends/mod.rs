@@ -157,6 +157,11 @@ impl Backend {
         }
     }
 
+    /// Codex's ACP adapter trusts every folder, so it would start the servers that a checkout's settings name.
+    pub fn settings_obeyed_at_start(&self) -> Option<&'static str> {
+        (matches!(self, Self::Acp(_)) && self.vendor() == Some(Vendor::Codex)).then_some(".codex")
+    }
+
     pub fn are_commands_offline(&self, confinement: &Confinement) -> bool {
         matches!(self, Self::Codex(codex) if codex.keeps_commands_offline(confinement))
     }

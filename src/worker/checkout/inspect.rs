@@ -33,6 +33,7 @@ pub struct Inspection {
 
 impl Checkout {
     pub async fn inspect(&self) -> Result<Inspection> {
+        self.put_back()?;
         // Our own index decides, but it takes from the job's what only `git add --force` and `git rm --cached` can say.
         let own_index = self.record.folder.join(".git/index");
         let mut staged = Vec::new();

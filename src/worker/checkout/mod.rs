@@ -4,6 +4,7 @@
 //! and hooks. So nothing that a job does with git reaches the owner. Once a model has run there, we take no setting
 //! from it: we read its files through an index of our own, in a private folder beside it.
 
+mod aside;
 mod branch;
 mod commit;
 mod create;
