@@ -11,7 +11,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::{
-    comment, compare, milliseconds_since, report,
+    comment, compare, milliseconds_since, percentile, report,
     server::{Room, Server},
 };
 
@@ -44,9 +44,19 @@ fn repository(files: usize) -> TempDir {
 }
 
 fn worker(server: &Server<'_>, name: &str, root: &Path, program: &[&str]) -> tokio::process::Child {
+    worker_with(&[], server, name, root, program)
+}
+
+fn worker_with(
+    flags: &[&str],
+    server: &Server<'_>,
+    name: &str,
+    root: &Path,
+    program: &[&str],
+) -> tokio::process::Child {
     server.room.run(&["agent", "add", name, "--provider", "bench", "--worker"]);
     let mut command = tokio::process::Command::from(server.room.command(&["worker", name, "--backend", "command"]));
-    command.arg("--root").arg(root).arg("--").args(program);
+    command.args(flags).arg("--root").arg(root).arg("--").args(program);
     command.env("BRIDGE_URL", server.url()).env("XDG_DATA_HOME", server.room.path("../data"));
     command.stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap()
 }
@@ -79,6 +89,8 @@ pub async fn run() {
     let calls = settled_calls().await - before;
     report("a worker's 60th unapproved job", &format!("{calls} calls"), "under 15", (1..15).contains(&calls));
 
+    sandbox_cost(&server, small.path()).await;
+
     let large = repository(20_000);
     let _worker = worker(&server, "large", large.path(), &NOTHING);
     let trees = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
@@ -95,6 +107,23 @@ pub async fn run() {
     let (few, many) = (bytes_stored(5).await, bytes_stored(50).await);
     let figure = format!("{:.1} times ({:.2} MB, then {:.2} MB)", many / few, few / 1e6, many / 1e6);
     report("stored for 5 reviewed steps, and for 50", &figure, "at most 12", many <= 12.0 * few);
+}
+
+/// What the best sandbox of this machine adds to a job.
+async fn sandbox_cost(server: &Server<'_>, root: &Path) {
+    let _free = worker_with(&["--unconfined"], server, "free", root, &NOTHING);
+    let _confined = worker(server, "confined", root, &NOTHING);
+    let mut times = [Vec::new(), Vec::new()];
+    for _ in 0..41 {
+        for (times, name) in times.iter_mut().zip(["free", "confined"]) {
+            times.push(job(server, name).await);
+            // The worker cleans up after the report.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    }
+    let [free, confined] = times.map(|times| percentile(times, 50));
+    let figure = format!("{:.0} ms, or {:.2} times ({free:.0} ms without)", confined - free, confined / free);
+    report("what the sandbox adds to a job", &figure, "under 50 ms", confined - free < 50.0);
 }
 
 /// How much a chain of reviewed steps adds to a room. Each step writes a file of 26 kB.
