@@ -41,11 +41,17 @@ impl Confinement {
         let owners = top.join(&profile);
         let own_variables = vendor.variables(&owners, arguments);
         self.give(|name| own_variables.is_match(name));
-        let environment = &mut self.policy.environment;
-        // Gemini would otherwise obey the settings and hooks in the checkout.
-        environment.extend((vendor == Vendor::Gemini).then(|| ("GEMINI_CLI_TRUST_WORKSPACE".into(), "false".into())));
-        environment
-            .extend((vendor == Vendor::Claude).then(|| ("CLAUDE_CODE_TMPDIR".into(), self.temporary.clone().into())));
+        let settings: Vec<(&str, OsString)> = match vendor {
+            Vendor::Claude => vec![("CLAUDE_CODE_TMPDIR", self.temporary.clone().into())],
+            Vendor::Gemini => vec![
+                // It would otherwise obey the settings and hooks in the checkout.
+                ("GEMINI_CLI_TRUST_WORKSPACE", "false".into()),
+                // It would otherwise run commands on a pseudo-terminal, which Landlock refuses.
+                ("GEMINI_PTY_INFO", "child_process".into()),
+            ],
+            Vendor::Codex | Vendor::Hermes => Vec::new(),
+        };
+        self.policy.environment.extend(settings.into_iter().map(|(name, value)| (name.into(), value)));
         if self.sandbox.is_none() {
             return Ok(());
         }
