@@ -42,15 +42,14 @@ impl Worker {
         let own = self.settings.prepare.as_ref().filter(|own| Some(*own) != root.prepare.as_ref());
         let commands = [(root.prepare.as_ref(), checkout.record.folder.clone()), (own, checkout.root())];
         let commands: Vec<_> = commands.iter().filter_map(|(command, folder)| Some(((*command)?, folder))).collect();
-        // What an agent wrote runs only in a sandbox, or where the owner has said so. Conflict markers would not build.
-        let runs_on_the_start =
-            (confinement.sandbox.is_some() || root.grants.is_unconfined()) && !checkout.has_conflicts();
+        // What an agent wrote runs only in a sandbox, or where the owner has said so. We write in `.git` before that.
+        let runs_on_the_start = confinement.sandbox.is_some() || root.grants.is_unconfined();
         if runs_on_the_start {
             checkout.switch_to_start().await.map_err(Fault::of_git)?;
         }
         let outcome = run_each(&commands, confinement, stop).await.map_err(|fault| confinement.explain(fault));
         let failure = match outcome {
-            // An earlier job may have broken it, and this one may be there to mend or to judge that.
+            // An earlier job or a conflict may have broken it, and this one may be there to mend or to judge that.
             Err(fault)
                 if fault.kind == ErrorType::BackendError && runs_on_the_start && !job.work.revisions.is_empty() =>
             {

@@ -162,7 +162,7 @@ impl Worker {
             let folder = reserved.insert(self.checkouts.reserve(&job.thread.first).map_err(Fault::of_git)?);
             self.check_out(job, &root, owner, folder, &mut workspace, stop).await?;
         } else if backend.is_agent() {
-            workspace.confinement.show_folder(&root.folder);
+            workspace.confinement.show_folder(&root.folder)?;
         } else {
             self.show_change_without_checkout(job, &mut workspace).await.map_err(Fault::of_git)?;
         }

@@ -76,17 +76,20 @@ pub fn remove_folder(folder: &Path) -> io::Result<()> {
     }
 }
 
-#[cfg(unix)]
-fn unlock_folders(top: &Path) -> io::Result<()> {
-    let mut folders = vec![top.to_owned()];
-    while let Some(folder) = folders.pop() {
+/// Opens a folder, and every folder in it, to its owner. Gives them all.
+pub fn unlock_folders(top: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut pending = vec![top.to_owned()];
+    let mut unlocked = Vec::new();
+    while let Some(folder) = pending.pop() {
+        #[cfg(unix)]
         fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
-        for entry in fs::read_dir(folder)? {
+        for entry in fs::read_dir(&folder)? {
             let entry = entry?;
             if entry.file_type()?.is_dir() {
-                folders.push(entry.path());
+                pending.push(entry.path());
             }
         }
+        unlocked.push(folder);
     }
-    Ok(())
+    Ok(unlocked)
 }

@@ -38,6 +38,10 @@ pub(super) fn arguments(policy: &Policy) -> Vec<OsString> {
             }
         };
         profile += &format!("({rule} (subpath (param \"P{n}\")))\n");
+        if access == Access::Write {
+            // A link in the folder's own place would lead the next job elsewhere.
+            profile += &format!("(deny file-write-unlink (literal (param \"P{n}\")))\n");
+        }
         words.push([format!("-DP{n}=").as_ref(), path.as_os_str()].join(OsStr::new("")));
     }
     words.extend(["-p".into(), profile.into(), "--".into()]);
@@ -60,7 +64,7 @@ mod tests {
         let words: Vec<String> = arguments(&policy).into_iter().map(|word| word.into_string().unwrap()).collect();
         assert_eq!(words[..2], [format!("-DP0={}", outer.display()), format!("-DP1={}", inner.display())]);
         let rules: Vec<_> = words[3].strip_prefix(BASE).unwrap().lines().map(|rule| rule.split(' ').next()).collect();
-        assert_eq!(rules, [Some("(allow"), Some("(deny")]);
+        assert_eq!(rules, [Some("(allow"), Some("(deny"), Some("(deny")]);
         assert!(!words[3].contains("allow default"));
     }
 }

@@ -184,10 +184,6 @@ impl Checkout {
         Ok(Self { record, repository, worktree, submodule_stores: Vec::new() })
     }
 
-    pub fn has_conflicts(&self) -> bool {
-        !self.record.start.conflicts.is_empty()
-    }
-
     /// The folders outside the checkout from which its git, and that of its submodules, reads history.
     pub fn history(&self) -> Vec<PathBuf> {
         let mut stores = Vec::new();

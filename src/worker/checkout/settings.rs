@@ -72,7 +72,10 @@ pub(super) fn forget_passwords(git_folder: &Path) -> Result<()> {
 
 /// Renames what git would obey in each repository in a folder, so that the owner can safely look at a job's files.
 pub fn disarm(top: &Path) -> std::io::Result<()> {
-    for path in git_folders(top).iter().flat_map(|folder| OBEYED.map(|name| folder.join(name))) {
+    // A folder that cannot be listed could hide one, and a `.git` that is a file or a link could lead anywhere.
+    let pointers = platform::unlock_folders(top)?.into_iter().map(|folder| folder.join(".git"));
+    let settings = git_folders(top).into_iter().flat_map(|folder| OBEYED.map(|name| folder.join(name)));
+    for path in pointers.filter(|path| !platform::is_folder(path)).chain(settings) {
         if fs::symlink_metadata(&path).is_ok() {
             let aside = path.with_added_extension("disarmed");
             platform::remove_path(&aside).and_then(|()| fs::rename(&path, &aside))?;
@@ -101,5 +104,23 @@ impl Checkout {
         self.repository.lend_objects_to(&own.join("objects"))?;
         let sha256 = "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n";
         Ok(fs::write(own.join("config"), if self.record.start.base.len() == 64 { sha256 } else { "" })?)
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::{fs, os::unix::fs::PermissionsExt};
+
+    #[test]
+    fn a_locked_folder_hides_no_repository_and_no_pointer_to_one_stays() {
+        let top = tempfile::tempdir().unwrap();
+        let path = |name: &str| top.path().join(name);
+        fs::create_dir_all(path("locked/git")).unwrap();
+        for name in ["locked/git/HEAD", "locked/git/config", ".git"] {
+            fs::write(path(name), "").unwrap();
+        }
+        fs::set_permissions(path("locked"), fs::Permissions::from_mode(0o111)).unwrap();
+        super::disarm(top.path()).unwrap();
+        assert!(path("locked/git/config.disarmed").exists() && path(".git.disarmed").exists());
     }
 }

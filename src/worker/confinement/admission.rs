@@ -1,6 +1,6 @@
 //! Letting the agent into a sandbox that was made for builds. That comes after `--prepare`, which gets no login.
 
-use std::{ffi::OsString, fs, io, path::PathBuf};
+use std::{ffi::OsString, path::PathBuf};
 
 use anyhow::Result;
 
@@ -57,7 +57,13 @@ impl Confinement {
         }
 
         let is_granted = dunce::canonicalize(&owners).is_ok_and(|real| self.policy.access(&real) == Access::Write);
-        let private = if is_granted { owners.clone() } else { self.lasting.join(<&str>::from(vendor)).join(profile) };
+        // No job may write in a folder above another's, where it could leave a link.
+        let name = format!("{}{}", <&str>::from(vendor), if owners == top { "" } else { "-profiles" });
+        let private = if is_granted { owners.clone() } else { self.lasting.join(name).join(profile) };
+        // Its installation is the same for every profile.
+        for name in vendor.layout().shared {
+            self.show(&top.join(name));
+        }
         let folder = AgentFolder { vendor, owners: &owners, private: &private, variables: &own_variables };
         if !is_granted {
             self.logins = folder.fill(&mut self.policy)?;
@@ -76,24 +82,9 @@ impl Confinement {
             Vendor::Claude => {
                 let account = if was_moved { &owners } else { &self.home.owners }.join(".claude.json");
                 folder.provide(&account, &self.home.folder.join(".claude.json"), &self.policy)?;
-                self.share_keychain()?;
             }
             Vendor::Gemini => {}
         }
         Ok(())
-    }
-
-    /// On macOS, Claude keeps its login in the keychain, which asks the owner before it gives any other item away.
-    fn share_keychain(&mut self) -> io::Result<()> {
-        let keychains = self.home.owners.join("Library/Keychains");
-        if !keychains.exists() {
-            return Ok(());
-        }
-        self.policy.allow(&keychains, Access::Write);
-        let library = self.home.folder.join("Library");
-        if library.is_symlink() {
-            return Ok(());
-        }
-        fs::create_dir_all(&library).and_then(|()| platform::replace_with_link(&keychains, &library.join("Keychains")))
     }
 }

@@ -94,6 +94,11 @@ impl AgentFolder<'_> {
                 let mut settings: toml::Table =
                     text.parse().map_err(|cause: toml::de::Error| anyhow::anyhow!("{}", cause.message()))?;
                 settings.retain(|key, _| !FOREIGN.contains(&key));
+                let for_commands =
+                    settings.get_mut("shell_environment_policy").and_then(|policy| policy.get_mut("set"));
+                if let Some(toml::Value::Table(variables)) = for_commands {
+                    variables.retain(|name, value| is_own(name, &value.to_string()));
+                }
                 settings.to_string()
             }
             Some("yaml") => without_foreign_blocks(text),

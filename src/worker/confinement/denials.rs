@@ -8,7 +8,7 @@ use std::{
 
 use regex::Regex;
 
-use super::Confinement;
+use super::{Confinement, Vendor};
 use crate::{
     config::grants::{self, option_for},
     domain::{jobs::run::ErrorType, text},
@@ -51,6 +51,10 @@ impl Confinement {
         }
         if fault.kind == ErrorType::NotSignedIn && self.sandbox.is_some() {
             fault.message += match self.vendor {
+                Some(Vendor::Claude) => {
+                    "\n\nA job cannot reach the keychain. If the login is there, run `claude setup-token`, and put \
+                     the token in the room's .env as CLAUDE_CODE_OAUTH_TOKEN."
+                }
                 Some(_) => "\n\nA job gets its agent's keys and login file, but cannot reach the desktop's keyring.",
                 None => "\n\nIf the program keeps its login in the home folder, grant that place with `--allow-write`.",
             };

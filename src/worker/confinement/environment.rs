@@ -45,7 +45,7 @@ pub(super) static OWNERS_PLACES: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static SECRET_WORD: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "(api|access|secret|private)?keys?|(npm)?(auth)?tokens?|secrets?|pass(word|wd|phrase)?|credentials?\
+    let words = "(api|access|secret|private)?keys?|(npm)?(auth)?tokens?|secrets?|pass|[a-z]*pass(word|wd|phrase)|pwd|credentials?\
         |(npm)?auth(ident|orization)?|pat|cookie";
     Regex::new(&format!("(?i)(^|[^a-z])({words})($|[^a-z])")).expect("the pattern is valid")
 });
@@ -54,13 +54,23 @@ static SECRET_WORD: LazyLock<Regex> = LazyLock::new(|| {
 pub static USER_IN_ADDRESS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)(https?://)[^/\s]+@|(://)[^/\s:]*:[^/\s]*@").expect("the pattern is valid"));
 
+/// As in a proxy's address without a scheme, or among Java's options.
+static BARE_PASSWORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i)^[^/\s:@=]+:[^/\s@]+@|passw(or)?d=").expect("the pattern is valid"));
+
+fn holds_a_password(value: &str) -> bool {
+    USER_IN_ADDRESS.is_match(value) || BARE_PASSWORD.is_match(value)
+}
+
 pub fn holds_a_secret(value: &str) -> bool {
-    USER_IN_ADDRESS.is_match(value) || secrets::find(value, &Directory::default()).is_some()
+    holds_a_password(value) || secrets::find(value, &Directory::default()).is_some()
 }
 
 /// Whether a setting is a secret, by its name or by its value.
 pub(super) fn is_secret(name: &str, value: &str) -> bool {
-    SECRET_WORD.is_match(name) || holds_a_secret(value)
+    // Cargo's `credential-provider` names a program.
+    let names_a_program = name.to_lowercase().trim_end_matches('s').ends_with("provider");
+    (SECRET_WORD.is_match(name) && !names_a_program) || holds_a_secret(value)
 }
 
 fn is_needed(name: &str) -> bool {
@@ -80,8 +90,7 @@ pub(super) fn for_builds() -> Variables {
 
 /// The addresses that builds need, such as a proxy's, and that jobs lack because there is a password in them.
 pub fn withheld_addresses() -> Vec<String> {
-    let is_withheld =
-        |name: &str, value: &OsString| is_needed(name) && USER_IN_ADDRESS.is_match(&value.to_string_lossy());
+    let is_withheld = |name: &str, value: &OsString| is_needed(name) && holds_a_password(&value.to_string_lossy());
     inherited().into_iter().filter(|(name, value)| is_withheld(name, value)).map(|(name, _)| name).collect()
 }
 
@@ -115,10 +124,13 @@ mod tests {
             "PIP_INDEX_URL=https://token@host/simple",
             "ALL_PROXY=socks5://me:word@host",
             "YARN_NPM_AUTH_IDENT=x",
+            "http_proxy=me:word@proxy:3128",
+            "MAVEN_OPTS=-Dhttps.proxyPassword=word",
             "GIT_CONFIG_VALUE_0=x",
             "BRIDGE_URL=x",
         ] {
             assert!(!passes(line), "{line}");
         }
+        assert!(is_secret("PGPASSWORD", "x") && is_secret("MYSQL_PWD", "x"));
     }
 }

@@ -30,10 +30,11 @@ const CACHES: [&str; 10] = [
 /// Jobs that run at once must share the locks of the cache that they share.
 const CACHE_LOCKS: [&str; 2] = [".cargo/.package-cache", ".cargo/.package-cache-mutate"];
 /// These name the owner's mirrors and versions. They are copied without their secrets.
-const BUILD_SETTINGS: [&str; 9] = [
+const BUILD_SETTINGS: [&str; 10] = [
     ".npmrc",
     ".yarnrc.yml",
-    CARGO_SETTINGS,
+    ".cargo/config",
+    ".cargo/config.toml",
     ".config/pip/pip.conf",
     ".pip/pip.conf",
     ".config/uv/uv.toml",
@@ -41,7 +42,6 @@ const BUILD_SETTINGS: [&str; 9] = [
     ".config/mise/config.toml",
     ".tool-versions",
 ];
-const CARGO_SETTINGS: &str = ".cargo/config.toml";
 /// Cargo's settings that would lead a build out of the sandbox, each with the variable that overrides it.
 const LEADING_OUT: [(&str, &str, &str); 3] = [
     ("target-dir", "CARGO_TARGET_DIR", "target"),
@@ -73,11 +73,12 @@ impl Home {
         for name in BUILD_SETTINGS {
             let original = self.owners.join(name);
             let Ok(settings) = decode::file(&original) else { continue };
-            let copy = without_secrets(&settings);
+            let is_cargos = name.starts_with(".cargo");
+            let copy = without_secrets(&settings, is_cargos || name.ends_with(".toml"));
             if copy == settings {
                 policy.allow(&original, Access::Read);
             }
-            if name == CARGO_SETTINGS {
+            if is_cargos {
                 let overrides = LEADING_OUT.iter().filter(|(setting, ..)| settings.contains(setting));
                 policy.environment.extend(overrides.map(|(_, name, value)| (name.to_string(), value.into())));
                 // Cargo would join the lists of the two files.
@@ -134,8 +135,13 @@ impl Home {
     }
 }
 
-/// For files with one setting to a line.
-fn without_secrets(settings: &str) -> String {
+/// A file that has none stays as it is. One that is not TOML has one setting to a line.
+fn without_secrets(settings: &str, is_toml: bool) -> String {
+    if is_toml && let Ok(whole) = settings.parse::<toml::Table>() {
+        let mut kept = whole.clone();
+        drop_secrets(&mut kept);
+        return if kept == whole { settings.into() } else { kept.to_string() };
+    }
     let is_kept = |line: &&str| {
         let name = line.split_once('=').or_else(|| line.split_once(':')).map_or("", |(name, _)| name.trim());
         !environment::is_secret(name, line)
@@ -143,14 +149,38 @@ fn without_secrets(settings: &str) -> String {
     settings.split_inclusive('\n').filter(is_kept).collect()
 }
 
+fn drop_secrets(table: &mut toml::Table) {
+    table.retain(|name, value| match value {
+        toml::Value::Table(inner) => {
+            drop_secrets(inner);
+            true
+        }
+        // An index without its address would be invalid, so it goes whole.
+        toml::Value::Array(items) => {
+            items.retain(|item| !environment::is_secret(name, &item.to_string()));
+            true
+        }
+        other => !environment::is_secret(name, other.as_str().unwrap_or_default()),
+    });
+}
+
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn toml_stays_valid_without_its_credentials() {
+        let harmless = "# Mine\n[registry]\nglobal-credential-providers = [\n  'cargo:token',\n]\n";
+        assert_eq!(super::without_secrets(harmless, true), harmless);
+        let given =
+            "[[index]]\nurl = 'https://me:abc@a.example'\n[[index]]\nurl = 'https://b.example'\n[auth]\ntoken = 'abc'";
+        assert_eq!(super::without_secrets(given, true), "[auth]\n\n[[index]]\nurl = \"https://b.example\"\n");
+    }
+
     #[test]
     fn build_settings_keep_their_mirrors_and_lose_their_credentials() {
         let kept =
             "registry=https://mirror.example/npm/\r\n[registries.auth]\nindex = 'sparse+https://mirror.example/'\n";
         let lost = "//mirror.example/:_authToken=abc\n_auth = abc\n  npmAuthToken: abc\ntoken = 'abc'\n\
             index-url = https://me:abc@mirror.example/simple\n    https://abc@mirror.example/\n";
-        assert_eq!(super::without_secrets(&format!("{lost}{kept}")), kept);
+        assert_eq!(super::without_secrets(&format!("{lost}{kept}"), false), kept);
     }
 }

@@ -82,8 +82,10 @@ fn take_tokens(owners: &mut Value, copy: &Value) -> bool {
     let mut is_changed = false;
     match owners {
         Value::Array(items) => {
-            for (at, item) in items.iter_mut().enumerate() {
-                is_changed |= take_tokens(item, &copy[at]);
+            // An agent may reorder its list, and one account's tokens must not become another's.
+            for item in items.iter_mut().filter(|item| !item["id"].is_null()) {
+                let twin = copy.as_array().into_iter().flatten().find(|other| other["id"] == item["id"]);
+                is_changed |= twin.is_some_and(|twin| take_tokens(item, twin));
             }
         }
         Value::Object(fields) => {
@@ -101,4 +103,16 @@ fn take_tokens(owners: &mut Value, copy: &Value) -> bool {
         _ => {}
     }
     is_changed
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn accounts_in_a_list_are_paired_by_their_id() {
+        let mut owners = json!([{"id": "a", "access_token": "1"}, {"id": "b", "access_token": "2"}]);
+        assert!(super::take_tokens(&mut owners, &json!([{"id": "b", "access_token": "3"}])));
+        assert_eq!(owners, json!([{"id": "a", "access_token": "1"}, {"id": "b", "access_token": "3"}]));
+    }
 }

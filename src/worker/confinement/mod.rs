@@ -188,10 +188,20 @@ impl Confinement {
     }
 
     /// Lets the job read a root that is no repository, but for the room's home.
-    pub(super) fn show_folder(&mut self, root: &Path) {
+    pub(super) fn show_folder(&mut self, root: &Path) -> Result<(), Fault> {
+        if self.sandbox.is_some()
+            && grants::lies_in(&self.home.owners, root)
+            && self.policy.access(root) == Access::Hidden
+        {
+            let grant = grants::option_for("read", root);
+            let message =
+                format!("The root holds your whole home folder. Choose a smaller `--root`, or give `{grant}`.");
+            return Err(Fault::new(ErrorType::InvalidPath, message));
+        }
         if root != self.room_home {
             self.show(root);
         }
+        Ok(())
     }
 
     /// Puts a file into the job's own home folder, if it has one. No program of the job may have run yet.

@@ -60,7 +60,7 @@ impl Vendor {
                 variable: "CODEX_HOME",
                 settings: &["config.toml", ".env"],
                 logins: &["auth.json"],
-                shared: &["AGENTS.md", "AGENTS.override.md", "agents", "hooks.json", "rules", "packages"],
+                shared: &["AGENTS.md", "AGENTS.override.md", "agents", "hooks.json", "rules", "skills", "packages"],
             },
             Self::Gemini => Layout {
                 variable: "GEMINI_CLI_HOME",

@@ -21,7 +21,10 @@ impl Machine {
         let unpack = format!(
             "tar --no-same-owner -xzf '{archive}'
             grep -rl {old} home/workers .local | while read -r file; do sed 's|{old}|{new}|g' $file >next; mv next $file; done
-            for folder in .local/share/agent-bridge-checkouts/*; do mv $folder ${{folder%-*}}-{mark}; done",
+            for folder in .local/share/agent-bridge-checkouts/*; do mv $folder ${{folder%-*}}-{mark}; done
+            # Only these may note their prompts. The other workers' files stay as they were saved.
+            touch prompts
+            for file in home/workers/*-finished.toml home/workers/*-claiming.toml; do echo 'allow-write = [\"{new}/prompts\"]' >>$file; done",
             archive = source.file("machine.tar.gz").display(),
             new = new.display(),
         );
@@ -91,8 +94,10 @@ async fn work_in_each_phase_is_read_sent_back_and_applied() {
     assert_eq!(machine.take("apart paused", "paused.txt").await, "half\n");
     assert_eq!(machine.take("Plan", "c.txt").await, "a\nb\n");
     assert!(!room.path("root/stub.txt").exists());
-    assert!(!fs::read_to_string(room.path("prompts")).unwrap().contains(" finished\n"), "a finished job ran again");
-    eventually("the checkouts to go", async || files_in(&room.path(".local")).is_empty()).await;
+    let prompts = fs::read_to_string(room.path("prompts")).unwrap();
+    assert!(prompts.contains(" claiming\n") && !prompts.contains(" finished\n"), "a finished job ran again");
+    let checkouts = room.path(".local/share/agent-bridge-checkouts");
+    eventually("the checkouts to go", async || files_in(&checkouts).is_empty()).await;
     machine.0.assert_reaches_old_head().await;
 }
 

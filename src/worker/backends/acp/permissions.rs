@@ -35,7 +35,7 @@ pub struct Rules<'a> {
     mode: Mode,
     allowed: Vec<Allowance>,
     /// The job's folder, the room's files for it, and the room's home.
-    folder: &'a Path,
+    folder: PathBuf,
     handed: &'a Path,
     home: &'a Path,
     /// `None` without a sandbox.
@@ -59,7 +59,8 @@ fn destination(path: &Path) -> Option<PathBuf> {
 impl<'a> Rules<'a> {
     /// `named` is the owner's `--allow`.
     pub fn of(request: &Request<'a>, named: Option<&[Allowance]>) -> Self {
-        let Request { mode, cwd: folder, handed, home, confinement, .. } = *request;
+        let Request { mode, cwd, handed, home, confinement, .. } = *request;
+        let folder = dunce::canonicalize(cwd).unwrap_or_else(|_| cwd.into());
         let confinement = confinement.sandbox.is_some().then_some(confinement);
         let is_free = confinement.is_some() && request.is_approved;
         let by_default = if is_free { Allowance::value_variants() } else { &[Allowance::Edit] };
@@ -68,6 +69,10 @@ impl<'a> Rules<'a> {
             allowed.retain(|kind| is_free && matches!(kind, Allowance::Execute | Allowance::Fetch));
         }
         Self { mode, allowed, folder, handed, home, confinement }
+    }
+
+    pub fn allows_commands(&self) -> bool {
+        self.allowed.contains(&Allowance::Execute)
     }
 
     /// Why the call is denied, if it is.
@@ -98,7 +103,7 @@ impl<'a> Rules<'a> {
             name == ".git" || (!is_reading && self.confinement.is_none() && AGENTS_SETTINGS.contains(&&*name))
         };
         let needed = if is_reading { Access::Read } else { Access::Write };
-        match path.strip_prefix(self.folder) {
+        match path.strip_prefix(&self.folder) {
             Ok(inside) => !inside.iter().any(is_closed) && !path.starts_with(self.home),
             Err(_) => self.confinement.is_some_and(|confinement| confinement.access_for_model(&path) >= needed),
         }
@@ -130,7 +135,7 @@ mod tests {
             allowed: vec![Allowance::Edit],
             home: &folder.join("home"),
             handed: &folder.join("none"),
-            folder: &folder,
+            folder: folder.clone(),
             confinement: None,
         };
         let edit =

@@ -152,7 +152,9 @@ impl<'a> Session<'a> {
         let offered = session["modes"]["availableModes"].as_array().map_or(&[][..], Vec::as_slice);
         let Request { mode, may_build, confinement, .. } = self.request;
         let usual: &[&str] = if *mode == Mode::Write || *may_build { &WRITE_MODES } else { &READ_ONLY_MODES };
-        let wanted = [if confinement.lets_agents_nest() { &[][..] } else { &[CODEX_WITHOUT_SANDBOX] }, usual].concat();
+        // In that mode Codex asks nothing, so it is only for a job that may run commands.
+        let needs_ours_alone = !confinement.lets_agents_nest() && self.rules.allows_commands();
+        let wanted = [if needs_ours_alone { &[CODEX_WITHOUT_SANDBOX][..] } else { &[] }, usual].concat();
         let Some(mode) = wanted.iter().find(|mode| offered.iter().any(|offer| offer["id"] == **mode)) else {
             tracing::warn!("the agent offers no mode in which it asks first, so its work is only checked afterwards");
             return Ok(());

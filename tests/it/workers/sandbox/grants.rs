@@ -87,3 +87,15 @@ async fn caches_last_from_job_to_job_and_the_rest_of_a_jobs_home_does_not() {
     assert_eq!(site.printed("cat ~/.npm/file; grep -rs Planted ~/.bashrc ~/.profile").await, "Cached");
     assert!(!site.path(".npm").exists());
 }
+
+#[tokio::test]
+async fn a_root_that_is_the_whole_home_folder_needs_a_grant() {
+    let site = Site::new().await;
+    site.script(&format!("{}say Read; complete", super::super::agents::CODEX));
+    let mut command = site.room.command(&format!("worker helper {OUT} --backend codex --program ./program"));
+    site.equip(command.env("BRIDGE_URL", site.room.url("")));
+    let _worker = site.spawn(&mut command);
+    let task = site.job("read_only").await;
+    assert_fails(&task, "invalid_path");
+    assert_says(task.text("failure"), "--allow-read");
+}
