@@ -94,7 +94,7 @@ impl Sandbox {
             (true, "the network is open, this machine's own ports included"),
             (matches!(self.kind, Kind::Seatbelt), "the Seatbelt profile has not been tested on macOS"),
             (is_bubblewrap && self.landlock >= 6, "a job can connect to sockets in the folders that it may read"),
-            (is_landlock, "a job can `chmod` your files, and see their sizes and times"),
+            (is_landlock, "a job can `chmod` and `touch` your files, and see their sizes and times"),
             (is_landlock, "a job can see other programs' command lines, and shares /dev/shm with them"),
             (is_landlock && self.landlock < 6, "a job can signal processes and threads that start after it"),
             (is_landlock, "a job has no pseudo-terminal, and must use $TMPDIR in place of /tmp"),

@@ -67,7 +67,8 @@ impl Sandbox {
 
 /// Best first. In a debug build, `BRIDGE_TEST_SANDBOX` leaves one: `bubblewrap`, `landlock:4` or `none`.
 fn candidates() -> Vec<Sandbox> {
-    let wanted = std::env::var("BRIDGE_TEST_SANDBOX").ok().filter(|_| cfg!(debug_assertions)).unwrap_or_default();
+    let wanted =
+        if cfg!(debug_assertions) { std::env::var("BRIDGE_TEST_SANDBOX").unwrap_or_default() } else { String::new() };
     let (wanted, level) = wanted.split_once(':').unwrap_or((&wanted, ""));
     let landlock = platform::landlock_level().min(level.parse().unwrap_or(u8::MAX));
     let kinds = [

@@ -40,7 +40,10 @@ pub async fn given(owner: &Repository, sections: &[&str]) -> Result<String> {
         let record = without_users(&git::show(&record));
         let (key, value) = record.split_once('\n').unwrap_or((&record, "true"));
         let is_given = GIVEN.is_match(key) && sections.iter().any(|section| key.starts_with(section));
-        if let Some((section, name)) = key.rsplit_once('.').filter(|_| is_given && !holds_a_secret(value)) {
+        if is_given
+            && !holds_a_secret(value)
+            && let Some((section, name)) = key.rsplit_once('.')
+        {
             let heading =
                 section.split_once('.').map_or(section.into(), |(kind, which)| format!("{kind} {}", quoted(which)));
             file += &format!("[{heading}]\n\t{name} = {}\n", quoted(value));

@@ -8,8 +8,7 @@ async fn a_workers_grants_and_its_projects_add_up_and_the_prompt_names_them() {
     site.sh("cd ..; mkdir 'my data' results; echo Read >'my data/file'; echo FROM_FILE=Filed >>home/.env").await;
     site.owners("project add shop --root root --allow-write results --env FROM_FILE").await.success();
     let _worker = site.obedient_with("--allow-read '~/my data' --env GIVEN", &[("GIVEN", "Given")]);
-    let script =
-        "cat ~/my*/file; echo $GIVEN $FROM_FILE | tee ~/results/file; touch ~/my*/file 2>/dev/null || echo Kept";
+    let script = "cat ~/my*/file; echo $GIVEN $FROM_FILE | tee ~/results/file; tee ~/my*/file 2>/dev/null || echo Kept";
     assert_eq!(site.printed(script).await, "Read\nGiven Filed\nKept");
     assert_eq!(site.read("results/file"), "Given Filed\n");
     assert_says(&site.prompt(1), &format!("--allow-read '{}'", site.path("my data").display()));
