@@ -2,6 +2,7 @@
 
 pub mod clock;
 pub mod decode;
+pub mod forge;
 pub mod git;
 pub mod heavy;
 pub mod http;
