@@ -15,7 +15,10 @@ use tokio::{
 
 use crate::{
     domain::{jobs::changes::ObjectId, text},
-    system::process::{self, Supervised},
+    system::{
+        platform,
+        process::{self, Supervised},
+    },
 };
 
 /// The first with `merge-tree --write-tree`, which merges without a working tree.
@@ -142,6 +145,11 @@ impl Git {
     pub fn starting_programs(mut self, starts_programs: bool) -> Self {
         self.starts_programs = starts_programs;
         self
+    }
+
+    /// For a command that holds a lock until its input ends. It is never killed, so it always gives the lock back.
+    pub(super) fn detached(mut self) -> Result<Child> {
+        platform::in_own_group(self.command.stdin(Stdio::piped()).kill_on_drop(false)).spawn().context("cannot run git")
     }
 
     /// For a command that answers by failing.

@@ -1,6 +1,6 @@
 //! Making commits, and merging two.
 //!
-//! A commit here depends only on its tree, its parents and its message, so every clone arrives at the same one.
+//! A job's commit depends only on its tree, its parents and its message, so every clone arrives at the same one.
 
 use anyhow::{Context, Result, ensure};
 
@@ -42,6 +42,14 @@ impl Repository {
             return Ok(base.clone());
         }
         self.commit_tree(tree, &[base], message).await
+    }
+
+    /// The files of `like` on top of `parent`, as `git commit` would record them for the owner, but with no hook.
+    pub async fn commit_as_owner(&self, like: &ObjectId, parent: &ObjectId, message: &str) -> Result<ObjectId> {
+        let is_signed = self.setting(&["--type=bool"], "commit.gpgSign").await?.is_some_and(|value| value == "true");
+        let git = self.git().args(["-c", "i18n.commitEncoding=UTF-8", "commit-tree"]).args(is_signed.then_some("-S"));
+        let git = git.args(["-p", parent, &format!("{like}^{{tree}}")]).input(format!("{message}\n"));
+        git.starting_programs(is_signed).object().await.context("git cannot commit under your identity")
     }
 
     /// It is dated one second after its newest parent.

@@ -31,7 +31,7 @@ impl TreeChange {
     }
 
     /// Reads git's raw listing.
-    fn all_in(listing: &[u8]) -> Result<Vec<Self>> {
+    pub(super) fn all_in(listing: &[u8]) -> Result<Vec<Self>> {
         let mut fields = records(listing);
         let mut changes = Vec::new();
         while let (Some(record), Some(path)) = (fields.next(), fields.next()) {

@@ -1,4 +1,4 @@
-//! The one merge. A job's start, a plan's diff and `apply` all come from here, so they cannot disagree.
+//! The one merge. A job's start, a plan's result, `diff`, `apply` and a landing all come from here, so they cannot disagree.
 //!
 //! A revision is merged against the base that it recorded, and never against one that history suggests. So it brings
 //! what its jobs did and nothing else, also after the owner has rebased or changed branches.
@@ -16,7 +16,7 @@ use crate::domain::{
     id::{FileId, TaskId},
     jobs::{
         changes::ObjectId,
-        revision::{Revision, RevisionId, Source, Work},
+        revision::{Commits, Revision, RevisionId, Source, Work},
     },
     spelling::short,
     text,
@@ -53,13 +53,6 @@ impl Merge {
         };
         text::bullets(self.conflicts.iter().map(line))
     }
-}
-
-/// A revision in this repository: its change is what differs between the two.
-#[derive(Clone)]
-pub struct Commits {
-    pub base: ObjectId,
-    pub commit: ObjectId,
 }
 
 /// This clone cannot get the exact tree of a revision.
@@ -102,13 +95,28 @@ impl<'a> Integrator<'a> {
 
     /// `onto` with these revisions, and with all that they were built on.
     pub async fn integrate(&mut self, onto: &ObjectId, tips: &[RevisionId]) -> Result<Merge> {
+        self.extend(Merge::at(onto), tips).await
+    }
+
+    /// The project's own branch with the work's tips. What the room knows to have landed is left as the owner has left it.
+    pub async fn unlanded_onto(&mut self, tip: &ObjectId) -> Result<Merge> {
+        let work = self.work;
+        let landed = work.revisions.iter().filter(|revision| revision.landed.is_some());
+        self.extend(
+            Merge { included: landed.map(|revision| revision.id.clone()).collect(), ..Merge::at(tip) },
+            &work.tips,
+        )
+        .await
+    }
+
+    async fn extend(&mut self, mut merge: Merge, tips: &[RevisionId]) -> Result<Merge> {
         // Whatever may have settled a conflict goes first, or the two sides would meet again before it.
         let mut tips = tips.iter().map(|tip| self.work.get(tip)).collect::<Result<Vec<_>, _>>()?;
         tips.sort_by_cached_key(|tip| Reverse((matches!(tip.source, Source::Named(_)), self.work.resolutions_in(tip))));
-        let mut merge = Merge::at(onto);
         if !tips.is_empty() {
             let wanted = tips.iter().flat_map(|tip| self.work.ancestors(tip).into_iter().chain([tip.id.clone()]));
-            merge.included.extend(Box::pin(self.landed_in(onto, &wanted.collect())).await?.into_keys());
+            let wanted = wanted.filter(|id| !merge.included.contains(id)).collect();
+            merge.included.extend(Box::pin(self.landed_in(&merge.commit, &wanted)).await?.into_keys());
         }
         for tip in tips {
             merge = Box::pin(self.add(merge, tip)).await?;
@@ -120,6 +128,7 @@ impl<'a> Integrator<'a> {
     pub async fn with_own(&mut self, onto: &ObjectId, inputs: Merge) -> Result<Merge> {
         match self.work.own()? {
             None => Ok(inputs),
+            Some(own) if own.landed.is_some() && self.recorded_in(onto).await?.contains_key(&own.id) => Ok(inputs),
             // Its change is one from markers to their resolution, which means nothing without both sides.
             Some(own) if own.resolves_conflicts() => {
                 self.integrate(onto, &[std::slice::from_ref(&own.id), &self.work.tips].concat()).await
@@ -134,7 +143,9 @@ impl<'a> Integrator<'a> {
     /// Merges a revision together with those of its ancestors that `merge` lacks.
     async fn add(&mut self, mut merge: Merge, revision: &Revision) -> Result<Merge> {
         // A commit that an agent has named may hold the commits of other revisions.
-        merge.included.extend(self.merged_into(&merge.commit).await?.into_keys());
+        if self.work.revisions.len() > 1 {
+            merge.included.extend(self.merged_into(&merge.commit).await?.into_keys());
+        }
         if merge.included.contains(&revision.id) {
             return Ok(merge);
         }

@@ -1,15 +1,20 @@
 //! Which work a branch has taken already. It is not merged again, so the owner's later edits to it stand.
 //!
-//! The answer depends on history alone, so every clone arrives at the same one.
+//! The room records each landing. Whether a given commit has it, or has the work by other means, is read from that
+//! commit's history, so every clone arrives at the same answer.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::{Commits, GitPath, Integrator, MissingCommit, PatchConflict, Repository, show};
-use crate::domain::jobs::{
-    changes::ObjectId,
-    revision::{Revision, RevisionId, Source},
+use super::{GitPath, Integrator, MissingCommit, PatchConflict, Repository, show};
+use crate::domain::{
+    id::TaskId,
+    jobs::{
+        changes::ObjectId,
+        landing::{AGENT_TRAILER, TASK_TRAILER},
+        revision::{Commits, Revision, RevisionId, Source, Work},
+    },
 };
 
 /// Each revision that has landed, with a commit of the branch that holds it.
@@ -18,16 +23,43 @@ type Landings = BTreeMap<RevisionId, ObjectId>;
 impl Integrator<'_> {
     /// The revisions whose own commits are in the history of `tip`, as after the owner has merged a job's branch.
     pub(super) async fn merged_into(&self, tip: &ObjectId) -> Result<Landings> {
-        let asked: String = self.present.iter().map(|present| format!("{present}\n")).collect();
-        let listing = self.repository.git().args(["rev-list", "--stdin"]).input(format!("{asked}^{tip}\n"));
-        let elsewhere = BTreeSet::from_iter(listing.lines().await?);
+        let held = self.repository.ancestors_among(tip, &self.present).await?;
         let commits = self.work.revisions.iter().filter_map(|each| Some((each.id.clone(), each.id.commit.clone()?)));
-        Ok(commits.filter(|(_, commit)| self.present.contains(commit) && !elsewhere.contains(&**commit)).collect())
+        Ok(commits.filter(|(_, commit)| held.contains(commit)).collect())
+    }
+
+    /// The revisions whose recorded landing is in the history of `tip`, also after the owner has amended or rebased it.
+    pub(super) async fn recorded_in(&self, tip: &ObjectId) -> Result<Landings> {
+        let recorded = || self.work.revisions.iter().filter_map(|each| Some((&each.id, each.landed.as_ref()?)));
+        let mut landings = Landings::new();
+        if recorded().next().is_none() {
+            return Ok(landings);
+        }
+        let present = self.repository.present(recorded().map(|(_, landed)| &landed.commit)).await?;
+        let held = self.repository.ancestors_among(tip, &present).await?;
+        let mut by_task = BTreeMap::new();
+        for (id, landed) in recorded() {
+            if held.contains(&landed.commit) {
+                by_task.insert(&landed.task, Some(landed.commit.clone()));
+            } else if !by_task.contains_key(&landed.task) {
+                by_task.insert(&landed.task, self.repository.landing_of(&landed.task, tip, self.work).await?);
+            }
+            landings.extend(by_task[&landed.task].clone().map(|commit| (id.clone(), commit)));
+        }
+        Ok(landings)
+    }
+
+    /// A commit of `tip` that has the last of the work's tips, if `tip` has them all.
+    pub async fn find_on(&mut self, tip: &ObjectId) -> Result<Option<ObjectId>> {
+        let landings = self.landed_in(tip, &self.work.revisions.iter().map(|each| each.id.clone()).collect()).await?;
+        let commits: Option<Vec<_>> = self.work.tips.iter().map(|id| landings.get(id)).collect();
+        Ok(commits.and_then(|commits| commits.last().copied().cloned()))
     }
 
     /// Those of `wanted` that some commit of `tip` holds, also if it got them by `apply`, a squash or a rebase.
     pub(super) async fn landed_in(&mut self, tip: &ObjectId, wanted: &BTreeSet<RevisionId>) -> Result<Landings> {
         let mut landings = self.merged_into(tip).await?;
+        landings.extend(self.recorded_in(tip).await?);
         let work = self.work;
         for revision in work.revisions.iter().filter(|revision| wanted.contains(&revision.id)) {
             let has_just_begun = matches!(&revision.source, Source::Job { origin, .. } if origin == tip);
@@ -80,6 +112,30 @@ impl Integrator<'_> {
 }
 
 impl Repository {
+    /// Those of `commits`, which are all here, that are in the history of `tip`.
+    async fn ancestors_among(&self, tip: &ObjectId, commits: &BTreeSet<ObjectId>) -> Result<BTreeSet<ObjectId>> {
+        let asked: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
+        let listing = self.git().args(["rev-list", "--stdin"]).input(format!("{asked}^{tip}\n"));
+        let elsewhere = BTreeSet::from_iter(listing.lines().await?);
+        Ok(commits.iter().filter(|commit| !elsewhere.contains(&***commit)).cloned().collect())
+    }
+
+    /// The commit of `tip` that a landing made for this task. `work` tells how far back it can be.
+    pub async fn landing_of(&self, task: &TaskId, tip: &ObjectId, work: &Work) -> Result<Option<ObjectId>> {
+        let before = work.revisions.first().map(|oldest| match &oldest.source {
+            Source::Job { origin, .. } => Some(origin),
+            _ => oldest.id.commit.as_ref(),
+        });
+        // A title may quote a trailer, so git is asked which ones the commit really has.
+        let format = format!("--format=%H %(trailers:key={TASK_TRAILER},key={AGENT_TRAILER},separator=%x20)");
+        let search =
+            ["rev-list", "--ignore-missing", "--no-commit-header", &format, "--fixed-strings", "--grep", task, tip];
+        let lines = self.git().args(search).args(before.flatten().map(|commit| format!("^{commit}"))).lines().await?;
+        let own = format!("{TASK_TRAILER}: {task}");
+        let found = lines.iter().rfind(|line| line.contains(&own) && line.contains(AGENT_TRAILER));
+        Ok(found.and_then(|line| line.split(' ').next()?.to_owned().try_into().ok()))
+    }
+
     /// The commits of `tip` since the change began that touch its paths, once all of those have been touched.
     async fn commits_that_may_hold(&self, tip: &ObjectId, change: &Commits) -> Result<Vec<ObjectId>> {
         let listing = ["rev-list", "--first-parent", "--reverse", "--parents", tip, &format!("^{}", change.commit)];

@@ -4,6 +4,7 @@
 //! So every command here is told where its repository is, runs no hook, and takes its filters from the owner alone.
 //! Dropping a future ends its command.
 
+mod advance;
 mod apply;
 mod command;
 mod commit;
@@ -12,6 +13,7 @@ mod filters;
 mod index;
 mod integrate;
 mod landed;
+mod remote;
 mod replace;
 mod repository;
 mod worktree;
@@ -21,8 +23,9 @@ pub use self::{
     command::{Git, records},
     diff::{Diff, TreeChange},
     index::{Index, PatchConflict},
-    integrate::{Commits, Integrator, Merge, MissingCommit},
-    repository::Repository,
+    integrate::{Integrator, Merge, MissingCommit},
+    remote::Remote,
+    repository::{BranchStamp, Repository},
     worktree::Worktree,
 };
 

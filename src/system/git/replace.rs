@@ -30,14 +30,15 @@ pub(super) struct Replacement<'a>(&'a Repository);
 
 /// Keeps other runs out until the lock is dropped, and undoes what a killed one has left.
 pub(super) fn lock_and_recover(repository: &Repository) -> Result<fs::File> {
-    let lock = platform::lock_folder(repository.git_dir())?.context("another `apply` is at work in this folder")?;
+    let lock =
+        platform::lock_folder(repository.git_dir())?.context("another `apply` or landing is at work in this folder")?;
     if Replacement(repository).undo()? {
-        tracing::warn!("an earlier `apply` was cut off here, and its files were put back first");
+        tracing::warn!("an earlier `apply` or landing was cut off here, and its files were put back first");
     }
     Ok(lock)
 }
 
-fn stamp(file: &Path) -> Option<(u64, SystemTime)> {
+pub(super) fn stamp(file: &Path) -> Option<(u64, SystemTime)> {
     let file = fs::symlink_metadata(file).ok()?;
     Some((file.len(), file.modified().ok()?))
 }

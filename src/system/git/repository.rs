@@ -4,13 +4,20 @@ use std::{
     collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
-use super::Git;
-use crate::{domain::jobs::changes::ObjectId, system::platform};
+use super::{Git, replace::stamp};
+use crate::{
+    domain::{
+        jobs::changes::ObjectId,
+        projects::{LandMode, Project},
+    },
+    system::platform,
+};
 
 #[derive(Clone)]
 pub struct Repository {
@@ -21,6 +28,17 @@ pub struct Repository {
     store: Option<PathBuf>,
     /// Where temporary indexes are made.
     scratch: PathBuf,
+}
+
+/// How the files stood in which git may keep a branch.
+#[derive(Default)]
+pub struct BranchStamp(Vec<(PathBuf, Option<(u64, SystemTime)>)>);
+
+impl BranchStamp {
+    /// Whether the branch cannot have moved since.
+    pub fn is_current(&self) -> bool {
+        self.0.iter().all(|(file, then)| stamp(file) == *then)
+    }
 }
 
 impl Repository {
@@ -156,13 +174,30 @@ impl Repository {
         Ok(None)
     }
 
-    /// Where new work starts: the branch, or without one `HEAD`.
-    pub async fn starting_point(&self, branch: Option<&str>) -> Result<ObjectId> {
-        let Some(branch) = branch else { return self.head().await };
-        self.branch_tip(branch).await?.with_context(|| {
+    pub fn stamp_of(&self, branch: &str) -> BranchStamp {
+        let loose = ["refs/heads", "logs/refs/heads", "refs/remotes/origin"].map(|folder| format!("{folder}/{branch}"));
+        let names = loose.iter().map(String::as_str).chain(["packed-refs", "reftable/tables.list"]);
+        BranchStamp(names.map(|name| self.common_dir.join(name)).map(|file| (file.clone(), stamp(&file))).collect())
+    }
+
+    /// Where new work starts: the project's branch, or without one `HEAD`.
+    pub async fn starting_point(&self, project: Option<&Project>) -> Result<ObjectId> {
+        let Some(Project { name, branch, land, .. }) = project else { return self.head().await };
+        let tip = self.branch_tip(branch).await?.with_context(|| {
             let top = self.top.display();
-            format!("{top} has no branch {branch}. If it was renamed, run `agent-bridge project set NAME --branch NEW`")
-        })
+            format!(
+                "{top} has no branch {branch}. If it was renamed, run `agent-bridge project set {name} --branch NEW`"
+            )
+        })?;
+        // Pull requests are merged on the remote, so the owner's own branch may lag behind.
+        if *land == LandMode::PullRequest
+            && let Ok(remote) = self.remote_of(branch).await
+            && let Some(ahead) = self.commit(&format!("refs/remotes/{}/{branch}", remote.name)).await?
+            && self.merge_base(&tip, &ahead).await?.as_ref() == Some(&tip)
+        {
+            return Ok(ahead);
+        }
+        Ok(tip)
     }
 
     /// `None` if `HEAD` is detached.

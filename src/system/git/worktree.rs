@@ -1,6 +1,6 @@
 //! A folder of files, read into trees and written from them under the owner's settings.
 
-use std::{collections::BTreeSet, fs, io, path::Path};
+use std::{collections::BTreeSet, fs, io, path::Path, time::Duration};
 
 use anyhow::{Result, ensure};
 
@@ -8,7 +8,9 @@ use super::{
     Git, GitPath, Index, Repository, TreeChange,
     command::complaint,
     filters::{Choice, Filters},
-    records, show,
+    records,
+    replace::stamp,
+    show,
 };
 use crate::{domain::jobs::changes::ObjectId, system::platform};
 
@@ -89,6 +91,33 @@ impl Worktree {
         let smudged = self.smudge(self.files.changes_between(from, to).await?, to, self.files.top()).await?;
         // This has git forget their sizes, by which it would take them for modified.
         self.index.update(smudged).await
+    }
+
+    /// Gives every tracked file its content in `commit`, and removes all others that git does not ignore.
+    pub async fn reset(&self, commit: &ObjectId) -> Result<()> {
+        let differing = self.git().args(["diff-index", "-R", "-z", "--ignore-submodules=all", commit, "--"]);
+        let changes = TreeChange::all_in(&differing.run().await?)?;
+        let times: Vec<_> = changes
+            .iter()
+            .filter(|change| change.is_file())
+            .map(|change| self.files.file(&change.path))
+            .filter_map(|file| Some((stamp(&file)?.1, file)))
+            .collect();
+        self.git().args(["read-tree", "--reset", "-u", commit]).run().await?;
+        self.git().args(["clean", "-ffdq"]).run().await?;
+        self.index.update(self.smudge(changes, commit, self.files.top()).await?).await?;
+        // Some tools, such as Python, take a file for unchanged if its size and the second of its time are the same.
+        for (next_second, file) in times.into_iter().map(|(time, file)| (time + Duration::from_secs(1), file)) {
+            if !file.is_symlink() && stamp(&file).is_some_and(|(_, time)| time < next_second) {
+                fs::File::options().append(true).open(file)?.set_modified(next_second)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The paths that the index lacks, ignored or not. A folder that holds only such paths stands for them.
+    pub async fn strays(&self) -> Result<BTreeSet<GitPath>> {
+        Ok(self.git().args(["ls-files", "-z", "--others", "--directory"]).paths().await?.into_iter().collect())
     }
 
     /// Writes the new files of `changes`, which lead to `tree`, into another folder.
