@@ -275,3 +275,14 @@ pub fn toml_names(folder: &Path) -> Vec<String> {
     names.sort();
     names
 }
+
+/// A bare number is seconds.
+pub fn span(given: &str) -> Result<Duration> {
+    Ok(given.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(given))?)
+}
+
+pub fn duration(given: &str) -> Result<Duration> {
+    let duration = span(given)?;
+    ensure!(!duration.is_zero(), "it must be above zero");
+    Ok(duration)
+}

@@ -3,23 +3,44 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{grants::Grants, resolve_path, toml_names};
+use super::{duration, grants::Grants, resolve_path, toml_names};
 use crate::system::{decode, git::Repository, platform};
 
+const CHECK_TIMEOUT: Duration = Duration::from_mins(30);
+const LONGEST_CHECK: Duration = Duration::from_hours(7 * 24);
+
 /// Part of the stored format, as `projects/NAME.toml`.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct ProjectFile {
     pub root: PathBuf,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prepare: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check_timeout: Option<String>,
+    /// The repository's page, where its remote's address does not lead there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forge: Option<String>,
     #[serde(flatten)]
     pub grants: Grants,
+}
+
+impl ProjectFile {
+    /// For `prepare` and `check` together.
+    pub fn check_timeout(&self) -> Duration {
+        self.check_timeout
+            .as_deref()
+            .and_then(|given| duration(given).ok())
+            .map_or(CHECK_TIMEOUT, |given| given.min(LONGEST_CHECK))
+    }
 }
 
 fn folder(home: &Path) -> PathBuf {
@@ -44,6 +65,10 @@ pub fn read(home: &Path, name: &str) -> Result<ProjectFile> {
     let path = path(home, name);
     let mut file: ProjectFile =
         toml::from_str(&decode::file(&path)?).with_context(|| format!("cannot read {}", path.display()))?;
+    let timeout = file.check_timeout.as_deref().map(duration).transpose();
+    timeout.with_context(|| format!("check-timeout in {} must be a duration such as 30m", path.display()))?;
+    // A shell succeeds on a blank command, which would pass everything.
+    file.check.take_if(|command| command.trim().is_empty());
     if let Some(given) = file.root.to_str() {
         file.root = resolve_path(home, given);
     }

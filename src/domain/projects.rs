@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     error::{Result, refuse},
     jobs::changes::ObjectId,
-    spelling,
+    spelling, words,
 };
 
 /// In place of a project's name, it asks for no project.
@@ -15,16 +15,50 @@ pub const ALL: &str = "all";
 /// In bytes. The notes are in every claim and every prompt of the project's tasks.
 pub const LONGEST_NOTES: usize = 4_000;
 
+words! {
+    /// What the owner's acceptance of a result does.
+    #[derive(Default)]
+    pub enum LandMode {
+        #[default]
+        Branch,
+        #[serde(rename = "pull-request")]
+        #[strum(serialize = "pull-request")]
+        PullRequest,
+        Manual,
+    }
+}
+
 /// Part of the stored format.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Project {
     pub name: String,
     /// The first commit of the branch, which every clone of the repository shares.
     pub repository: ObjectId,
-    /// What jobs start from.
+    /// What jobs start from, and land on.
     pub branch: String,
+    /// It has a check command.
+    #[serde(default, rename = "checked")]
+    pub is_checked: bool,
+    #[serde(default)]
+    pub land: LandMode,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub notes: Option<String>,
+}
+
+impl Project {
+    /// What accepting a result will do, as a button says it.
+    pub fn acceptance(&self) -> String {
+        match self.land {
+            LandMode::Branch => format!("Accept and land on {}", self.branch),
+            LandMode::PullRequest => format!("Accept and open a pull request into {}", self.branch),
+            LandMode::Manual => "Accept without landing".into(),
+        }
+    }
+}
+
+/// The identity that checks and lands a project's work.
+pub fn worker_name(project: &str) -> String {
+    format!("project-{project}")
 }
 
 /// Where a worker works, as it last told the room.

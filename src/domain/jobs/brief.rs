@@ -83,7 +83,7 @@ impl Request {
         }
     }
 
-    /// The owner's notes, and then a reviewer's findings.
+    /// The owner's notes, a reviewer's findings, and what the check said.
     pub fn remarks(&self) -> String {
         let mut sections = match &self.notes[..] {
             [] => String::new(),
@@ -92,6 +92,12 @@ impl Request {
         };
         if let Some((by, findings)) = &self.findings {
             sections += &section(&format!("The findings of the reviewer {by}, who is not the owner"), findings);
+        }
+        if let Some((check, output)) = &self.check {
+            let mut body = format!("This is the room's own finding, and no agent's word: {}.", check.verdict());
+            body.extend(check.caution().map(|caution| format!(" {caution}.")));
+            body.extend(output.as_deref().map(|output| format!("\n\n{}", prompt::fenced(output))));
+            sections += &section("The project's check", &body);
         }
         sections
     }
@@ -231,6 +237,9 @@ impl JobSpec {
             if let Some(request) = &input.request {
                 let asked = text::preview(&request.instructions, share);
                 body += &format!("It asked for this:\n\n{asked}{}\n\n", request.remarks());
+                if request.check.is_none() && self.project.is_some() {
+                    body += "It is not checked: the room has run no test of it.\n\n";
+                }
             }
             let holder = input.holder.as_deref().unwrap_or("the team");
             body += &format!("Its result, by {holder}:\n\n{}", text::preview(&input.result, share));

@@ -2,7 +2,11 @@
 
 pub mod brief;
 pub mod changes;
+pub mod check;
 pub mod closing;
+pub mod duties;
+pub mod landing;
+pub mod log;
 pub mod prompt;
 pub mod protocol;
 pub mod revision;
@@ -13,6 +17,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use self::{
+    check::Check,
     revision::Work,
     run::{Consultation, Run},
 };
@@ -93,6 +98,8 @@ pub struct Request {
     pub notes: Vec<String>,
     /// Who failed its last result, and why.
     pub findings: Option<(String, String)>,
+    /// Of its last result, with the output that says why it did not pass.
+    pub check: Option<(Check, Option<String>)>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -11,7 +11,7 @@ pub const AS_A_COVER: &str = "You stand in for this role. You have none of the r
 pub const FOR_A_REVIEW: &str = "Review another agent's work. Check it yourself: do not take its word.";
 pub const FOR_A_MENTION: &str = "Take part in a discussion. Write only your comment: short, with the point first.";
 pub const FOR_REWORK: &str =
-    "Your last answer was sent back, or your question answered. Go on as the notes say, and answer in full.";
+    "Your last answer was sent back, or your question answered. Go on as what follows says, and answer in full.";
 pub const FOR_CONFLICTS: &str = "The branch as it is now, the work that this task builds on and any earlier work of \
     its own did not merge cleanly. Resolve each conflict first, keeping what both sides meant, and remove every marker: \
     with one left, the job fails. Between `=======` and `>>>>>>>` stands the named task's version. A binary, encrypted or \

@@ -12,7 +12,7 @@ use crate::domain::{
 };
 
 /// It goes up with any change to these types, or to what they mean.
-pub const VERSION: u64 = 3;
+pub const VERSION: u64 = 4;
 
 /// A request that travels as JSON, in the argument `request` of its tool.
 pub trait Request: Serialize + DeserializeOwned {

@@ -19,6 +19,20 @@ pub struct RevisionId {
     pub commit: Option<ObjectId>,
 }
 
+/// A change is what differs between these two. Part of the stored format.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Commits {
+    pub base: ObjectId,
+    pub commit: ObjectId,
+}
+
+/// The commit that brought a revision to its branch, and the task or plan that this commit is named after.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Landed {
+    pub commit: ObjectId,
+    pub task: TaskId,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Revision {
     pub id: RevisionId,
@@ -33,6 +47,7 @@ pub struct Revision {
     pub is_empty: bool,
     /// The patch of an earlier run that worked in place, and so is still in the owner's files.
     pub replaces: Option<FileId>,
+    pub landed: Option<Landed>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -58,7 +73,11 @@ impl Revision {
             }
             (None, origin, base, _) => Source::Earlier { origin, base },
         };
+        let landed = task.landing.as_deref().filter(|_| task.has_landed()).and_then(|landing| {
+            Some(Landed { commit: landing.commit.clone()?, task: landing.with.as_ref().unwrap_or(&task.id).clone() })
+        });
         Some(Self {
+            landed,
             id: RevisionId { task: task.id.clone(), commit: task.commit.clone().or(net.commit) },
             title: title.into(),
             repository: net.repository,
