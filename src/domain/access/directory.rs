@@ -3,26 +3,28 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::{
-    identity::{ANY, Assignee, Caller, Class, Identity, OWNER, slug},
+    identity::{ANY, Assignee, Caller, Identity, OWNER, slug},
     oauth::Access,
     pause::Pause,
     token::TokenHash,
 };
 use crate::domain::{
     error::{Result, error, refuse},
+    projects::Project,
     spelling,
     time::Time,
 };
 
 const RESERVED: [&str; 3] = [OWNER, ANY, "manual"];
 
-/// All identities, roles and live credentials at one moment. Small enough to keep in memory.
+/// All identities, roles, projects and live credentials at one moment. Small enough to keep in memory.
 #[derive(Debug, Clone, Default)]
 pub struct Directory {
     pub identities: Vec<Identity>,
     pub roles: Vec<String>,
     /// Their history can still be read.
     pub removed_roles: Vec<String>,
+    pub projects: Vec<Project>,
     by_token: HashMap<TokenHash, usize>,
     by_access_token: HashMap<TokenHash, Access>,
 }
@@ -37,6 +39,7 @@ impl Directory {
             identities,
             roles,
             removed_roles: Vec::new(),
+            projects: Vec::new(),
         }
     }
 
@@ -93,6 +96,10 @@ impl Directory {
         self.identities.iter().find(|identity| identity.name == name)
     }
 
+    pub fn project(&self, name: &str) -> Option<&Project> {
+        self.projects.iter().find(|project| project.name == name)
+    }
+
     pub fn identity(&self, given: &str) -> Result<&Identity> {
         let name = spelling::choose("agent", given, self.identities.iter().map(|identity| identity.name.as_str()))?;
         self.get(name).ok_or_else(|| error!(Internal, "{name} is listed but absent"))
@@ -119,7 +126,7 @@ impl Directory {
 
     /// A role wins over the identity of the same name, which is always bound to it.
     pub fn assignee(&self, given: &str) -> Result<Assignee> {
-        let agents = self.identities.iter().filter(|identity| identity.class != Class::Owner && !identity.revoked);
+        let agents = self.identities.iter().filter(|identity| identity.is_agent() && !identity.revoked);
         let names = self.roles.iter().chain(agents.map(|identity| &identity.name)).map(String::as_str);
         Ok(self.classify(spelling::choose("assignee", given, names.chain([ANY]))?))
     }

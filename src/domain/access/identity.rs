@@ -40,6 +40,8 @@ words! {
         Agent,
         AnyRole,
         Worker,
+        /// A project's own worker, which has no model. It checks and lands, and can do nothing else.
+        Project,
     }
 }
 
@@ -101,6 +103,11 @@ impl Identity {
         self.class == Class::Worker
     }
 
+    /// Whether it can be given a task, or spoken to.
+    pub fn is_agent(&self) -> bool {
+        !matches!(self.class, Class::Owner | Class::Project)
+    }
+
     /// Whether a task for this assignee could ever be its.
     pub fn may_take(&self, assignee: &Assignee) -> bool {
         !self.revoked && Caller::of(self, None).answers_to(assignee)
@@ -117,6 +124,7 @@ impl Identity {
             Class::Owner => "the human",
             Class::AnyRole => "any role",
             Class::Worker => "worker",
+            Class::Project => "a project's worker",
             Class::Agent => self.role.as_deref().unwrap_or("none"),
         }
     }
@@ -209,7 +217,7 @@ impl Caller {
 
     pub fn answers_to(&self, assignee: &Assignee) -> bool {
         match (assignee, self.class) {
-            (_, Class::Owner) => false,
+            (_, Class::Owner | Class::Project) => false,
             (Assignee::Identity(name), _) => *name == self.name,
             (Assignee::Anyone, class) => class != Class::Worker,
             (Assignee::Role(_), Class::AnyRole) => true,
@@ -231,7 +239,7 @@ impl Caller {
     /// The recipients whose items reach the caller's inbox. `role` narrows "any role" to one.
     pub fn inbox_recipients(&self, role: Option<&str>) -> Vec<Recipient> {
         match (self.class, role) {
-            (Class::Owner | Class::Worker, _) => vec![Recipient::identity(&self.name)],
+            (Class::Owner | Class::Worker | Class::Project, _) => vec![Recipient::identity(&self.name)],
             (_, Some(role)) => vec![Recipient::identity(&self.name), Recipient::Everyone, Recipient::role(role)],
             (_, None) => self.recipients(),
         }

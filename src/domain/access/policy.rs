@@ -23,12 +23,16 @@ words! {
         UpdateTask,
         WithdrawTask,
         ReportRun,
+        /// What a project's own worker does.
+        ReportDuty,
         ApproveTask,
         RejectTask,
         AnswerTask,
         ReassignTask,
         EditTask,
         CancelTask,
+        CheckTask,
+        LandTask,
         CloseTopic,
         /// Identities, roles, credentials, the audit log, redaction and copies of the room.
         Administer,
@@ -67,12 +71,14 @@ impl Action {
     pub fn allows(self, class: Class) -> bool {
         use Action::*;
         match self {
-            Read | Subscribe | OpenTopic | PostComment | SubmitTask | SubmitPlan | AttachFile | SaveCheckpoint => true,
+            Read => true,
+            ReportDuty => class == Class::Project,
+            _ if class == Class::Project => false,
+            Subscribe | OpenTopic | PostComment | SubmitTask | SubmitPlan | AttachFile | SaveCheckpoint => true,
             ReportRun => class == Class::Worker,
             ClaimTask | ReportResult | UpdateTask | WithdrawTask => class != Class::Owner,
-            ApproveTask | RejectTask | AnswerTask | ReassignTask | EditTask | CancelTask | CloseTopic | Administer => {
-                class == Class::Owner
-            }
+            ApproveTask | RejectTask | AnswerTask | ReassignTask | EditTask | CancelTask | CheckTask | LandTask
+            | CloseTopic | Administer => class == Class::Owner,
         }
     }
 }
@@ -97,6 +103,9 @@ fn check_class(caller: &Caller, action: Action) -> Result<()> {
     if action == Action::ReportRun {
         refuse!(Forbidden, "that tool is for `agent-bridge worker`. Use report_result.");
     }
+    if action == Action::ReportDuty {
+        refuse!(Forbidden, "only a project's own worker checks and lands.");
+    }
     if caller.is_owner() {
         refuse!(Forbidden, "{action} is for agents. The owner submits, approves and cancels tasks.");
     }
@@ -108,11 +117,11 @@ fn check_role(caller: &Caller, role: &str) -> Result<()> {
     match (caller.class, &caller.role) {
         (Class::Owner | Class::AnyRole, _) => Ok(()),
         (Class::Worker, _) if caller.terms.covers.iter().any(|covered| covered == role) => Ok(()),
-        (Class::Agent | Class::Worker, Some(bound)) if bound == role => Ok(()),
-        (Class::Agent | Class::Worker, Some(bound)) => {
+        (_, Some(bound)) if bound == role => Ok(()),
+        (_, Some(bound)) => {
             refuse!(Forbidden, "{name} acts only as {bound}, not as {role}. Leave `role` out.")
         }
-        (Class::Agent | Class::Worker, None) => {
+        (_, None) => {
             refuse!(Forbidden, "{name} has no role, so it cannot act as {role}. Leave `role` out.")
         }
     }

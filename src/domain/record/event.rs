@@ -69,9 +69,22 @@ words! {
         ReviewPassed,
         ReviewFailed,
         ReviewCancelled,
+        CheckRequested,
+        CheckPassed,
+        CheckFailed,
+        CheckCouldNotRun,
+        /// A plan's steps were merged, in a project that has no check.
+        Merged,
+        LandingRequested,
+        LandingBlocked,
+        PullRequestOpened,
+        PullRequestChanged,
+        Landed,
         /// A file was attached to a proposal, or a step of a plan has changed.
         Amended,
         StepsEnded,
+        /// The plan of this completed step has ended without landing it.
+        PlanEnded,
         FileAttached,
         AgentChanged,
         Paused,
@@ -104,7 +117,7 @@ words! {
         GrantRevoked,
         /// The room revoked a grant of this agent's by itself.
         ConnectorLost,
-        /// The owner cleared a topic's mentions, or an agent's alerts, from their inbox.
+        /// The owner cleared a topic's mentions, an agent's alerts or unlanded work from their inbox.
         Dismissed,
         Forbidden,
         Redacted,
@@ -255,9 +268,9 @@ impl Event {
         self.salt.is_none()
     }
 
-    /// Whether the event changes who exists or which credentials work.
+    /// Whether the event changes who or what exists, or which credentials work.
     pub fn changes_directory(&self) -> bool {
-        matches!(self.kind, Kind::Agent | Kind::Role | Kind::Grant)
+        matches!(self.kind, Kind::Agent | Kind::Role | Kind::Grant | Kind::Project)
     }
 
     pub(super) fn digest_of(&self, salt: &str, record_texts: &[Text]) -> String {

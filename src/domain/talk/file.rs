@@ -18,7 +18,7 @@ pub const LARGEST: usize = 25 << 20;
 /// On one task or topic, not counting patches.
 pub const MOST: i64 = 200;
 const LONGEST_NAME: usize = 200;
-const TEXT: &str = "text/plain";
+pub const TEXT: &str = "text/plain";
 const UNKNOWN: &str = "application/octet-stream";
 /// What a browser can show without running anything.
 const RASTER_IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -54,7 +54,7 @@ pub struct File {
     pub created_at: Time,
     #[serde(skip)]
     pub place: Place,
-    /// A worker uploaded it for its run to name. It is not listed among the attachments.
+    /// It is a patch or a log that a run or a check names, and is not listed among the attachments.
     #[serde(skip)]
     pub is_patch: bool,
 }

@@ -4,7 +4,11 @@ use std::collections::BTreeSet;
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
-use crate::domain::{access::directory::Directory, spelling, tasks::inbox::Recipient};
+use crate::domain::{
+    access::{directory::Directory, identity::Class},
+    spelling,
+    tasks::inbox::Recipient,
+};
 
 pub fn mentions(body: &str, directory: &Directory) -> BTreeSet<Recipient> {
     if !body.contains('@') {
@@ -52,7 +56,10 @@ fn recipient(name: &str, directory: &Directory) -> Option<Recipient> {
     if let Some(role) = directory.roles.iter().find(|role| spelling::fold(role) == name) {
         return Some(Recipient::role(role));
     }
-    let agent = directory.identities.iter().find(|agent| spelling::fold(&agent.name) == name)?;
+    let agent = directory
+        .identities
+        .iter()
+        .find(|agent| agent.class != Class::Project && spelling::fold(&agent.name) == name)?;
     Some(Recipient::identity(&agent.name))
 }
 

@@ -9,12 +9,16 @@ use super::{
 };
 use crate::domain::{
     access::identity::{Assignee, OWNER},
+    projects,
     record::event::Verb,
 };
 
 impl Task {
     /// A step can also be read by those who see its plan, and any task by the holders of one that needs it.
     pub fn viewers(&self) -> BTreeSet<Recipient> {
+        if self.is_duty() {
+            return self.assigned_to.recipients().into_iter().collect();
+        }
         let named = [OWNER, &self.created_by].into_iter().chain(self.holders.keys().map(String::as_str));
         named.map(Recipient::identity).chain(self.assigned_to.recipients()).chain(self.readers.clone()).collect()
     }
@@ -30,12 +34,16 @@ impl Task {
             let covers = self.prospects.covers.iter().map(|name| Recipient::identity(name));
             needs.extend(self.assigned_to.recipients().into_iter().chain(covers).map(|recipient| (recipient, reason)));
         }
+        if let Some(project) = self.project.as_ref().filter(|_| self.is_watched()) {
+            needs.insert(Recipient::Identity(projects::worker_name(project)), Reason::Unlanded);
+        }
         needs.extend(self.need_for_owner().map(|reason| (Recipient::owner(), reason)));
         needs
     }
 
     fn offer(&self) -> Option<Reason> {
-        let is_withheld = self.prospects.hold.is_some() && matches!(self.assigned_to, Assignee::Identity(_));
+        let is_withheld =
+            self.prospects.hold.is_some() && matches!(self.assigned_to, Assignee::Identity(_)) && !self.is_duty();
         match self.status {
             _ if self.dependencies != Dependencies::Met || is_withheld => None,
             Status::Queued => Some(Reason::Claimable),
@@ -46,13 +54,17 @@ impl Task {
     fn need_for_owner(&self) -> Option<Reason> {
         let is_blocked = self.dependencies == Dependencies::Broken || self.prospects.hold == Some(Hold::NoTaker);
         match self.status {
+            // The task that waits for a duty stands for it.
+            _ if self.is_duty() => None,
+            _ if self.is_unattended => Some(Reason::Blocked),
+            Status::Completed => self.need_of_completed(),
             Status::PendingApproval => self.plan_id.is_none().then_some(Reason::Proposal),
             Status::Queued => is_blocked.then_some(Reason::Blocked),
             Status::Claimed => self.stalled.then_some(Reason::Stalled),
             Status::NeedsInput => Some(Reason::Question),
             Status::ApprovalRequired => Some(Reason::Result),
             Status::Failed => Some(Reason::Failed),
-            Status::InReview | Status::Running | Status::Completed | Status::Rejected | Status::Cancelled => None,
+            Status::InReview | Status::Running | Status::Rejected | Status::Cancelled => None,
         }
     }
 
@@ -70,8 +82,9 @@ impl Task {
 
     /// Who hears that `verb` turned `before` into this task.
     pub(super) fn audience(&self, before: &Self, verb: Verb) -> Audience {
-        if verb == Verb::WorkKept && self.status.is_final() {
-            return Audience::new();
+        if before.status.is_final() {
+            let known = before.needs();
+            return self.needs().into_iter().filter(|(whom, reason)| known.get(whom) != Some(reason)).collect();
         }
         let is_new_to_all = matches!(verb, Verb::Submitted | Verb::Reassigned);
         let known = if is_new_to_all { Audience::new() } else { before.needs() };
@@ -105,6 +118,7 @@ impl Task {
     fn creator_hears(&self, verb: Verb) -> Option<Reason> {
         let is_step = self.plan_id.is_some();
         match (verb, self.status) {
+            _ if self.is_duty() => None,
             // The creator hears it once, of the plan.
             (Verb::DispatchApproved | Verb::DispatchRejected, _) if is_step => None,
             (Verb::DispatchApproved, _) => Some(Reason::Approved),
@@ -112,7 +126,11 @@ impl Task {
             (_, Status::Completed) => Some(Reason::Completed),
             (_, Status::Cancelled) => Some(Reason::Cancelled),
             (Verb::Failed | Verb::ResultReported, Status::Failed) => Some(Reason::Failed),
-            (Verb::ResultReported | Verb::StepsEnded, _) => Some(Reason::Reported),
+            (Verb::ResultReported, _) => Some(Reason::Reported),
+            (
+                Verb::StepsEnded | Verb::Merged | Verb::CheckPassed | Verb::CheckFailed | Verb::CheckCouldNotRun,
+                status,
+            ) => (self.is_plan() && status == Status::ApprovalRequired).then_some(Reason::Reported),
             _ => None,
         }
     }
@@ -121,8 +139,12 @@ impl Task {
         let held = before.holder().is_some();
         match (verb, self.status) {
             (Verb::Answered, Status::Claimed) => Some(Reason::Answered),
-            (Verb::CompletionRejected | Verb::ReviewFailed, Status::Claimed) => Some(Reason::SentBack),
-            (Verb::CompletionApproved | Verb::ReviewPassed, Status::Completed) => Some(Reason::Completed),
+            (Verb::CompletionRejected | Verb::ReviewFailed | Verb::CheckFailed, Status::Claimed) => {
+                Some(Reason::SentBack)
+            }
+            (Verb::CompletionApproved | Verb::ReviewPassed | Verb::CheckPassed, Status::Completed) => {
+                Some(Reason::Completed)
+            }
             (Verb::Stalled, _) => Some(Reason::Stalled),
             (Verb::Cancelled, _) => Some(Reason::Cancelled),
             (Verb::Edited, _) if held => Some(Reason::Edited),

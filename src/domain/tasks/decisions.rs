@@ -22,6 +22,12 @@ pub enum Decision {
     Cancel,
     Reassign(Edit),
     Edit(Edit),
+    /// Runs the project's check again.
+    Check,
+    Land {
+        unchecked: bool,
+    },
+    Dismiss,
 }
 
 /// What is to change. A new title or new instructions are the details of an earlier event.
@@ -64,6 +70,9 @@ impl Decision {
             Self::Cancel => Action::CancelTask,
             Self::Reassign(_) => Action::ReassignTask,
             Self::Edit(_) => Action::EditTask,
+            Self::Check => Action::CheckTask,
+            Self::Land { .. } => Action::LandTask,
+            Self::Dismiss => Action::Administer,
         }
     }
 }
@@ -91,8 +100,16 @@ impl Task {
         if matches!(decision, Decision::Reject | Decision::Answer) && !has_note {
             refuse!(InvalidArgument, "`note` is required: the agent reads it word for word.");
         }
-        if self.status.is_final() {
-            refuse!(Conflict, "this task is {}, which is final. Submit a new one.", self.status);
+        match decision {
+            Decision::Land { unchecked } => return self.land(*unchecked, at),
+            Decision::Dismiss => return self.dismiss(),
+            _ if self.status.is_final() => {
+                refuse!(Conflict, "this task is {}, which is final. Submit a new one.", self.status)
+            }
+            Decision::Check => return self.check_again(at),
+            Decision::Cancel => {}
+            _ if self.is_duty() => refuse!(Conflict, "this is a {}, which can only be cancelled.", self.kind()),
+            _ => {}
         }
         let question = self.remark_seq.filter(|_| matches!(decision, Decision::Answer));
         let verb = self.carry_out(decision, has_note, at)?;
@@ -131,7 +148,7 @@ impl Task {
             (Decision::Reject, ApprovalRequired) => (Claimed, Verb::CompletionRejected),
             (Decision::Answer, NeedsInput) => (Claimed, Verb::Answered),
             (Decision::Cancel, _) => (Cancelled, Verb::Cancelled),
-            (Decision::Reassign(edit), Queued | Claimed | NeedsInput | InReview | Failed) => {
+            (Decision::Reassign(edit), Queued | Claimed | NeedsInput | InReview | Failed) if !self.is_plan() => {
                 self.change_fields(edit)?;
                 (Queued, Verb::Reassigned)
             }
@@ -139,6 +156,10 @@ impl Task {
                 refuse!(Conflict, "this task is {status}. Approve, reject or cancel it.")
             }
             (_, NeedsInput) => refuse!(Conflict, "this task is needs_input. Answer, reassign or cancel it."),
+            (_, InReview) if let Some(check) = &self.duty => refuse!(
+                Conflict,
+                "this task is in_review while it is checked. To decide on it without that, cancel its check, {check}."
+            ),
             (_, InReview) => refuse!(Conflict, "this task is in_review. To decide on it yourself, cancel its review."),
             (_, Running) => refuse!(Conflict, "this plan is running. Decide on its steps, or cancel it."),
             (_, status) => refuse!(
@@ -150,6 +171,9 @@ impl Task {
             self.return_to_holder(at);
         } else {
             self.enter(status);
+        }
+        if verb == Verb::CompletionApproved {
+            self.land_if_due(at);
         }
         Ok(verb)
     }

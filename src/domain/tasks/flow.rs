@@ -1,4 +1,5 @@
-//! What one task's change means for the others: its dependants, its review, its plan and its steps.
+//! What one task's change means for the others: its dependants, its check, review, landing and repair, its plan
+//! and its steps.
 //!
 //! A flow reads tasks from a [`Source`] and gathers what is to be written. It writes nothing itself.
 
@@ -65,10 +66,15 @@ impl<'a, S: Source> Flow<'a, S> {
 
     /// Records the transition that `step` gives for the task's latest state, if it gives one.
     pub fn advance(&mut self, task: &Task, step: impl FnOnce(&Task, Context) -> Option<Transition>) {
-        let task = self.latest.get(&task.id).unwrap_or(task).clone();
+        let task = self.latest(task).clone();
         if let Some(transition) = step(&task, self.at) {
             self.record(&task, transition);
         }
+    }
+
+    /// The task as this flow has left it so far.
+    pub fn latest<'t>(&'t self, task: &'t Task) -> &'t Task {
+        self.latest.get(&task.id).unwrap_or(task)
     }
 
     /// An event that changes no state. Gives its place in the chain.
@@ -80,6 +86,8 @@ impl<'a, S: Source> Flow<'a, S> {
     /// Draws every consequence, and gives all that is to be written, in order.
     pub async fn settle(mut self) -> Result<Vec<Written>> {
         while let Some((before, task, verb)) = self.unsettled.pop_front() {
+            self.settle_duty(&before, &task).await?;
+            self.settle_repair(&before, &task).await?;
             self.settle_review(&before, &task).await?;
             self.settle_plan(&before, &task, verb).await?;
             if Dependencies::of([before.status]) != Dependencies::of([task.status]) {
@@ -89,13 +97,42 @@ impl<'a, S: Source> Flow<'a, S> {
         Ok(self.written)
     }
 
+    async fn settle_duty(&mut self, before: &Task, task: &Task) -> Result<()> {
+        if before.duty != task.duty {
+            self.cancel(&before.duty, "The task no longer waits for it.").await?;
+            if let Some((duty, wording)) = task.new_duty(self.at) {
+                self.submit(&duty, true, wording);
+            }
+        }
+        for subject in self.tasks(task.duty_to()).await? {
+            self.advance(&subject, |subject, at| subject.follow_duty(task, at));
+        }
+        Ok(())
+    }
+
+    async fn settle_repair(&mut self, before: &Task, task: &Task) -> Result<()> {
+        if before.repair != task.repair {
+            let steps = self.tasks(&before.steps).await?;
+            if let Some((repair, wording)) = task.new_repair(&self.source.title(before).await?, &steps, self.at) {
+                self.submit(&repair, true, wording);
+            }
+        }
+        if task.has_landed() {
+            self.cancel(&task.repair, "The work has landed without it.").await?;
+        }
+        Ok(())
+    }
+
+    async fn cancel(&mut self, ids: impl IntoIterator<Item = &TaskId>, why: &str) -> Result<()> {
+        for unwanted in self.tasks(ids).await? {
+            self.advance(&unwanted, |task, at| task.end_as(Status::Cancelled, why, at));
+        }
+        Ok(())
+    }
+
     async fn settle_review(&mut self, before: &Task, task: &Task) -> Result<()> {
         if before.open_review() != task.open_review() {
-            for unwanted in self.tasks(before.open_review()).await? {
-                self.advance(&unwanted, |review, at| {
-                    review.end_as(Status::Cancelled, "The task no longer waits for it.", at)
-                });
-            }
+            self.cancel(before.open_review(), "The task no longer waits for it.").await?;
             if let Some(new) = task.new_review(self.at) {
                 let title = review::title(&task.outside_title(&self.source.title(before).await?));
                 self.submit(&new, true, Wording { title, instructions: review::instructions(task), fingerprint: None });
@@ -122,7 +159,7 @@ impl<'a, S: Source> Flow<'a, S> {
             }
         }
         let is_amended = matches!(verb, Verb::Edited | Verb::Amended | Verb::Reassigned | Verb::Cancelled);
-        if is_amended || task.status.is_final() {
+        if is_amended || (task.status.is_final() && !before.status.is_final()) {
             for plan in self.tasks(&task.plan_id).await? {
                 self.follow_steps(&plan, is_amended).await?;
             }

@@ -264,7 +264,7 @@ impl Task {
                 self.result_seq = Some(at.seq);
                 self.verdict = effort.verdict;
                 self.outdated = is_outdated;
-                self.route_result(self.is_in_doubt(effort, text.unwrap_or_default()))?;
+                self.route_result(self.is_in_doubt(effort, text.unwrap_or_default()), at)?;
                 Verb::ResultReported
             }
         })

@@ -86,6 +86,8 @@ words! {
         Question,
         Failed,
         Blocked,
+        /// Completed work that is not on its branch, and that nothing is landing.
+        Unlanded,
         Finished,
         HandedOver,
         OverBudget,
@@ -111,7 +113,10 @@ impl Reason {
     /// Whether, in the owner's inbox, the item waits for them.
     pub fn needs_the_owner(self) -> bool {
         use Reason::*;
-        matches!(self, Proposal | Result | Question | Failed | Blocked | Stalled | Paused | Revoked | Mention)
+        matches!(
+            self,
+            Proposal | Result | Question | Failed | Blocked | Unlanded | Stalled | Paused | Revoked | Mention
+        )
     }
 
     /// Whether the owner is told, though there is nothing to decide.
@@ -132,7 +137,8 @@ impl Reason {
             Self::Question => format!("{actor} has a question"),
             Self::Failed => format!("{actor} could not finish a task"),
             Self::Stalled => format!("{actor} has gone quiet on a task"),
-            Self::Blocked => "A task cannot start".into(),
+            Self::Blocked => "A task cannot go on".into(),
+            Self::Unlanded => "Completed work is not on its branch".into(),
             Self::HandedOver => format!("{actor} handed a task over, and nothing needs you"),
             Self::OverBudget => "A worker has used its daily budget, and rests until tomorrow".into(),
             Self::Finished => format!("{actor} finished a job"),

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::{Decision, Dependencies, Effort, Status, Task, Work};
+use super::{Decision, Dependencies, Effort, Status, Task, Work, duty};
 use crate::domain::{
     access::{
         directory::Directory,
@@ -14,6 +14,7 @@ use crate::domain::{
     },
     error::{Result, refuse},
     id::ClaimId,
+    jobs::check::CheckStatus,
     record::event::{Draft, Kind, Verb},
     time::Time,
 };
@@ -167,7 +168,7 @@ impl Task {
     pub(super) fn lease(&mut self, at: Context) {
         self.enter(Status::Claimed);
         self.leased_at = Some(at.now);
-        self.lease_expires_at = Some(at.now.plus(at.lease));
+        self.lease_expires_at = Some(at.now.plus(if self.is_duty() { duty::LEASE } else { at.lease }));
     }
 
     /// Only a claimed task has a lease, so one that waits for the owner never stalls.
@@ -179,6 +180,10 @@ impl Task {
         self.remark_seq = None;
         self.claimable_since = None;
         self.handed_back_by = None;
+        if status != Status::InReview {
+            self.await_duty(None);
+            self.check.take_if(|check| check.status == CheckStatus::Running);
+        }
         if matches!(status, Status::Queued | Status::Failed | Status::Cancelled) {
             self.claim_id = None;
             self.forget_news();
@@ -188,6 +193,8 @@ impl Task {
             self.verdict = None;
             self.caveat = None;
             self.outdated = false;
+            // A failure still guides whoever works on it next. A pass would seem to speak of their work.
+            self.check.take_if(|check| check.has_passed());
         }
         if status == Status::Queued {
             self.claimed_by = None;

@@ -1,17 +1,21 @@
 //! A task's state. Each of its events carries the whole of it.
 
 mod audience;
+mod checking;
 mod decisions;
+pub mod duty;
 mod ending;
 pub mod flow;
 mod holding;
 pub mod inbox;
+mod landing;
 mod late;
 mod machine;
 pub mod plan;
 #[cfg(test)]
 mod properties;
 pub mod prospects;
+mod repair;
 pub mod review;
 pub mod schedule;
 mod stored;
@@ -49,6 +53,9 @@ use crate::domain::{
     is_default,
     jobs::{
         changes::ObjectId,
+        check::Check,
+        landing::Landing,
+        revision::Commits,
         run::{Consultation, Run},
     },
 };
@@ -68,6 +75,13 @@ pub const CLOCK_SLACK: Duration = Duration::from_hours(1);
 pub fn wording(title: &str, instructions: &str, manner: Option<String>) -> String {
     sha256(&to_json(&(text::one_line(title), text::one_line(instructions), manner)))
 }
+
+/// Stands in for the fingerprint of a submission that names an issue, however the address was copied.
+pub fn fingerprint_of_issue(reference: &str) -> String {
+    let page = reference.split('#').next().unwrap_or_default();
+    sha256(&format!("issue {}", page.trim_end_matches('/').to_lowercase()))
+}
+
 const DUPLICATE_WINDOW: Duration = Duration::from_mins(10);
 
 words! {
@@ -145,6 +159,8 @@ words! {
         Consultation,
         /// A worker's answer to a mention in a topic.
         Reply,
+        Check,
+        Landing,
     }
 }
 
@@ -272,6 +288,46 @@ pub struct Task {
     /// The first task of the thread that it continues.
     #[serde(default, skip_serializing_if = "is_default")]
     pub thread_start: Option<TaskId>,
+    /// The issue that it is for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reference: Option<String>,
+    /// Of the latest result, or of the latest attempt to land it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub check: Option<Box<Check>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failed_checks: u32,
+    /// A plan has a completed step with code for its project.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_changed_steps: bool,
+    /// A plan's steps as one commit on the branch.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub merged: Option<Commits>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub landing: Option<Box<Landing>>,
+    /// This step's plan has ended, and will not land it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_left_by_plan: bool,
+    /// The owner has cleared this completed work from their inbox.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_dismissed: bool,
+    /// The check or the landing that it waits for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub duty: Option<TaskId>,
+    /// The project's worker is not there to do that duty.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_unattended: bool,
+    /// The task that this one is the check of.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub checks: Option<TaskId>,
+    /// The task that this one is the landing of.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lands: Option<TaskId>,
+    /// The latest repair of its work.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repair: Option<TaskId>,
+    /// The task or plan that this one is a repair of.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repairs: Option<TaskId>,
 }
 
 impl Task {
@@ -336,6 +392,20 @@ impl Task {
             commit: None,
             cut_off: None,
             thread_start: None,
+            reference: None,
+            check: None,
+            failed_checks: 0,
+            has_changed_steps: false,
+            merged: None,
+            landing: None,
+            is_left_by_plan: false,
+            is_dismissed: false,
+            duty: None,
+            is_unattended: false,
+            checks: None,
+            lands: None,
+            repair: None,
+            repairs: None,
         }
     }
 
@@ -404,6 +474,8 @@ impl Task {
     pub fn kind(&self) -> TaskKind {
         match self {
             Self { reviews: Some(_), .. } => TaskKind::Review,
+            Self { checks: Some(_), .. } => TaskKind::Check,
+            Self { lands: Some(_), .. } => TaskKind::Landing,
             Self { consultation: Some(_), .. } => TaskKind::Consultation,
             Self { answers: Some(_), .. } => TaskKind::Reply,
             Self { steps, .. } if !steps.is_empty() => TaskKind::Plan,
@@ -421,6 +493,11 @@ impl Task {
 
     pub fn is_for_a_role(&self) -> bool {
         matches!(self.assigned_to, Assignee::Role(_))
+    }
+
+    /// The task for whose sake the room made this one.
+    pub fn subject(&self) -> Option<&TaskId> {
+        self.reviews.as_ref().or(self.duty_to()).or(self.repairs.as_ref())
     }
 
     /// The tasks whose results it needs. Its holders may read them.
@@ -442,6 +519,9 @@ impl Task {
 
     /// Whether someone who waits on the task has something to read.
     pub fn has_outcome(&self) -> bool {
+        if self.status == Status::Completed {
+            return self.duty.is_none() || self.is_unattended;
+        }
         !matches!(
             self.status,
             Status::PendingApproval | Status::Queued | Status::Claimed | Status::InReview | Status::Running
@@ -451,6 +531,7 @@ impl Task {
     /// Whether an identical submission is a repeat of this task, and not a wish to do it again.
     pub fn absorbs_duplicates(&self, now: Time) -> bool {
         match self.status {
+            status if self.reference.is_some() => !status.is_final(),
             Status::Completed => self.mode == Mode::Write && now.since(self.updated_at) < DUPLICATE_WINDOW,
             status => !status.is_final() && status != Status::Failed,
         }

@@ -43,6 +43,13 @@ impl Task {
                 next.enter(Status::Queued);
                 Some(self.becomes(next, OWNER, Verb::DispatchApproved, None, at))
             }
+            status if status.is_final() && self.status == Status::Completed => {
+                let is_left = status == Status::Completed && self.project != plan.project;
+                // The steps of a plan that was dropped are unwanted, but the owner may still land one.
+                let next = Self { is_left_by_plan: true, is_dismissed: !is_left, ..self.successor() };
+                let is_of_note = next.lands_by_itself() && (is_left || status != Status::Completed);
+                is_of_note.then(|| self.becomes(next, ROOM, Verb::PlanEnded, None, at))
+            }
             Status::Rejected => self.end_as(Status::Rejected, "Its plan was rejected.", at),
             Status::Cancelled => self.end_as(Status::Cancelled, "Its plan was cancelled.", at),
             _ => None,
@@ -61,7 +68,14 @@ impl Task {
     pub(super) fn follow_steps(&self, steps: &[Self], is_amended: bool, at: Context) -> Option<Transition> {
         let mut next = self.successor();
         if self.status == Status::Running && steps.iter().all(|step| step.status.is_final()) {
-            next.enter(Status::ApprovalRequired);
+            let has_code =
+                |step: &Self| step.status == Status::Completed && step.project == self.project && step.has_change();
+            next.has_changed_steps = steps.iter().any(has_code);
+            // Another check would only ask for the repair that the owner has just cancelled.
+            let is_given_up = steps.last().is_some_and(|step| step.repairs.is_some() && !has_code(step));
+            if is_given_up || !next.begin_check(at) {
+                next.enter(Status::ApprovalRequired);
+            }
             return Some(self.becomes(next, ROOM, Verb::StepsEnded, None, at));
         }
         next.readers = steps.iter().flat_map(Self::participants).collect();

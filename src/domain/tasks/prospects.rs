@@ -42,6 +42,9 @@ pub struct Prospects {
 
 impl Task {
     pub(super) fn prospects_at(&self, directory: &Directory, now: Time) -> Prospects {
+        if self.is_duty() {
+            return self.prospects_of_duty(now);
+        }
         let mut prospects = Prospects::default();
         let is_free = self.status == Status::Queued || self.is_stalled(now);
         if !is_free || self.dependencies != Dependencies::Met {
@@ -92,13 +95,20 @@ impl Task {
         let last_holder = self.handed_back_by.as_ref().and_then(|name| directory.get(name));
         // What a cover hands back has waited for the role's own agents once already.
         let was_given_up = last_holder.is_some_and(|holder| is_away(holder) || holder.is_worker());
+        let is_of_authors_provider = |agent: &Identity| self.shares_provider_with_author(agent, directory);
+        let is_second_choice = |agent: &Identity| is_of_authors_provider(agent) && !is_of_authors_provider(cover);
         if self.is_stalled(now)
             || was_given_up
-            || bound.all(|agent| is_away(agent) || self.barred.contains(&agent.name))
+            || bound.all(|agent| is_away(agent) || self.barred.contains(&agent.name) || is_second_choice(agent))
         {
             return now;
         }
         self.claimable_since.unwrap_or(self.updated_at).min(now).plus(cover.terms.cover_after())
+    }
+
+    /// For a review: the agent's model may well have the same blind spots as one that did the work.
+    pub fn shares_provider_with_author(&self, agent: &Identity, directory: &Directory) -> bool {
+        self.barred.iter().filter_map(|name| directory.get(name)).any(|author| author.provider == agent.provider)
     }
 
     /// Why a queued task has not started. `obstacle` says what keeps a worker from taking it.
@@ -109,10 +119,11 @@ impl Task {
         obstacle: impl Fn(&str) -> Option<String>,
     ) -> Option<String> {
         match (self.status, self.dependencies) {
+            _ if self.is_duty() => return None,
             (Status::Queued, Dependencies::Met) => {}
             (Status::Queued, Dependencies::Waiting) => return Some("its dependencies to complete".into()),
             (Status::Queued, Dependencies::Broken) => return Some("the owner: a dependency cannot complete".into()),
-            _ => return None,
+            _ => return self.how_to_get_it_attended(),
         }
         let mut reasons = vec![match (self.prospects_at(directory, now).hold, &self.assigned_to) {
             (Some(Hold::NoTaker), _) => format!("the owner: {}", self.why_nobody_can_take_it()),

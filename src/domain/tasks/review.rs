@@ -7,11 +7,12 @@ use crate::domain::{
     access::identity::ROOM,
     error::{Result, refuse},
     id::TaskId,
+    is_default,
     record::event::Verb,
     text, words,
 };
 
-const MOST_ROUNDS: u32 = 3;
+pub(super) const MOST_ROUNDS: u32 = 3;
 
 words! {
     pub enum Verdict {
@@ -41,25 +42,32 @@ pub struct Findings {
     pub verdict: Verdict,
     /// The event whose details are the review's result.
     pub seq: i64,
+    /// The reviewer asked to run or change something, and was not allowed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was_refused: bool,
 }
 
 impl Task {
     /// What the owner must not overlook.
     pub fn warning(&self) -> Option<&'static str> {
         let of_run = self.run.as_ref().and_then(|run| run.warning()).filter(|_| self.status != Status::Queued);
-        of_run.or(match (self.caveat, self.verdict) {
+        of_run.or(self.warning_of_check()).or(match (self.caveat, self.verdict) {
             (Some(Caveat::ReviewsFailed), _) => Some("It failed three reviews, so no review has passed this result."),
             (Some(Caveat::ReviewCancelled), _) => Some("Its review was cancelled, so nobody has checked this result."),
             (Some(Caveat::UnclearVerdict), _) => Some("Its verdict is unclear: read whether it says that all is well."),
             (None, Some(Verdict::Fail)) if self.status == Status::Failed => Some("Its verdict is fail."),
             (None, _) if self.outdated => Some("The result is outdated: it may not follow your last edit."),
+            (None, _) if self.findings().is_some_and(|findings| findings.was_refused) && self.result_seq.is_some() => {
+                Some("Its reviewer was refused a command, so it may have judged without running anything.")
+            }
             (None, _) => None,
         })
     }
 
     /// The review that it waits for.
     pub fn open_review(&self) -> Option<&TaskId> {
-        self.review.as_ref().filter(|_| self.status == Status::InReview).map(|review| &review.id)
+        let is_open = self.status == Status::InReview && !self.is_being_checked();
+        self.review.as_ref().filter(|_| is_open).map(|review| &review.id)
     }
 
     pub fn findings(&self) -> Option<&Findings> {
@@ -67,24 +75,40 @@ impl Task {
     }
 
     /// Sets the status that a result which has just come in leads to.
-    pub(super) fn route_result(&mut self, is_in_doubt: bool) -> Result<()> {
+    pub(super) fn route_result(&mut self, is_in_doubt: bool, at: Context) -> Result<()> {
         match (self.verdict, self.is_review()) {
             (None, true) => {
                 refuse!(InvalidArgument, "a review needs a `verdict`: pass or fail. Send it again with one.")
             }
             (Some(Verdict::Fail), false) => self.enter(Status::Failed),
-            _ if is_in_doubt => self.escalate(Caveat::UnclearVerdict),
-            _ if self.review_by.is_none() => self.conclude(),
-            _ if self.failed_reviews >= MOST_ROUNDS => self.escalate(Caveat::ReviewsFailed),
-            _ => self.replace_review(),
+            _ if self.begin_check(at) => self.caveat = is_in_doubt.then_some(Caveat::UnclearVerdict),
+            _ => self.route_checked_result(is_in_doubt),
         }
         Ok(())
+    }
+
+    /// The same once it has passed its check, or needs none.
+    pub(super) fn route_checked_result(&mut self, is_in_doubt: bool) {
+        let has_passed_review =
+            self.findings().is_some_and(|found| found.verdict == Verdict::Pass && Some(found.seq) > self.result_seq);
+        if is_in_doubt {
+            self.escalate(Caveat::UnclearVerdict);
+        } else if has_passed_review {
+            // The owner had it checked again, and is still to decide.
+            self.enter(Status::ApprovalRequired);
+        } else if self.review_by.is_none() {
+            self.conclude();
+        } else if self.failed_reviews >= MOST_ROUNDS {
+            self.escalate(Caveat::ReviewsFailed);
+        } else {
+            self.replace_review();
+        }
     }
 
     /// Whether a new reviewer applies to the result that is in, and not only to the next.
     pub(super) fn result_can_go_to_review(&self) -> bool {
         match self.status {
-            Status::InReview => true,
+            Status::InReview => !self.is_being_checked(),
             Status::ApprovalRequired => self.review_by.is_some() && self.failed_reviews < MOST_ROUNDS,
             _ => false,
         }
@@ -104,10 +128,10 @@ impl Task {
         self.caveat = Some(caveat);
     }
 
-    /// No waiver covers a violation, or a result that may have missed an edit.
+    /// No waiver covers a violation, a check that has not passed, or a result that may have missed an edit.
     fn conclude(&mut self) {
         let is_violation = self.run.as_ref().is_some_and(|run| run.violation);
-        let needs_owner = self.requires_completion_approval || self.outdated || is_violation;
+        let needs_owner = self.requires_completion_approval || self.outdated || is_violation || self.lacks_a_pass();
         self.enter(if needs_owner { Status::ApprovalRequired } else { Status::Completed });
     }
 
@@ -139,7 +163,9 @@ impl Task {
             next.escalate(Caveat::ReviewCancelled);
             return Some(self.becomes(next, ROOM, Verb::ReviewCancelled, None, at));
         };
-        next.review = Some(Review { id: review.id.clone(), findings: Some(Findings { by: by.clone(), verdict, seq }) });
+        let was_refused = review.run.as_ref().is_some_and(|run| !run.denied.is_empty());
+        let findings = Findings { by: by.clone(), verdict, seq, was_refused };
+        next.review = Some(Review { id: review.id.clone(), findings: Some(findings) });
         if verdict == Verdict::Pass {
             next.conclude();
             return Some(self.becomes(next, by, Verb::ReviewPassed, None, at));
@@ -153,7 +179,7 @@ impl Task {
         Some(self.becomes(next, by, Verb::ReviewFailed, None, at))
     }
 
-    /// Ends a review, or a step, that is no longer wanted.
+    /// Ends a task of the room's own making, or a step, that is no longer wanted.
     pub(super) fn end_as(&self, status: Status, why: &str, at: Context) -> Option<Transition> {
         let mut next = self.successor();
         next.enter(status);

@@ -4,7 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Task;
 use crate::domain::{
-    jobs::run::{Consultation, Run},
+    jobs::{
+        check::Check,
+        landing::Landing,
+        run::{Consultation, Run},
+    },
     record::event::{Draft, Event},
 };
 
@@ -18,6 +22,12 @@ struct Texts {
     run: Option<Box<Run>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reference: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    check: Option<Box<Check>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    landing: Option<Box<Landing>>,
 }
 
 /// The columns of an event that a task's state is read from.
@@ -31,7 +41,9 @@ pub struct StoredTask {
 impl From<StoredTask> for Task {
     fn from(StoredTask { facts, texts, salt }: StoredTask) -> Self {
         match (texts, salt) {
-            (Some(Texts { consultation, run, key }), _) => Self { consultation, run, key, ..facts },
+            (Some(Texts { consultation, run, key, reference, check, landing }), _) => {
+                Self { consultation, run, key, reference, check, landing, ..facts }
+            }
             (None, Some(_)) => facts,
             // Format 1 had text among the facts. It cannot be removed, but it is neither shown nor copied again.
             (None, None) => facts.without_text(),
@@ -44,12 +56,16 @@ impl Task {
         self.consultation = self.consultation.map(|asked| asked.without_text().into());
         self.run = self.run.map(|run| run.without_text().into());
         self.key = None;
+        self.reference = None;
+        self.check = self.check.map(|check| check.without_text().into());
+        self.landing = self.landing.map(|landing| landing.without_text().into());
         self
     }
 
     /// Has the event carry this state.
     pub fn record_in(&self, event: Draft) -> Draft {
-        let texts = Texts { consultation: self.consultation.clone(), run: self.run.clone(), key: self.key.clone() };
+        let Self { consultation, run, key, reference, check, landing, .. } = self.clone();
+        let texts = Texts { consultation, run, key, reference, check, landing };
         let texts = Some(texts).filter(|texts| *texts != Texts::default());
         event.facts(&self.clone().without_text()).texts(texts)
     }
