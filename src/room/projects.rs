@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use crate::{
     domain::{
         access::{
-            identity::{self, Caller},
+            directory::Directory,
+            identity::{self, Caller, Class, Identity, ROOM},
             policy::Action,
+            token::Token,
         },
         error::{Result, refuse},
         id::TaskId,
@@ -17,7 +19,7 @@ use crate::{
         text::{self, Screen},
         to_json,
     },
-    room::Room,
+    room::{Issued, Room},
     store::{Outcome, Tx},
 };
 
@@ -96,7 +98,7 @@ impl Room {
 
     /// The name for a new project.
     pub async fn new_project_name(&self, given: &str) -> Result<String> {
-        new_name(given, &self.store.projects().await?)
+        new_name(given, &*self.directory().await?)
     }
 
     pub async fn add_project(&self, caller: &Caller, project: Project) -> Result<Project> {
@@ -117,13 +119,30 @@ impl Room {
         self.write(caller, Action::Administer, move |tx, caller| async move {
             let projects = tx.projects().await?;
             if verb == Verb::ProjectAdded {
-                project.name = new_name(&project.name, &projects)?;
+                project.name = new_name(&project.name, &tx.directory)?;
             } else if *projects::named(&project.name, &projects)? == project {
                 return Ok(Outcome::unchanged(project));
             }
             let mut change = tx.change();
             change.save_project(Draft::new(&caller.name, verb, Kind::Project, &project.name, tx.now), &project);
             Ok(change.yielding(project))
+        })
+        .await
+    }
+
+    /// Gives the project's own worker a new token, and first its identity if it has none.
+    pub async fn issue_project_token(&self, caller: &Caller, project: &str) -> Result<Issued> {
+        let name = projects::worker_name(project);
+        self.write(caller, Action::Administer, move |tx, caller| async move {
+            let (verb, mut identity) = match tx.directory.get(&name) {
+                Some(known) => (Verb::TokenRotated, known.clone()),
+                None => (Verb::AgentAdded, Identity::new(&name, ROOM, Class::Project, None, tx.now)),
+            };
+            let token = Token::generate();
+            identity.set_token(Some(&token));
+            let mut change = tx.change();
+            change.save_identity(Draft::new(&caller.name, verb, Kind::Agent, &name, tx.now), &identity);
+            Ok(change.yielding(Issued { name, token }))
         })
         .await
     }
@@ -146,19 +165,28 @@ impl Room {
             }
             let mut change = tx.change();
             change.remove_project(Draft::new(&caller.name, Verb::ProjectRemoved, Kind::Project, &name, tx.now), &name);
+            if let Some(mut worker) = tx.directory.get(&projects::worker_name(&name)).cloned() {
+                worker.set_token(None);
+                let draft = Draft::new(&caller.name, Verb::AgentRevoked, Kind::Agent, &worker.name, tx.now);
+                change.save_identity(draft, &worker);
+            }
             Ok(change.yielding(name))
         })
         .await
     }
 }
 
-fn new_name(given: &str, projects: &[Project]) -> Result<String> {
+fn new_name(given: &str, directory: &Directory) -> Result<String> {
     let name = identity::slug("project's name", given)?;
     if [NONE, ALL].contains(&&*spelling::fold(&name)) {
         refuse!(InvalidArgument, "{name} is a reserved name. Choose another.");
     }
-    if let Ok(taken) = projects::named(&name, projects) {
+    if let Ok(taken) = projects::named(&name, &directory.projects) {
         refuse!(Conflict, "the project {0} already exists. `agent-bridge project set {0}` changes it.", taken.name);
+    }
+    let worker = projects::worker_name(&name);
+    if directory.get(&worker).is_some_and(Identity::is_agent) || directory.role_or_removed(&worker).is_ok() {
+        refuse!(Conflict, "its worker would be named {worker}, which is taken. Choose another name.");
     }
     Ok(name)
 }

@@ -10,7 +10,7 @@ mod oauth;
 mod throttle;
 mod tunnel;
 
-use std::{num::NonZeroU32, sync::Arc};
+use std::{num::NonZeroU32, path::PathBuf, sync::Arc};
 
 use axum::{
     Json, Router,
@@ -43,6 +43,7 @@ use crate::{
 const SELDOM: Quota = Quota::per_minute(NonZeroU32::new(40).unwrap());
 
 pub struct Settings {
+    pub home: PathBuf,
     pub addresses: SharedAddresses,
     pub allowed_origins: Vec<String>,
     pub callbacks: Reach,
@@ -52,6 +53,7 @@ pub struct Settings {
 
 pub struct App {
     pub room: Arc<Room>,
+    home: PathBuf,
     addresses: SharedAddresses,
     allowed_origins: Vec<String>,
     /// By identity.
@@ -83,6 +85,7 @@ impl App {
             room,
             addresses: settings.addresses,
             allowed_origins: settings.allowed_origins,
+            home: settings.home,
             requests: settings.rate_limit.map(|rate| Throttle::new(quota(rate))),
             exchanges: Throttle::new(SELDOM),
             in_flight: tokio::sync::Semaphore::new(body::BYTES_IN_FLIGHT),
@@ -115,7 +118,7 @@ impl App {
             .merge(oauth::routes())
             .fallback(not_found::answer)
             .with_state(self.clone())
-            .merge(web::router(self.room.clone(), self.addresses.clone()))
+            .merge(web::router(self.room.clone(), self.addresses.clone(), self.home.clone()))
             .layer(CatchPanicLayer::new())
     }
 }

@@ -195,8 +195,12 @@ impl Room {
         let name = name.to_owned();
         self.write(caller, Action::Administer, move |tx, caller| async move {
             let mut identity = tx.directory.identity(&name)?.clone();
-            if identity.class == Class::Owner {
-                refuse!(InvalidArgument, "the owner has no settings.");
+            if !identity.is_agent() {
+                refuse!(
+                    InvalidArgument,
+                    "{} has no settings.",
+                    if identity.name == OWNER { "the owner" } else { &name }
+                );
             }
             // A new budget is measured after the next job.
             if settings.daily_jobs.or(settings.daily_tokens).is_some() {

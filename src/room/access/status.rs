@@ -251,7 +251,7 @@ impl Room {
                 identity: identity.clone(),
             }
         };
-        Ok(directory.identities.iter().map(view).collect())
+        Ok(directory.identities.iter().filter(|identity| identity.class != Class::Project).map(view).collect())
     }
 
     pub async fn status(&self, caller: &Caller) -> Result<RoomStatus> {

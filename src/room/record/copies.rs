@@ -23,13 +23,17 @@ pub(super) async fn of(db: &Db, redaction: &Redaction) -> Result<Vec<Redaction>>
     }
 }
 
-/// Its reviews quote it, its patches are part of its result, its handovers repeat its history, and its answer to a
-/// mention was posted as a reply.
+/// Its reviews quote it, its repairs have its title, its patches and logs are part of its result, its handovers repeat
+/// its history, and its answer to a mention was posted as a reply.
 async fn of_task(db: &Db, id: &TaskId) -> Result<Vec<Redaction>> {
     let mut copies = Vec::new();
-    for review in db.reviews_of(id).await? {
-        copies.extend(handovers_of(db, &review).await?);
-        copies.push(Redaction::Task(review));
+    for made in db.tasks_made_for(id).await? {
+        if made.is_review() {
+            copies.extend(handovers_of(db, &made.id).await?);
+            copies.push(Redaction::Task(made.id));
+        } else if !made.is_duty() {
+            copies.extend(titles_from(db, made.id).await?);
+        }
     }
     copies.extend(db.patches(id).await?.into_iter().map(|patch| Redaction::File(patch.id)));
     copies.extend(base_patches_after(db, id).await?);
@@ -72,12 +76,22 @@ async fn of_checkpoint(db: &Db, checkpoint: &Checkpoint) -> Result<Vec<Redaction
     Ok(own_event.into_iter().chain(carriers).collect())
 }
 
-/// Each task that it made has its wording, and each review of those its title. Their results are their own.
+/// Each task that it made has its wording. Their results are their own.
 async fn of_schedule(db: &Db, name: &str) -> Result<Vec<Redaction>> {
     let mut copies = Vec::new();
     for task in db.tasks_naming(name).await?.into_iter().filter(|task| task.schedule.as_deref() == Some(name)) {
-        copies.extend(db.reviews_of(&task.id).await?.into_iter().map(Redaction::Wording));
-        copies.push(Redaction::Wording(task.id));
+        copies.extend(titles_from(db, task.id).await?);
+    }
+    Ok(copies)
+}
+
+/// The wording of this task, and of the reviews and repairs that were named after it.
+async fn titles_from(db: &Db, id: TaskId) -> Result<Vec<Redaction>> {
+    let mut pending = vec![id];
+    let mut copies = Vec::new();
+    while let Some(id) = pending.pop() {
+        pending.extend(db.tasks_made_for(&id).await?.into_iter().filter(|made| !made.is_duty()).map(|made| made.id));
+        copies.insert(0, Redaction::Wording(id));
     }
     Ok(copies)
 }

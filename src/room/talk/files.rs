@@ -10,6 +10,7 @@ use crate::{
         access::{
             identity::{Caller, Class},
             policy::{self, Action, Attempt, Object},
+            token,
         },
         error::{Code, Result, error, refuse},
         id::{FileId, TaskId, TopicId},
@@ -20,6 +21,7 @@ use crate::{
         },
         tasks::{Status, Task},
         text::Screen,
+        time::Time,
     },
     room::{Room, tasks::queue::flow},
     store::{CHUNK, Chores, Db, Outcome},
@@ -100,7 +102,37 @@ pub(in crate::room) async fn is_intact(db: &Db, file: &File) -> Result<bool> {
     Ok(file.sha256.as_ref().is_none_or(|expected| *expected == hex::encode(hasher.finalize())))
 }
 
+/// A log whose bytes are stored. If no event comes to name it, the upkeep removes them.
+pub(in crate::room) struct StoredLog {
+    id: FileId,
+    bytes: usize,
+    sha256: String,
+}
+
+impl StoredLog {
+    pub fn as_file(&self, name: &str, caller: &Caller, place: Place, now: Time) -> File {
+        File {
+            id: self.id.clone(),
+            name: name.into(),
+            media_type: file::TEXT.into(),
+            bytes: self.bytes,
+            sha256: Some(self.sha256.clone()),
+            actor: caller.name.clone(),
+            created_at: now,
+            place,
+            is_patch: true,
+        }
+    }
+}
+
 impl Room {
+    /// `masked` holds no secret.
+    pub(in crate::room) async fn store_log(&self, masked: String) -> Result<StoredLog> {
+        let log = StoredLog { id: FileId::generate(), bytes: masked.len(), sha256: token::sha256(&masked) };
+        self.store_chunks(&log.id, masked.into()).await?;
+        Ok(log)
+    }
+
     /// Refuses what can be refused before a byte is read.
     pub async fn admit_upload(&self, caller: &Caller, upload: &Upload) -> Result<()> {
         self.authorize(caller, upload.attempt()).await?;
@@ -190,11 +222,12 @@ impl Room {
     pub async fn file(&self, caller: &Caller, id: &str) -> Result<File> {
         self.authorize(caller, Action::Read).await?;
         let id = FileId::prefix(id)?;
+        let is_a_worker = matches!(caller.class, Class::Worker | Class::Project);
         let mut visible = Vec::new();
         for file in self.store.files_matching(&id).await? {
             let is_visible = match &file.place {
                 Place::Topic(_) => true,
-                Place::Task(_) if file.is_patch && caller.class == Class::Worker && *file.id == *id.as_str() => true,
+                Place::Task(_) if file.is_patch && is_a_worker && *file.id == *id.as_str() => true,
                 Place::Task(task) => !self.store.task_records(caller, std::slice::from_ref(task), 0).await?.is_empty(),
             };
             visible.extend(is_visible.then_some(file));

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Gate, Receipt, queue::flow, submit::resolve_dependencies};
+use super::{Gate, Receipt, duties::share_landing, queue::flow, submit::resolve_dependencies};
 use crate::{
     domain::{
         access::{identity::Caller, policy::Action},
@@ -32,6 +32,9 @@ pub struct Ruling {
     pub instructions: Option<String>,
     pub priority: Option<Priority>,
     pub review_by: Option<String>,
+    /// For landing.
+    #[serde(default)]
+    pub unchecked: bool,
 }
 
 async fn edit_of(tx: &Tx, caller: &Caller, task: &Task, ruling: &Ruling) -> Result<Edit> {
@@ -88,9 +91,17 @@ impl Room {
                 Action::CancelTask => Decision::Cancel,
                 Action::ReassignTask => Decision::Reassign(edit),
                 Action::EditTask => Decision::Edit(edit),
+                Action::CheckTask => Decision::Check,
+                Action::LandTask => Decision::Land { unchecked: ruling.unchecked },
                 other => refuse!(Internal, "{other} is not a decision on a task"),
             };
             let task = flow.apply(&task, &Command::Decide { decision, version: ruling.version }, &caller, note)?;
+            // Cancelling a landing ends it for all that it took along.
+            let carrier = tx.tasks_with_ids(task.lands.as_slice()).await?.pop();
+            if let Some(carrier) = &carrier {
+                flow.advance(carrier, |carrier, at| carrier.follow_duty(&task, at));
+            }
+            share_landing(&tx, &mut flow, carrier.as_ref().unwrap_or(&task)).await?;
             change.record_flow(flow.settle().await?);
             Ok(change.yielding(task))
         });

@@ -23,6 +23,7 @@ pub struct Dossier {
     pub dependants: Vec<Link>,
     pub plan: Option<Link>,
     pub reviewed: Option<Link>,
+    pub open_check: Option<TaskId>,
     pub last_progress: Option<String>,
     /// The events whose texts the task shows as its own.
     pub instructions_event: Option<i64>,
@@ -43,6 +44,7 @@ impl Room {
             dependants: self.links(caller, &dependants).await?,
             plan: self.links(caller, task.plan_id.as_slice()).await?.pop(),
             reviewed: self.links(caller, task.reviews.as_slice()).await?.pop(),
+            open_check: task.duty.clone().filter(|_| task.is_being_checked()),
             last_progress: if is_held { self.store.last_progress(&task.id).await? } else { None },
             instructions_event: task.instructions_seq.or(task.title_seq.is_none().then_some(task.first_seq)),
             result_event: task.result_seq,

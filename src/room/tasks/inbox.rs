@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::{
     About, Item,
+    queue::flow,
     view::{PREVIEW, covers},
 };
 use crate::{
@@ -22,7 +23,7 @@ use crate::{
             event::{Draft, Kind, Verb},
         },
         tasks::{
-            Status, Task,
+            Command, Decision, Status, Task,
             inbox::{self, Reason, Recipient, rank},
         },
         text,
@@ -165,6 +166,7 @@ impl Room {
             let workers: BTreeSet<String> =
                 steps.iter().chain([task]).flat_map(|each| covers(each, &directory)).collect();
             terms.covered_by = workers.into_iter().collect();
+            terms.offer = self.offer_of(task).await?;
         }
         Ok(items)
     }
@@ -241,7 +243,7 @@ impl Room {
         Ok(Inbox { items, next_cursor: Cursor::after(reached), has_more })
     }
 
-    /// Clears one comment's mention, a topic's mentions, or an agent's alerts, from the owner's inbox.
+    /// Clears one comment's mention, a topic's mentions, an agent's alerts or unlanded work from the owner's inbox.
     pub async fn dismiss(&self, caller: &Caller, named: &str) -> Result<()> {
         let given = named.to_owned();
         self.write(caller, Action::Administer, move |tx, caller| async move {
@@ -253,6 +255,13 @@ impl Room {
                 (Some(comment), _) => comment.topic_id.to_string(),
                 (None, Ok(agent)) => agent.name.clone(),
                 (None, Err(_)) if let Ok(role) = tx.directory.role_or_removed(&given) => role.into(),
+                (None, Err(_)) if let Ok(task) = tx.task(&caller, &TaskId::prefix(&given)?).await => {
+                    let mut change = tx.change();
+                    let mut flow = flow(&tx, &change);
+                    flow.apply(&task, &Command::Decide { decision: Decision::Dismiss, version: None }, &caller, None)?;
+                    change.record_flow(flow.settle().await?);
+                    return Ok(change.yielding(()));
+                }
                 (None, Err(_)) => tx.topic(&TopicId::prefix(&given)?).await?.id.to_string(),
             };
             let mut change = tx.change();
@@ -269,7 +278,11 @@ impl Room {
         ids: Vec<TaskId>,
     ) -> Result<HashMap<TaskId, TaskRecord>> {
         let mut records = self.store.task_records(caller, &ids, PREVIEW + 1).await?;
+        let output_seq = |record: &TaskRecord| record.task.check.as_ref()?.output_seq;
+        let seqs: Vec<i64> = records.iter().filter_map(output_seq).collect();
+        let outputs = self.store.details(seqs, Window::first(text::NOTE)).await?;
         for record in &mut records {
+            record.check_output = output_seq(record).and_then(|seq| outputs.get(&seq).cloned());
             match (record.task.status, record.task.result_seq) {
                 (Status::ApprovalRequired, None) => record.result = self.summary_of(caller, &record.task).await?,
                 // With a verdict of fail, the result is the reason.

@@ -3,14 +3,16 @@
 use serde::Serialize;
 
 use super::{
+    Offer,
     inbox::Cursor,
     view::{Link, PREVIEW},
 };
 use crate::{
     domain::{
-        access::identity::OWNER,
+        access::identity::{OWNER, ROOM},
         id::{CommentId, TaskId, TopicId},
         is_default,
+        jobs::{check::Check, landing::Landing},
         record::{
             entry::Entry,
             event::{Kind, Verb},
@@ -63,7 +65,19 @@ pub struct Terms {
     /// How many a plan has.
     #[serde(skip_serializing_if = "is_default")]
     pub step_count: usize,
-    /// This and `covered_by` are for the owner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<Check>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landing: Option<Box<Landing>>,
+    /// It has code for a project.
+    #[serde(skip)]
+    pub has_change: bool,
+    /// It waits for its project's worker, which is not running.
+    #[serde(skip)]
+    pub is_unattended: bool,
+    /// This and the rest are for the owner.
+    #[serde(flatten)]
+    pub offer: Offer,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub after: Vec<Link>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -109,6 +123,12 @@ impl About {
             warning: task.warning(),
         }
     }
+}
+
+/// What the task's holder must mend, unless the owner has spoken since.
+fn failed_check(TaskRecord { task, check_output, .. }: &TaskRecord) -> Option<String> {
+    let check = task.check.as_ref().filter(|check| check.output_seq > task.note_seq)?;
+    Some(format!("The project's check {}.\n\n{}", check.verdict(), check_output.as_ref()?))
 }
 
 impl Item {
@@ -162,11 +182,23 @@ impl Item {
                 (holder, text::preview(remark.as_deref().or(result.as_deref()).unwrap_or_default(), text::NOTE))
             }
             (Reason::Stalled, ..) => (holder, note.clone().unwrap_or_else(|| text::preview(instructions, PREVIEW))),
+            (Reason::Unlanded, ..) => {
+                (holder, "It is completed, and its change is not on the project's branch.".into())
+            }
+            (Reason::Blocked, ..) if let Some(worker) = task.how_to_get_it_attended() => {
+                (holder, format!("It waits for {worker}."))
+            }
+            (Reason::Blocked, ..) if let Some(landing) = &task.landing => {
+                (holder, landing.reason.clone().unwrap_or_default())
+            }
             (Reason::Blocked, ..) if task.dependencies == Dependencies::Broken => {
                 (&*task.created_by, "A task that this one depends on has failed, or was rejected or cancelled.".into())
             }
             (Reason::Blocked, ..) => {
                 (&*task.created_by, format!("Nobody can take it: {}.", task.why_nobody_can_take_it()))
+            }
+            (Reason::Held | Reason::SentBack | Reason::Claimable, ..) if let Some(failure) = failed_check(record) => {
+                (ROOM, failure)
             }
             (Reason::Held | Reason::SentBack | Reason::Claimable, Some(findings), _) => {
                 review_id = task.review.as_ref().map(|review| review.id.clone());
@@ -184,6 +216,11 @@ impl Item {
             review_by: task.review_by.as_ref().map(|reviewer| reviewer.name().into()),
             review_id,
             step_count: task.steps.len(),
+            check: task.check.as_deref().map(|check| Check { output_seq: None, ..check.clone() }),
+            landing: task.landing.clone(),
+            has_change: task.project.is_some() && task.has_change(),
+            is_unattended: task.is_unattended,
+            offer: Offer::default(),
             after: Vec::new(),
             covered_by: Vec::new(),
         };
@@ -206,9 +243,9 @@ impl Item {
         let mut item = Self { created_at: event.created_at, ..Self::of_task(kind, record, Cursor::after(event.seq)) };
         item.text = match (event.verb, event.details) {
             (Verb::Stalled | Verb::StepsEnded, _) => return item,
-            (Verb::ReviewFailed | Verb::ReviewPassed | Verb::ReviewCancelled, _) if kind == Reason::Result => {
-                return item;
-            }
+            (verb, _) if verb != Verb::ResultReported && kind == Reason::Result => return item,
+            _ if kind == Reason::Unlanded => return item,
+            (Verb::CheckFailed, _) => item.text,
             (Verb::ReviewFailed, _) => item.text,
             (Verb::DependenciesChanged, Some(details)) => details,
             (Verb::ResultReported, Some(result)) if kind != Reason::Failed => text::preview(&result, PREVIEW),

@@ -135,9 +135,11 @@ impl Room {
 
     async fn is_approved(&self, task: &Task) -> Result<bool> {
         Ok(match task.kind() {
-            TaskKind::Consultation | TaskKind::Reply => false,
+            TaskKind::Consultation | TaskKind::Reply | TaskKind::Check | TaskKind::Landing => false,
             // No task with a reviewer starts unasked.
             TaskKind::Review => true,
+            // Only work that the owner has approved or accepted is repaired.
+            TaskKind::Work if task.repairs.is_some() => true,
             TaskKind::Work | TaskKind::Plan => {
                 task.created_by == OWNER || self.latest_event(task, &[Verb::DispatchApproved], 0).await?.is_some()
             }
@@ -146,10 +148,10 @@ impl Room {
 
     async fn stage_of(&self, task: &Task) -> Result<Stage> {
         use Verb::*;
-        let turns = [Claimed, Resumed, Progress, CompletionRejected, ReviewFailed, Answered];
+        let turns = [Claimed, Resumed, Progress, CompletionRejected, ReviewFailed, CheckFailed, Answered];
         Ok(match self.latest_event(task, &turns, 0).await?.map(|event| event.action) {
             Some(Progress) => Stage::UnderWay,
-            Some(CompletionRejected | ReviewFailed | Answered) => {
+            Some(CompletionRejected | ReviewFailed | CheckFailed | Answered) => {
                 Stage::SentBack { was_edited: task.title_seq.or(task.instructions_seq).is_some() }
             }
             // A role's task may have been with a chat, which leaves no run.
@@ -163,7 +165,9 @@ impl Room {
     async fn request_of(&self, record: &TaskRecord) -> Result<Request> {
         let notes = record.task.standing_notes();
         let seqs = notes.iter().flat_map(|note| note.question.into_iter().chain([note.seq]));
-        let texts = self.store.details(seqs, Window::WHOLE).await?;
+        let check = record.task.check.as_deref().cloned();
+        let output_seq = check.as_ref().and_then(|check| check.output_seq);
+        let texts = self.store.details(seqs.chain(output_seq), Window::WHOLE).await?;
         let notes = notes.iter().filter_map(|note| {
             let question = note.question.and_then(|seq| texts.get(&seq));
             let start = question.map(|question| format!("Asked: {}\nAnswered: ", text::preview(question, 1_000)));
@@ -175,6 +179,7 @@ impl Room {
             instructions: record.instructions.clone(),
             notes: notes.collect(),
             findings: failed.map(|findings| findings.by.clone()).zip(record.findings.clone()),
+            check: check.map(|check| (check, output_seq.and_then(|seq| texts.get(&seq).cloned()))),
         })
     }
 
@@ -275,7 +280,7 @@ impl Room {
             // One that is hidden was another worker's, before the task was reassigned.
             let Some(earlier) = self.whole_record(caller, &id).await? else { break };
             thread.sessions.extend(session(&earlier.task));
-            let asked = Request { findings: None, ..self.request_of(&earlier).await? };
+            let asked = Request { findings: None, check: None, ..self.request_of(&earlier).await? };
             if let Some(answered) = earlier.result {
                 thread.turns.insert(0, Turn { asked: asked.words(earlier.task.kind()) + &asked.remarks(), answered });
                 thread.files.extend(earlier.task.consultation.into_iter().flat_map(|asked| asked.files));

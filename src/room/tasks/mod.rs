@@ -1,15 +1,18 @@
 //! Tasks, and the inbox that says whom they need.
 
 mod board;
+mod bundle;
 mod consult;
 mod decide;
 mod digest;
 mod dossier;
+mod duties;
 mod history;
 pub(super) mod inbox;
 mod item;
 mod job_spec;
 mod list;
+mod merging;
 mod offers;
 mod plans;
 pub(super) mod queue;
@@ -17,6 +20,7 @@ mod revisions;
 mod runs;
 pub(super) mod schedules;
 mod submit;
+mod summary;
 mod usage;
 pub(super) mod view;
 mod viewing;
@@ -24,6 +28,7 @@ mod work;
 
 pub use self::{
     board::Lane,
+    bundle::Offer,
     consult::{Consulted, Question},
     decide::Ruling,
     digest::{Digest, Mentioned},
@@ -36,7 +41,7 @@ pub use self::{
     revisions::Changes,
     schedules::ScheduleView,
     submit::Submission,
-    usage::{Spending, Tally},
+    usage::{FirstTries, Spending, Tally},
     view::{Gate, HistoryLine, Link, News, StepView, TaskView},
     viewing::{Brief, Extent, Receipt},
     work::UpdateAction,

@@ -83,6 +83,15 @@ impl Search<'_> {
         if !is_fit && covers.iter().any(|(name, _)| self.fit_workers.contains(name)) {
             return Ok(false);
         }
+        let is_of_authors_provider = |name: &str| {
+            self.directory.get(name).is_some_and(|cover| task.shares_provider_with_author(cover, self.directory))
+        };
+        let is_better = |name: &String| {
+            !is_of_authors_provider(name) && self.fit_workers.contains(name) && task.prospects.covers.contains(name)
+        };
+        if is_of_authors_provider(&self.worker.name) && covers.iter().any(|(name, _)| is_better(name)) {
+            return Ok(false);
+        }
         // With no project to go by, work stays with the covers in whose repository it has begun.
         let (None, true, Some(own)) = (&task.project, is_agent, scope.repository()) else { return Ok(true) };
         let elsewhere: BTreeSet<_> =
@@ -161,7 +170,7 @@ impl Room {
             return Ok(Some(first.event.subject.into()));
         }
         self.advance_queue().await?;
-        let agents = if wanted.is_fit { Vec::new() } else { self.agents(caller).await? };
+        let agents = if caller.terms.covers.is_empty() { Vec::new() } else { self.agents(caller).await? };
         let fit = agents.into_iter().filter(|agent| agent.ready == Some(true) && !agent.rest.paused);
         let fit_workers: Vec<String> = fit.map(|agent| agent.identity.name).collect();
         // An idle worker asks often, and should not take the write lock to learn that there is nothing.

@@ -2,7 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Receipt, Submission, queue::flow, submit::twin_of, work::repeated};
+use super::{
+    Receipt, Submission,
+    queue::flow,
+    submit::{read_reference, twin_of},
+    work::repeated,
+};
 use crate::{
     domain::{
         access::{
@@ -36,6 +41,8 @@ pub struct NewPlan {
     idempotency_key: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub project: Option<String>,
+    #[serde(rename = "ref", skip_serializing_if = "is_default")]
+    pub reference: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -176,10 +183,10 @@ impl Room {
             }
             let mut tasks = resolve(&tx, &caller, &mut plan, &steps).await?;
             place(&tx, &caller, new.project.as_deref(), &mut plan, &mut tasks).await?;
-            let fingerprint = sha256(&(proposed + plan.project.as_deref().unwrap_or_default()));
-            if retry.is_none()
-                && let Some(twin) = twin_of(&tx, &caller, &fingerprint).await?
-            {
+            plan.reference = read_reference(new.reference.as_deref(), &Screen(&tx.directory))?;
+            let of_wording = sha256(&(proposed + plan.project.as_deref().unwrap_or_default()));
+            let (fingerprint, twin) = twin_of(&tx, &plan, of_wording, retry.is_some()).await?;
+            if let Some(twin) = twin {
                 return Ok(Outcome::unchanged(Receipt::of_duplicate(twin)));
             }
             let mut change = tx.change();

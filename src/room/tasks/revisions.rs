@@ -2,15 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::bundle::Bundle;
 use crate::{
     domain::{
         access::{identity::Caller, policy::Action},
-        error::{Code, Result},
-        id::TaskId,
+        error::Result,
+        id::{FileId, TaskId},
         jobs::revision::{Revision, RevisionId, Source, Work},
         spelling::short,
         talk::file::File,
         tasks::{Mode, Status, Task},
+        text::REDACTED,
     },
     room::Room,
     store::{Db, TaskRecord},
@@ -19,7 +21,7 @@ use crate::{
 /// What a task or a plan changed.
 pub struct Changes {
     pub task: Task,
-    /// A plan's steps are its tips. A task's change is its own, without that of its inputs.
+    /// A task's change is its own, unless other work would land with it. Then, as for a plan, all of that is in the tips.
     pub work: Work,
     /// Each with its task's title, oldest first.
     pub patches: Vec<(String, File)>,
@@ -46,6 +48,11 @@ impl<'a> Graph<'a> {
             self.records.extend(records.into_iter().map(|record| (record.task.id.clone(), record)));
         }
         Ok(())
+    }
+
+    /// One that has been read.
+    pub fn record(&self, id: &TaskId) -> Option<&TaskRecord> {
+        self.records.get(id)
     }
 
     /// These tasks, the steps of those that are plans, and all that they depend on, whoever did it.
@@ -121,11 +128,11 @@ pub(super) fn revision_of(record: &TaskRecord) -> Option<Revision> {
 }
 
 /// Why the room has no patch of what the task's jobs changed, if that is so.
-fn gap_in(task: &Task) -> Option<&str> {
-    if task.mode != Mode::Write || task.commit.is_some() {
-        return None;
+fn gap_in(TaskRecord { task, title, .. }: &TaskRecord) -> Option<&str> {
+    if task.commit.is_some() || task.has_changed_steps {
+        return (title == REDACTED).then_some("the owner has redacted it.");
     }
-    let run = task.run.as_ref()?;
+    let run = task.run.as_ref().filter(|_| task.mode == Mode::Write)?;
     if run.lacks_patch() {
         Some(run.net.patch_note.as_deref().unwrap_or("its worker stored no patch."))
     } else if run.net.patch.is_none() && run.is_unreported() && task.status != Status::Claimed {
@@ -135,40 +142,43 @@ fn gap_in(task: &Task) -> Option<&str> {
     }
 }
 
+/// The patches of these revisions, each with its title, and a line for each task whose change the room lacks.
+pub(super) async fn gaps_in<'a>(
+    db: &Db,
+    parts: Vec<&'a TaskRecord>,
+    revisions: Vec<&'a Revision>,
+) -> Result<(Vec<(String, File)>, Vec<String>)> {
+    let mut gaps: BTreeMap<&TaskId, &str> =
+        parts.into_iter().filter_map(|part| Some((&part.task.id, gap_in(part)?))).collect();
+    let mut patches = Vec::new();
+    for revision in revisions {
+        match &revision.patch {
+            Some(id) => match db.files_matching(&FileId::prefix(id)?).await?.pop() {
+                Some(file) if !file.is_redacted() => patches.push((revision.title.clone(), file)),
+                _ => drop(gaps.insert(&revision.id.task, "the owner has redacted that file.")),
+            },
+            None if revision.is_empty || matches!(revision.source, Source::Named(_)) => {}
+            None => drop(gaps.entry(&revision.id.task).or_insert("its patch was not stored.")),
+        }
+    }
+    Ok((patches, gaps.iter().map(|(task, why)| format!("task {}: {why}", short(task))).collect()))
+}
+
 impl Room {
     /// A plan has the work of its steps, but for cancelled and rejected ones, with all that they build on.
     pub async fn changes(&self, caller: &Caller, id: &str) -> Result<Changes> {
         self.authorize(caller, Action::Administer).await?;
         let task = self.store.task(caller, &TaskId::prefix(id)?).await?;
-        let mut graph = Graph::new(&self.store);
-        let (parts, work) = if task.is_plan() {
-            let mut parts = graph.upstream(vec![task.id.clone()]).await?;
-            parts.retain(|part| part.task.plan_id.as_ref() == Some(&task.id) || part.task.project == task.project);
-            let work = graph.work(parts.iter().filter_map(revision_of).collect(), None).await?;
-            (parts, work)
+        let is_whole = task.is_plan() || task.repairs.is_some() && task.plan_id.is_none();
+        let Bundle { parts, work } = if is_whole || !self.offer_of(&task).await?.comes_with.is_empty() {
+            Bundle::of(&self.store, &task).await?
         } else {
-            let own = self.store.task_records(caller, std::slice::from_ref(&task.id), 0).await?;
-            let work = graph.work(Vec::new(), own.first().and_then(revision_of)).await?;
-            (own, work)
+            let parts = self.store.task_records(caller, std::slice::from_ref(&task.id), 0).await?;
+            Bundle { work: Graph::new(&self.store).work(Vec::new(), parts.first().and_then(revision_of)).await?, parts }
         };
-
-        let lacks = |task: &TaskId, why: &str| format!("task {}: {why}", short(task));
-        let mut gaps: BTreeMap<&TaskId, String> =
-            parts.iter().filter_map(|part| Some((&part.task.id, gap_in(&part.task)?.to_owned()))).collect();
-        let mut patches = Vec::new();
         let stands_alone = work.own()?.is_some_and(|own| !own.resolves_conflicts());
-        for revision in work.revisions.iter().filter(|each| !stands_alone || Some(&each.id) == work.own.as_ref()) {
-            match &revision.patch {
-                Some(id) => match self.file(caller, id).await {
-                    Ok(file) => patches.push((revision.title.clone(), file)),
-                    Err(gone) if gone.code == Code::NotFound => drop(gaps.insert(&revision.id.task, gone.message)),
-                    Err(cause) => return Err(cause),
-                },
-                None if revision.is_empty || matches!(revision.source, Source::Named(_)) => {}
-                None => drop(gaps.entry(&revision.id.task).or_insert("its patch was not stored.".into())),
-            }
-        }
-        let missing = gaps.iter().map(|(task, why)| lacks(task, why)).collect();
+        let revisions = work.revisions.iter().filter(|each| !stands_alone || Some(&each.id) == work.own.as_ref());
+        let (patches, missing) = gaps_in(&self.store, parts.iter().collect(), revisions.collect()).await?;
         Ok(Changes { task, work, patches, missing })
     }
 }

@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::{Receipt, consult::ThreadChoice, queue::flow, work::repeated};
 use crate::{
     domain::{
-        access::{identity::Caller, policy::Action},
+        access::{
+            identity::{Caller, OWNER},
+            policy::Action,
+        },
         error::{Result, refuse},
         id::{TaskId, TopicId},
         is_default,
@@ -38,6 +41,19 @@ pub struct Submission {
     pub review_by: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub project: Option<String>,
+    #[serde(rename = "ref", skip_serializing_if = "is_default")]
+    pub reference: Option<String>,
+}
+
+const LONGEST_REFERENCE: usize = 500;
+
+/// The address of an issue, in a form that is safe in a link and in a commit's trailer.
+pub(super) fn read_reference(given: Option<&str>, screen: &Screen) -> Result<Option<String>> {
+    let Some(given) = screen.optional("ref", given, LONGEST_REFERENCE)? else { return Ok(None) };
+    match url::Url::parse(&given) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") && url.username().is_empty() => Ok(Some(url.into())),
+        _ => refuse!(InvalidArgument, "`ref` must be an issue's web address, such as https://github.com/o/r/issues/7."),
+    }
 }
 
 /// The full ids of the named tasks, and how they stand. `known` are those that the task has already.
@@ -69,12 +85,16 @@ pub(super) async fn resolve_dependencies(
     Ok((ids, Dependencies::of(statuses)))
 }
 
-/// The task that is already doing what an agent's submission asks for, if any.
-pub(super) async fn twin_of(tx: &Tx, caller: &Caller, fingerprint: &str) -> Result<Option<Task>> {
-    if caller.is_owner() {
-        return Ok(None);
+/// The task that is already doing what a submission asks for, if any. Gives the submission's fingerprint too.
+///
+/// One issue gets one task. Otherwise the owner, and a caller with a key, may ask for the same thing twice.
+pub(super) async fn twin_of(tx: &Tx, task: &Task, of_wording: String, has_key: bool) -> Result<(String, Option<Task>)> {
+    let fingerprint = task.reference.as_deref().map_or(of_wording, tasks::fingerprint_of_issue);
+    if task.reference.is_none() && (has_key || task.created_by == OWNER) {
+        return Ok((fingerprint, None));
     }
-    Ok(tx.tasks_submitted_as(fingerprint).await?.into_iter().find(|twin| twin.absorbs_duplicates(tx.now)))
+    let twin = tx.tasks_submitted_as(&fingerprint).await?.into_iter().find(|twin| twin.absorbs_duplicates(tx.now));
+    Ok((fingerprint, twin))
 }
 
 impl Submission {
@@ -100,6 +120,7 @@ impl Submission {
         task.requires_completion_approval = self.requires_completion_approval.unwrap_or(true);
         task.priority = self.priority;
         task.mode = self.mode;
+        task.reference = read_reference(self.reference.as_deref(), &Screen(&tx.directory))?;
         task.review_by = self.review_by.as_deref().map(|name| tx.directory.assignee(name)).transpose()?;
         let (depends_on, standing) = resolve_dependencies(tx, caller, &self.depends_on, &[]).await?;
         task.depends_on = depends_on;
@@ -125,10 +146,8 @@ impl Room {
                 return Ok(Outcome::unchanged(Receipt::of_write(first)));
             }
             let mut task = new.resolve(&tx, &caller).await?;
-            let fingerprint = task.fingerprint(&digest);
-            if retry.is_none()
-                && let Some(twin) = twin_of(&tx, &caller, &fingerprint).await?
-            {
+            let (fingerprint, twin) = twin_of(&tx, &task, task.fingerprint(&digest), retry.is_some()).await?;
+            if let Some(twin) = twin {
                 return Ok(Outcome::unchanged(Receipt::of_duplicate(twin)));
             }
             wording.fingerprint = Some(fingerprint);

@@ -1,6 +1,6 @@
-//! What workers have spent. Only what their back ends state is counted.
+//! What workers have spent, as far as their back ends state it, and how well agents' work has fared.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -11,6 +11,8 @@ use crate::{
         id::TaskId,
         is_default,
         jobs::run::Usage,
+        record::event::Verb,
+        tasks::Task,
         time::Time,
     },
     room::Room,
@@ -46,6 +48,45 @@ impl Tally {
     }
 }
 
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Share {
+    pub passed: u32,
+    pub of: u32,
+}
+
+impl std::fmt::Display for Share {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.of == 0 { f.write_str("-") } else { write!(f, "{} of {}", self.passed, self.of) }
+    }
+}
+
+/// How many of an agent's tasks passed their first check, and their first review.
+#[derive(Default, Serialize)]
+pub struct FirstTries {
+    pub name: String,
+    pub checks: Share,
+    pub reviews: Share,
+}
+
+fn first_tries(verdicts: Vec<(Verb, Task)>) -> Vec<FirstTries> {
+    let mut by_agent = BTreeMap::<String, FirstTries>::new();
+    let mut judged = BTreeSet::new();
+    for (verb, task) in verdicts {
+        let is_check = matches!(verb, Verb::CheckPassed | Verb::CheckFailed);
+        let has_passed = matches!(verb, Verb::CheckPassed | Verb::ReviewPassed);
+        // The first verdict may lie before the period.
+        let failures = if is_check { task.failed_checks } else { task.failed_reviews };
+        let is_first = judged.insert((task.id, is_check)) && failures == u32::from(!has_passed);
+        if let (true, Some(name)) = (is_first, task.claimed_by.or(task.handed_back_by)) {
+            let tries = by_agent.entry(name.clone()).or_insert(FirstTries { name, ..FirstTries::default() });
+            let share = if is_check { &mut tries.checks } else { &mut tries.reviews };
+            share.of += 1;
+            share.passed += u32::from(has_passed);
+        }
+    }
+    by_agent.into_values().collect()
+}
+
 #[derive(Serialize)]
 pub struct Spending {
     pub since: Time,
@@ -54,6 +95,8 @@ pub struct Spending {
     pub by_plan: Vec<Tally>,
     /// And by agent within each.
     pub by_day: Vec<Tally>,
+    /// Chats are counted here too.
+    pub first_tries: Vec<FirstTries>,
 }
 
 /// Sums the runs under the blank tally that `group` gives for each.
@@ -87,6 +130,7 @@ impl Room {
             total: Tally { name: "all".into(), ..total },
             by_agent: tallies(&runs, |run| Some(of_agent(run))),
             by_plan,
+            first_tries: first_tries(self.store.verdicts_after(self.store.last_seq_before(since).await?).await?),
             by_day: tallies(&runs, |run| Some(Tally { day: day(run), ..of_agent(run) })),
         })
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::Offer;
 use crate::{
     domain::{
         access::directory::Directory,
@@ -11,6 +12,8 @@ use crate::{
         is_default,
         jobs::{
             changes::{NetChange, ObjectId},
+            check::Check,
+            landing::{Landing, LandingStatus},
             run::{Consultation, Run, Usage},
         },
         record::event::Verb,
@@ -84,6 +87,8 @@ pub struct TaskView {
     pub project_branch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project_notes: Option<String>,
+    #[serde(rename = "ref", skip_serializing_if = "Option::is_none")]
+    pub reference: Option<String>,
     pub depends_on: Vec<TaskId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dependencies: Option<Dependencies>,
@@ -103,6 +108,26 @@ pub struct TaskView {
     pub verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "is_default")]
     pub failed_reviews: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed_checks: u32,
+    /// The room's own finding, which is apart from any agent's words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<CheckView>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landing: Option<Box<Landing>>,
+    /// Only for the owner.
+    #[serde(flatten)]
+    pub offer: Offer,
+    /// It is completed, and has a change that is not on its branch and that nothing is landing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unlanded: bool,
+    /// It has code for a project.
+    #[serde(skip)]
+    pub has_change: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repair: Option<TaskId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repairs: Option<TaskId>,
     #[serde(skip_serializing_if = "is_default")]
     pub outdated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -125,7 +150,7 @@ pub struct TaskView {
     pub consultation: Option<Box<Consultation>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<Box<Run>>,
-    /// The work that an agent with a clone of its own has named.
+    /// The work that an agent with a clone of its own has named, or a plan's steps as one commit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<ObjectId>,
     /// By all its runs. Lists leave it out.
@@ -226,8 +251,26 @@ pub struct ReviewView {
     pub by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
+    /// The reviewer was refused a command.
+    #[serde(skip_serializing_if = "is_default")]
+    pub refused: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub findings: Option<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct CheckView {
+    #[serde(flatten)]
+    pub check: Check,
+    /// Why it did not pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+}
+
+impl CheckView {
+    pub(super) fn new(check: Check, output: Option<String>) -> Self {
+        Self { check: Check { output_seq: None, ..check }, output }
+    }
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -267,6 +310,8 @@ pub struct Input {
     pub claimed_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<ObjectId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<CheckView>,
     pub files: Vec<File>,
     #[serde(skip_serializing_if = "is_default")]
     pub truncated: bool,
@@ -299,16 +344,19 @@ pub(in crate::room) fn covers(task: &Task, directory: &Directory) -> Vec<String>
 impl TaskView {
     /// Without its history.
     pub(in crate::room) fn of(record: TaskRecord, directory: &Directory, now: Time) -> Self {
-        let TaskRecord { task, title, instructions, result, note, remark, findings } = record;
+        let TaskRecord { task, title, instructions, result, note, remark, findings, check_output } = record;
         let has_failed = task.status == Status::Failed;
         let review = task.review.as_ref().map(|review| ReviewView {
             id: review.id.clone(),
             by: task.findings().map(|findings| findings.by.clone()),
             verdict: task.findings().map(|findings| findings.verdict),
+            refused: task.findings().is_some_and(|findings| findings.was_refused),
             findings,
         });
         Self {
             kind: task.kind(),
+            has_change: task.project.is_some() && task.has_change(),
+            unlanded: task.is_watched() && task.landing.is_none(),
             stalled: task.is_stalled(now),
             warning: task.warning(),
             covered_by: covers(&task, directory),
@@ -337,7 +385,14 @@ impl TaskView {
             consultation: task.consultation,
             // A reader has `depends_on`, and this list can be longer than a reply.
             run: task.run.map(|run| Run { net: NetChange { parents: Vec::new(), ..run.net }, ..*run }.into()),
-            commit: task.commit,
+            commit: task.commit.or(task.merged.map(|merged| merged.commit)),
+            reference: task.reference,
+            failed_checks: task.failed_checks,
+            check: task.check.map(|check| CheckView::new(*check, check_output)),
+            landing: task.landing,
+            offer: Offer::default(),
+            repair: task.repair,
+            repairs: task.repairs,
             lease_expires_at: task.lease_expires_at,
             created_at: task.created_at,
             updated_at: task.updated_at,
@@ -368,6 +423,50 @@ impl TaskView {
             events: None,
             checkpoint: None,
         }
+    }
+
+    /// All that a caller learns of another's task, when it has proposed a second one for the same issue.
+    pub(super) fn of_hidden(task: &Task, directory: &Directory) -> Self {
+        let blank = Task::new(task.id.clone(), &task.created_by, task.assigned_to.clone(), task.created_at);
+        let record = TaskRecord {
+            task: Task { status: task.status, reference: task.reference.clone(), ..blank },
+            title: "Another agent's task for this ref".into(),
+            instructions: String::new(),
+            result: None,
+            note: None,
+            remark: None,
+            findings: None,
+            check_output: None,
+        };
+        Self::of(record, directory, task.created_at)
+    }
+
+    /// What the room itself knows of its change, in a few words. `None` if it has none.
+    pub fn check_verdict(&self) -> Option<String> {
+        let unchecked = (self.has_change && self.result.is_some()).then(|| "not checked".into());
+        self.check.as_ref().map(|view| view.check.verdict()).or(unchecked)
+    }
+
+    pub fn landing_summary(&self) -> Option<String> {
+        self.landing.as_ref().map(|landing| landing.summary()).or(self.unlanded.then(|| "not on its branch".into()))
+    }
+
+    pub fn may_be_landed(&self) -> bool {
+        self.unlanded || self.landing.as_ref().is_some_and(|landing| landing.status == LandingStatus::Blocked)
+    }
+
+    /// It waits for the owner, and its check has failed or could not run.
+    pub fn lacks_a_pass(&self) -> bool {
+        let is_open = self.status == Status::ApprovalRequired || self.may_be_landed();
+        is_open && self.check.as_ref().is_some_and(|view| !view.check.has_passed())
+    }
+
+    pub fn has_diff(&self) -> bool {
+        self.has_change || self.run.as_ref().is_some_and(|run| run.net.patch.is_some())
+    }
+
+    pub fn landing_reason(&self) -> Option<&str> {
+        self.landing.as_ref()?.reason.as_deref()
     }
 
     /// What a person should know of a worker's task besides its texts, as headed lines.
@@ -437,7 +536,8 @@ impl TaskView {
     pub fn long_texts(&mut self) -> impl Iterator<Item = &mut String> {
         let optional = [&mut self.result, &mut self.approval_note, &mut self.question, &mut self.failure];
         let findings = self.review.as_mut().and_then(|review| review.findings.as_mut());
-        [&mut self.instructions].into_iter().chain(optional.into_iter().flatten()).chain(findings)
+        let output = self.check.as_mut().and_then(|check| check.output.as_mut());
+        [&mut self.instructions].into_iter().chain(optional.into_iter().flatten()).chain(findings).chain(output)
     }
 
     /// With long texts cut, as lists show it.

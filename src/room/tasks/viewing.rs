@@ -6,7 +6,9 @@ use serde::Serialize;
 
 use super::{
     history::Stretch,
-    view::{CheckpointView, Input, Link, Marks, News, NoteView, PREVIEW, PlanView, StepView, TaskView, covers},
+    view::{
+        CheckView, CheckpointView, Input, Link, Marks, News, NoteView, PREVIEW, PlanView, StepView, TaskView, covers,
+    },
 };
 use crate::{
     domain::{
@@ -112,6 +114,10 @@ impl Receipt {
         &self.task.id
     }
 
+    pub fn is_being_landed(&self) -> bool {
+        self.task.status == Status::Completed && !self.task.has_outcome()
+    }
+
     fn news_for(&self, caller: &Caller) -> &[i64] {
         match self.occasion {
             Occasion::Reading if self.task.holder() == Some(&caller.name) => &self.task.news,
@@ -121,51 +127,23 @@ impl Receipt {
     }
 }
 
-/// A plan's result.
-fn summary(steps: &[TaskRecord]) -> String {
-    let line = |step: &TaskRecord| {
-        let mut line = format!("- {}: {}", text::preview(&text::one_line(&step.title), 80), step.task.status);
-        let link = if step.task.status == Status::Completed { " by" } else { ", after work by" };
-        line.extend(step.task.claimed_by.as_ref().map(|holder| format!("{link} {holder}")));
-        line.extend(step.task.verdict.map(|verdict| format!(", with the verdict {verdict}")));
-        line.extend(step.task.findings().map(|findings| format!(", {} from {}", findings.verdict, findings.by)));
-        line.extend(
-            step.result.as_ref().map(|result| format!(". {}", text::preview(&text::one_line(result), PREVIEW - 1))),
-        );
-        line
-    };
-    let completed = steps.iter().filter(|step| step.task.status == Status::Completed).count();
-    let lines: Vec<String> = steps.iter().map(line).collect();
-    format!("{completed} of {} steps completed.\n\n{}{}", steps.len(), lines.join("\n"), overlap_of(steps))
-}
-
-/// The room has no git, so it can only point to files that steps changed without seeing each other's work.
-fn overlap_of(steps: &[TaskRecord]) -> String {
-    let completed = steps.iter().filter(|step| step.task.status == Status::Completed);
-    let changes: Vec<_> = completed.filter_map(|step| Some((&step.task.id, &step.task.run.as_ref()?.net))).collect();
-    let built_on: BTreeSet<_> = changes.iter().flat_map(|(_, net)| &net.parents).map(|parent| &parent.task).collect();
-    let last = changes.iter().filter(|(id, net)| net.tree.is_some() && !built_on.contains(id));
-    let mut seen = BTreeSet::new();
-    let paths = last.flat_map(|(_, net)| &net.changes).map(|change| change.path.as_str());
-    let shared: BTreeSet<&str> = paths.filter(|path| !seen.insert(*path)).collect();
-    if shared.is_empty() {
-        return String::new();
-    }
-    let shared = text::preview(&Vec::from_iter(shared).join(", "), PREVIEW);
-    format!(
-        "\n\nSteps that no later step merged have changed the same files: {shared}. `agent-bridge diff` says if they conflict."
-    )
-}
-
 impl Room {
     pub async fn view(&self, caller: &Caller, receipt: Receipt, extent: Extent) -> Result<TaskView> {
         let task = &receipt.task;
+        if receipt.marks.duplicate
+            && self.store.task_records(caller, std::slice::from_ref(&task.id), 0).await?.is_empty()
+        {
+            return Ok(TaskView { marks: receipt.marks, ..TaskView::of_hidden(task, &self.store.directory()) });
+        }
         let record = self.record_of(caller, task, extent).await?;
         let mut view = TaskView::of(record, &self.store.directory(), clock::now());
         view.marks = receipt.marks.clone();
         self.add_circumstances(caller, std::slice::from_mut(&mut view), std::slice::from_ref(task)).await?;
         self.add_history(&mut view, &receipt, extent).await?;
         view.news = self.news_in(caller, &receipt).await?;
+        if caller.is_owner() {
+            view.offer = self.offer_of(task).await?;
+        }
         view.notes = self.notes_of(task).await?;
         view.files = self.store.attachments(&task.id).await?;
         self.add_steps(caller, &mut view, task, extent).await?;
@@ -224,14 +202,6 @@ impl Room {
         Ok(records)
     }
 
-    /// `None` unless the task is a plan whose steps have all ended.
-    pub(super) async fn summary_of(&self, caller: &Caller, plan: &Task) -> Result<Option<String>> {
-        if !plan.is_plan() || matches!(plan.status, Status::PendingApproval | Status::Running) {
-            return Ok(None);
-        }
-        Ok(Some(summary(&self.records_in_order(caller, &plan.steps, PREVIEW).await?)))
-    }
-
     /// For the owner, what each of these tasks depends on.
     pub(super) async fn dependency_links(&self, caller: &Caller, tasks: &[Task]) -> Result<HashMap<TaskId, Link>> {
         let ids: BTreeSet<&TaskId> =
@@ -248,7 +218,8 @@ impl Room {
     async fn record_of(&self, caller: &Caller, task: &Task, extent: Extent) -> Result<TaskRecord> {
         let window = extent.window();
         let findings_seq = task.findings().map(|findings| findings.seq);
-        let seqs = [task.instructions_seq, task.result_seq, task.note_seq, task.remark_seq, findings_seq];
+        let output_seq = task.check.as_ref().and_then(|check| check.output_seq);
+        let seqs = [task.instructions_seq, task.result_seq, task.note_seq, task.remark_seq, findings_seq, output_seq];
         let seqs: Vec<i64> = seqs.into_iter().flatten().collect();
         let mut texts = self.store.pieces(&seqs, window).await?;
         texts.extend(self.store.details(task.title_seq, Window::WHOLE).await?);
@@ -263,6 +234,7 @@ impl Room {
             note: text(task.note_seq),
             remark: text(task.remark_seq),
             findings: text(findings_seq),
+            check_output: text(output_seq),
         })
     }
 
@@ -390,6 +362,7 @@ impl Room {
             inputs.push(Input {
                 files: self.store.attachments(&input.task.id).await?,
                 result: input.result.or(self.summary_of(caller, &input.task).await?),
+                check: input.task.check.map(|check| CheckView::new(*check, None)),
                 commit: input.task.commit.or(input.task.run.and_then(|run| run.net.commit)),
                 id: input.task.id,
                 title: input.title,

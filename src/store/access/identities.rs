@@ -29,7 +29,9 @@ impl Db {
         let identities = self.all(sql!("SELECT * FROM identities ORDER BY seq")).await?;
         let roles = |removed: bool| self.all(sql!("SELECT name FROM roles WHERE removed = $1 ORDER BY seq", removed));
         let directory = Directory::new(identities, roles(false).await?).with_removed_roles(roles(true).await?);
-        Ok(directory.with_access_tokens(self.access_tokens().await?))
+        let mut directory = directory.with_access_tokens(self.access_tokens().await?);
+        directory.projects = self.projects().await?;
+        Ok(directory)
     }
 
     pub async fn presence(&self) -> Result<HashMap<String, Presence>> {

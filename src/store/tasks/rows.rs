@@ -34,6 +34,7 @@ pub(in crate::store) struct Keys {
     consulted_by: Option<String>,
     plan_id: Option<TaskId>,
     topic_id: Option<TopicId>,
+    /// The task that it reviews, checks, lands or repairs.
     reviews: Option<TaskId>,
     title_seq: Option<i64>,
     instructions_seq: Option<i64>,
@@ -60,7 +61,7 @@ impl Keys {
             consulted_by: (task.kind() == TaskKind::Consultation).then(|| task.created_by.clone()),
             plan_id: task.plan_id.clone(),
             topic_id: task.topic_id.clone(),
-            reviews: task.reviews.clone(),
+            reviews: task.subject().cloned(),
             title_seq: task.title_seq,
             instructions_seq: task.instructions_seq,
             findings_seq: task.findings().map(|findings| findings.seq),

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::{
-    domain::{error::Result, id::TaskId, jobs::run::Usage, time::Time},
+    domain::{error::Result, id::TaskId, jobs::run::Usage, record::event::Verb, tasks::Task, time::Time},
     store::{Change, Db},
 };
 
@@ -30,6 +30,17 @@ impl Spent {
 impl Db {
     pub async fn spent_since(&self, moment: Time) -> Result<Vec<Spent>> {
         self.all(sql!("SELECT * FROM spending WHERE created_at >= $1", moment)).await
+    }
+
+    /// Each verdict of a check or a review after this event, with the state that it left its task in. Oldest first.
+    pub async fn verdicts_after(&self, seq: i64) -> Result<Vec<(Verb, Task)>> {
+        // Spelled as in the index `events_of_verdicts`, so that it is used.
+        self.all(sql!(
+            "SELECT action, facts FROM events
+             WHERE action IN ('check_passed', 'check_failed', 'review_passed', 'review_failed') AND seq > $1 ORDER BY seq",
+            seq
+        ))
+        .await
     }
 
     pub async fn spent_on(&self, task: &TaskId) -> Result<Vec<Spent>> {

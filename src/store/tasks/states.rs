@@ -33,6 +33,8 @@ pub struct TaskRecord {
     pub remark: Option<String>,
     /// The result of its last review.
     pub findings: Option<String>,
+    /// Why its check did not pass. Lists of tasks leave it out.
+    pub check_output: Option<String>,
 }
 
 fn record(row: &Row) -> Result<TaskRecord> {
@@ -44,6 +46,7 @@ fn record(row: &Row) -> Result<TaskRecord> {
         note: row.part("note")?,
         remark: row.part("remark")?,
         findings: row.part("findings")?,
+        check_output: None,
     })
 }
 
@@ -64,6 +67,11 @@ fn records(length: usize) -> Sql {
         length.min(LONGEST_SUBSTRING),
         length.clamp(text::NOTE + 1, LONGEST_SUBSTRING),
     )
+}
+
+/// The owner can also read a check or a landing, which is in none of their lists.
+fn readable_by(caller: &Caller) -> Sql {
+    if caller.is_owner() { sql!("1 = 1") } else { visible_to(caller) }
 }
 
 fn visible_to(caller: &Caller) -> Sql {
@@ -98,7 +106,7 @@ impl Db {
 
     /// A task that the caller may not see does not exist for it, not even to make a prefix ambiguous.
     pub async fn task(&self, caller: &Caller, id: &IdPrefix<TaskId>) -> Result<Task> {
-        let selection = sql!("WHERE").then(id_range("t.id", id)).then(sql!("AND")).then(visible_to(caller));
+        let selection = sql!("WHERE").then(id_range("t.id", id)).then(sql!("AND")).then(readable_by(caller));
         id.only(self.states(selection.then(sql!("LIMIT 2"))).await?)
     }
 
@@ -115,7 +123,7 @@ impl Db {
             return Ok(Vec::new());
         }
         self.records(
-            records(length).then(sql!("WHERE t.id IN")).then_list(ids).then(sql!("AND")).then(visible_to(caller)),
+            records(length).then(sql!("WHERE t.id IN")).then_list(ids).then(sql!("AND")).then(readable_by(caller)),
         )
         .await
     }
@@ -185,8 +193,9 @@ impl Db {
         self.states(sql!(format!("WHERE {UNFINISHED}"))).await
     }
 
-    pub async fn reviews_of(&self, id: &TaskId) -> Result<Vec<TaskId>> {
-        self.all(sql!("SELECT id FROM tasks WHERE reviews = $1", id)).await
+    /// Its reviews, checks, landings and repairs.
+    pub async fn tasks_made_for(&self, id: &TaskId) -> Result<Vec<Task>> {
+        self.states(sql!("WHERE t.reviews = $1", id)).await
     }
 
     pub async fn dependant_count(&self, id: &TaskId) -> Result<usize> {

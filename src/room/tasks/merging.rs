@@ -1,0 +1,67 @@
+//! A change as one patch, for work whose parts only git can put together.
+
+use anyhow::Result;
+use futures_util::{FutureExt, future::LocalBoxFuture};
+
+use super::Changes;
+use crate::{
+    domain::{access::identity::Caller, error::Code, id::FileId, jobs::revision::Source},
+    room::Room,
+    system::git::{Diff, Integrator, Repository},
+};
+
+impl Changes {
+    /// Whether the last of `patches`, or the lack of any, is the whole change.
+    pub fn is_stored_whole(&self) -> bool {
+        match self.work.own() {
+            Ok(Some(own)) => !own.resolves_conflicts() && !matches!(own.source, Source::Named(_)),
+            _ => self.work.revisions.is_empty(),
+        }
+    }
+}
+
+impl Room {
+    /// `None` if it has been redacted.
+    pub fn read_patch<'a>(&'a self, caller: &'a Caller, id: FileId) -> LocalBoxFuture<'a, Result<Option<Vec<u8>>>> {
+        let reading = async move {
+            match self.file(caller, &id).await {
+                Ok(file) => Ok(Some(self.read_range(&file, 0, file.bytes).await?)),
+                Err(gone) if gone.code == Code::NotFound => Ok(None),
+                Err(cause) => Err(cause.into()),
+            }
+        };
+        reading.boxed_local()
+    }
+
+    /// What the work would change on its branch as it is now, or did change as it landed. The inner error lists conflicts.
+    pub async fn merged_patch(
+        &self,
+        caller: &Caller,
+        Changes { task, work, .. }: &Changes,
+        repository: &Repository,
+    ) -> Result<Result<Vec<u8>, String>> {
+        let scratch = tempfile::tempdir()?;
+        let repository = repository.staged_in(scratch.path())?;
+        let read_patch = |id| self.read_patch(caller, id);
+        let mut integrator = Integrator::new(&repository, work, &read_patch).await?;
+        let landing = task.landing.as_ref().filter(|_| task.has_landed()).and_then(|landing| landing.commit.as_ref());
+        let before_landing = match landing {
+            Some(commit) => repository.commit(&format!("{commit}^")).await?,
+            None => None,
+        };
+        let (inputs, onto) = match before_landing {
+            Some(onto) => (integrator.integrate(&onto, &work.tips).await?, onto),
+            None => {
+                let directory = self.directory().await?;
+                let tip =
+                    repository.starting_point(task.project.as_deref().and_then(|name| directory.project(name))).await?;
+                (integrator.unlanded_onto(&tip).await?, tip)
+            }
+        };
+        let merge = integrator.with_own(&onto, inputs).await?;
+        if !merge.conflicts.is_empty() {
+            return Ok(Err(merge.list_conflicts()));
+        }
+        Ok(Ok(Diff::between(&repository, &onto, &merge.commit).await?.patch().await?))
+    }
+}
