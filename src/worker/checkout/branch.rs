@@ -1,10 +1,19 @@
 //! The branches under `bridge/` in the owner's repository, which keep jobs' commits from being collected.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 
 use crate::{
-    domain::{id::TaskId, jobs::changes::ObjectId, spelling},
-    system::git::{Commits, Repository},
+    domain::{
+        id::TaskId,
+        jobs::{
+            changes::ObjectId,
+            revision::{Commits, RevisionId},
+        },
+        spelling,
+    },
+    system::git::Repository,
 };
 
 /// The id comes from the room, so it is not trusted as part of a name.
@@ -82,6 +91,23 @@ pub async fn withdraw(repository: &Repository, task: &TaskId, previous: Option<&
     for name in at(repository, task, previous).await? {
         // Git refuses if the owner has it checked out, and then it stays.
         repository.git().args(["branch", "--quiet", "-D", &name]).succeeds().await?;
+    }
+    Ok(())
+}
+
+/// Removes each branch that is named after one of these revisions' tasks and points to its commit.
+pub async fn remove_all(repository: &Repository, revisions: impl Iterator<Item = &RevisionId>) -> Result<()> {
+    let ours: BTreeSet<_> = revisions.filter_map(|id| Some((short(&id.task), id.commit.as_deref()?))).collect();
+    let listing =
+        ["for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads/bridge/*", "refs/heads/bridge-*"];
+    let lines = repository.git().args(listing).lines().await?;
+    let is_ours = |(commit, name): &(&str, &str)| {
+        name.get("bridge/".len()..).is_some_and(|rest| ours.contains(&(spelling::short(rest).into(), *commit)))
+    };
+    let names: Vec<&str> =
+        lines.iter().filter_map(|line| line.split_once(' ')).filter(is_ours).map(|(_, name)| name).collect();
+    if !names.is_empty() {
+        repository.git().args(["branch", "--quiet", "-D"]).args(names).run().await?;
     }
     Ok(())
 }

@@ -50,7 +50,7 @@ impl Checkout {
         init(&checkout.repository, folder, &tip).await?;
         checkout.worktree.check_out(&tip).await?;
         checkout.worktree.copy_index_to(&folder.join(".git/index"))?;
-        let empty = submodules::fill(&checkout.repository, folder, &tip, &mut checkout.submodule_stores).await?;
+        let empty = submodules::fill(&checkout.repository, folder, &tip, true, &mut checkout.submodule_stores).await?;
         checkout.make_root()?;
         Ok((checkout, empty))
     }

@@ -5,7 +5,7 @@
 //! from it: we read its files through an index of our own, in a private folder beside it.
 
 mod aside;
-mod branch;
+pub mod branch;
 mod commit;
 mod create;
 mod inspect;
@@ -13,6 +13,7 @@ mod settings;
 mod side_work;
 mod start;
 mod submodules;
+mod warm;
 
 use std::{
     collections::BTreeMap,
@@ -43,6 +44,7 @@ pub use self::{
     inspect::Inspection,
     settings::disarm,
     start::{Conflicts, Start},
+    warm::WarmCheckout,
 };
 
 /// The folder in a checkout for the room's files. Some agents open nothing outside their own folder.
@@ -95,6 +97,23 @@ impl Checkouts {
 
 fn private_folder(checkout: &Path) -> PathBuf {
     checkout.with_extension("private")
+}
+
+/// The object stores outside a checkout that it borrows from. `borrowers` are the stores of its submodules.
+fn history_of(folder: &Path, mut borrowers: Vec<PathBuf>) -> Vec<PathBuf> {
+    let mut stores = Vec::new();
+    borrowers.push(folder.join(".git/objects"));
+    while let Some(store) = borrowers.pop().and_then(|store| dunce::canonicalize(store).ok()) {
+        if !stores.contains(&store) {
+            let lenders = fs::read(store.join("info/alternates")).unwrap_or_default();
+            let lenders = lenders.split(|byte| *byte == b'\n').filter(|line| !line.is_empty());
+            borrowers.extend(lenders.map(|line| store.join(platform::path_from(line))).filter(|path| path.exists()));
+            // LFS looks for its files beside each store that git borrows from.
+            stores.extend([store.with_file_name("lfs").join("objects"), store]);
+        }
+    }
+    stores.retain(|store| !lies_in(store, folder));
+    stores
 }
 
 /// What the journal keeps of a checkout, so that its work can be committed after a death. Part of the stored format.
@@ -186,26 +205,12 @@ impl Checkout {
 
     /// The folders outside the checkout from which its git, and that of its submodules, reads history.
     pub fn history(&self) -> Vec<PathBuf> {
-        let mut stores = Vec::new();
-        let mut borrowers = self.submodule_stores.clone();
-        borrowers.push(self.record.folder.join(".git/objects"));
-        while let Some(store) = borrowers.pop().and_then(|store| dunce::canonicalize(store).ok()) {
-            if !stores.contains(&store) {
-                let lenders = fs::read(store.join("info/alternates")).unwrap_or_default();
-                let lenders = lenders.split(|byte| *byte == b'\n').filter(|line| !line.is_empty());
-                borrowers
-                    .extend(lenders.map(|line| store.join(platform::path_from(line))).filter(|path| path.exists()));
-                // LFS looks for its files beside each store that git borrows from.
-                stores.extend([store.with_file_name("lfs").join("objects"), store]);
-            }
-        }
-        stores.retain(|store| !lies_in(store, &self.record.folder));
-        stores
+        history_of(&self.record.folder, self.submodule_stores.clone())
     }
 
     /// The owner's name and address, as a settings file for any repository that the job makes.
     pub async fn identity(&self) -> Result<String> {
-        settings::given(&self.repository, &["user.", "init."]).await
+        settings::identity(&self.repository).await
     }
 
     /// The path of the owner's root from the top of its repository.

@@ -52,6 +52,10 @@ pub async fn given(owner: &Repository, sections: &[&str]) -> Result<String> {
     Ok(file)
 }
 
+pub async fn identity(owner: &Repository) -> Result<String> {
+    given(owner, &["user.", "init."]).await
+}
+
 /// The `.git` folders in `top` or below it, which may be a job's.
 fn git_folders(top: &Path) -> Vec<PathBuf> {
     let mut folders = vec![top.to_owned()];

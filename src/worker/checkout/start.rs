@@ -11,12 +11,12 @@ use crate::{
         jobs::{
             JobSpec,
             changes::ObjectId,
-            revision::{Revision, RevisionId},
+            revision::{Commits, Revision, RevisionId},
         },
         tasks::{Mode, TaskKind},
         text,
     },
-    system::git::{self, Commits, Integrator, Merge, PatchConflict, Repository, Worktree},
+    system::git::{self, Integrator, Merge, PatchConflict, Repository, Worktree},
 };
 
 /// Part of the stored format.

@@ -30,11 +30,12 @@ pub async fn listed_in(repository: &Repository, commit: &ObjectId) -> Result<Vec
 }
 
 /// Fills each from the owner's copy, or else from the address in the owner's commit. Names those that stay empty.
-/// `stores` gets the object store of each that borrows from a copy.
+/// `may_fetch` says that the addresses in `folder` are the owner's. `stores` gets the object store of each that borrows from a copy.
 pub async fn fill(
     owner: &Repository,
     folder: &Path,
     commit: &ObjectId,
+    may_fetch: bool,
     stores: &mut Vec<PathBuf>,
 ) -> Result<Vec<String>> {
     let mut empty = Vec::new();
@@ -45,8 +46,9 @@ pub async fn fill(
                 init(&copy, &target, &commit).await?;
                 Worktree::of_job(&copy, &target, &target.join(".git/index"), &commit).await?.check_out(&commit).await?;
                 stores.push(target.join(".git/objects"));
-                empty.extend(Box::pin(fill(&copy, &target, &commit, stores)).await?);
+                empty.extend(Box::pin(fill(&copy, &target, &commit, may_fetch, stores)).await?);
             }
+            None if !may_fetch => empty.push(format!("the submodule {}, of which there is no copy", git::show(&path))),
             None => {
                 if let Err(cause) = fetch(owner, folder, &path).await? {
                     empty.push(format!("the submodule {}, which could not be fetched: {cause}", git::show(&path)));
