@@ -148,13 +148,13 @@ impl Job<'_> {
             cwd: &cwd,
             scratch: scratch.path(),
             handed: &workspace.handouts,
-            home: &worker.settings.home,
+            home: &worker.host.home,
             stop: &self.stop,
             tallies: &journal.tallies(),
             on_progress: &on_progress,
         };
         let answer = confinement.with_login(worker.settings.backend.ask(&request)).await;
-        let answer = worker.mask(answer.map_err(|fault| confinement.explain(fault))?.trim());
+        let answer = worker.host.mask(answer.map_err(|fault| confinement.explain(fault))?.trim());
         match answer.chars().count() {
             0 => Err(Fault::new(ErrorType::EmptyAnswer, "The back end finished without an answer.")),
             length if length > text::DOCUMENT => {

@@ -89,7 +89,7 @@ impl Worker {
 
     /// Moves a checkout to where it stays until its task is final, and says so.
     fn keep_files(&self, task: &TaskId, folder: PathBuf) -> String {
-        let kept = self.checkouts.kept(task);
+        let kept = self.host.checkouts.kept(task);
         match checkout::disarm(&folder)
             .and_then(|()| platform::remove_folder(&kept))
             .and_then(|()| fs::rename(folder, &kept))
@@ -101,7 +101,7 @@ impl Worker {
 
     pub(super) fn report(&self, entry: &Entry, outcome: Result<String, Fault>) -> Report {
         let report = entry.report(outcome);
-        let text = text::head(&self.mask(&report.text), text::DOCUMENT).into();
-        Report { text, run: report.run.clone().bounded(|text| self.mask(text)), ..report }
+        let text = text::head(&self.host.mask(&report.text), text::DOCUMENT).into();
+        Report { text, run: report.run.clone().bounded(|text| self.host.mask(text)), ..report }
     }
 }

@@ -125,7 +125,7 @@ impl Job<'_> {
             Err(fault) => {
                 if let Some(folder) = reserved {
                     // Nothing of a model's is in it. If this fails, the log says so.
-                    let _ = self.worker.checkouts.discard(&folder).await;
+                    let _ = self.worker.host.checkouts.discard(&folder).await;
                 }
                 return Err(fault);
             }

@@ -52,7 +52,7 @@ impl Worker {
         };
         let telling = async {
             while activity.changed().await.is_ok() {
-                let line = self.mask(&activity.borrow_and_update());
+                let line = self.host.mask(&activity.borrow_and_update());
                 unless_refused(self.room.report_activity(&job.task_id, text::head(&line, text::TITLE)).await)?;
                 tokio::time::sleep(BETWEEN_ACTIVITIES).await;
             }

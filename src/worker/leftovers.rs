@@ -12,7 +12,7 @@ use super::{
     checkout::Checkouts,
     journal::{Journal, Phase},
 };
-use crate::{domain::id::TaskId, system::platform};
+use crate::domain::id::TaskId;
 
 pub struct Leftover {
     pub path: PathBuf,
@@ -52,10 +52,9 @@ pub fn leftovers(home: &Path, name: &str) -> Result<(impl Sized + use<>, Vec<Lef
 impl Worker {
     /// Removes what a dead worker was making or removing.
     pub(super) async fn clear_up(&self) -> Result<()> {
-        platform::remove_folder(&self.journal.scratch())?;
-        fs::create_dir(self.journal.scratch())?;
-        for stray in unused(&self.journal, &self.checkouts)?.iter().filter(|each| each.kept_for.is_none()) {
-            self.checkouts.discard(&stray.path).await?;
+        self.journal.clear_scratch()?;
+        for stray in unused(&self.journal, &self.host.checkouts)?.iter().filter(|each| each.kept_for.is_none()) {
+            self.host.checkouts.discard(&stray.path).await?;
         }
         Ok(())
     }

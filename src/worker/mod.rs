@@ -8,11 +8,13 @@ mod checkout;
 mod confinement;
 mod ending;
 mod files;
+mod host;
 mod job;
 mod journal;
 mod lease;
 mod leftovers;
 mod preparation;
+mod project;
 mod readiness;
 mod recovery;
 mod room;
@@ -20,40 +22,36 @@ mod runner;
 mod scope;
 mod workspace;
 
-use std::{collections::HashMap, path::PathBuf, sync::OnceLock, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use futures_util::{FutureExt, TryFutureExt, future::join_all};
+use futures_util::{
+    FutureExt, TryFutureExt,
+    future::{LocalBoxFuture, join_all},
+};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use self::{
-    agenda::Agenda, backends::Backend, checkout::Checkouts, journal::Journal, readiness::Health, room::RoomClient,
-};
+use self::{agenda::Agenda, backends::Backend, host::Host, journal::Journal, readiness::Health, room::RoomClient};
 use crate::{
     client::{Client, Failure},
-    config::grants::Grants,
+    config::{Config, grants::Grants},
     domain::{
-        access::directory::Directory,
         error::{Code, Error},
         jobs::{changes::ObjectId, run::Fitness},
-        secrets,
-        text::Screen,
     },
-    system::{platform, sandbox::Sandbox},
 };
 
 pub use self::{
     confinement::{WITHOUT_A_SANDBOX, environment::withheld_addresses},
     leftovers::{Leftover, leftovers},
+    project::{ProjectWorker, clear_project},
     scope::Serves,
 };
 
 pub struct Settings {
     pub name: String,
     pub serves: Serves,
-    /// The room's home on this machine. It holds the journal, and no job is shown anything in it.
-    pub home: PathBuf,
     pub backend: Backend,
     pub model: Option<String>,
     pub timeout: Duration,
@@ -61,46 +59,36 @@ pub struct Settings {
     pub jobs: usize,
     /// In characters, for back ends that cannot open files.
     pub context_budget: usize,
-    /// Values to mask wherever they turn up.
-    pub secrets: Vec<String>,
     /// What a shell runs in each checkout, after its project's own command.
     pub prepare: Option<String>,
     pub grants: Grants,
-    /// Those in the home's `.env`.
-    pub variables: HashMap<String, String>,
-    /// Files of the room's that no grant opens, wherever they are.
-    pub room_files: Vec<PathBuf>,
 }
 
 pub struct Worker {
     settings: Settings,
     room: RoomClient,
     journal: Journal,
-    checkouts: Checkouts,
+    host: Host,
     agenda: Agenda,
     readiness: Health,
     /// The first commit of its root, which takes a walk through history to find.
     first_commit: Mutex<Option<ObjectId>>,
-    /// What confines jobs on this machine. While there is none, each job and probe looks again.
-    sandbox: OnceLock<Sandbox>,
     stopping: CancellationToken,
 }
 
 impl Worker {
-    pub fn new(mut settings: Settings, client: Client, stopping: CancellationToken) -> Result<Self> {
-        settings.serves = settings.serves.checked(&settings.home)?;
-        let journal = Journal::open(&settings.home, &settings.name)?
+    pub fn new(mut settings: Settings, config: &Config, client: Client, stopping: CancellationToken) -> Result<Self> {
+        settings.serves = settings.serves.checked(&config.home)?;
+        let journal = Journal::open(&config.home, &settings.name)?
             .with_context(|| format!("another worker runs as {}. Stop it, or add a second identity", settings.name))?;
-        settings.home = dunce::canonicalize(&settings.home)?;
         let stopping = stopping.child_token();
         Ok(Self {
             room: RoomClient::new(client, stopping.clone()),
+            host: Host::new(config, &settings.name, &journal)?,
             journal,
-            checkouts: Checkouts::of(&settings.home, &settings.name),
             agenda: Agenda::default(),
             readiness: Health::default(),
             first_commit: Mutex::default(),
-            sandbox: OnceLock::new(),
             stopping,
             settings,
         })
@@ -131,7 +119,7 @@ impl Worker {
     }
 
     async fn serve(&self) -> Result<()> {
-        self.journal.upgrade(&self.checkouts, &self.settings.serves).await?;
+        self.journal.upgrade(&self.host.checkouts, &self.settings.serves).await?;
         self.clear_up().await?;
         for entry in self.journal.entries()? {
             self.agenda.mark_due(entry.task_id);
@@ -139,14 +127,10 @@ impl Worker {
         self.join().await?;
         tracing::info!("joined the room, and waiting for tasks");
 
-        let mut duties = vec![self.follow_news().boxed_local(), self.keep_readiness_current().err_into().boxed_local()];
+        let mut loops = vec![self.follow_news().boxed_local(), self.keep_readiness_current().err_into().boxed_local()];
         // The last slot is the spare one.
-        duties.extend((0..=self.settings.jobs).map(|slot| self.fill_slot(slot == self.settings.jobs).boxed_local()));
-        // When one ends, the others are told to, so that a running job still ends its programs and is accounted for.
-        let outcomes = join_all(duties.into_iter().map(|duty| duty.inspect(|_| self.stopping.cancel()))).await;
-        // A call is given up as unavailable only when the worker stops.
-        let is_stop = |cause: &anyhow::Error| matches!(cause.downcast_ref(), Some(Failure::Unavailable(_)));
-        outcomes.into_iter().filter(|outcome| !outcome.as_ref().is_err_and(is_stop)).collect()
+        loops.extend((0..=self.settings.jobs).map(|slot| self.fill_slot(slot == self.settings.jobs).boxed_local()));
+        run_together(loops, &self.stopping).await
     }
 
     async fn say_goodbye(&self) -> Result<()> {
@@ -154,15 +138,12 @@ impl Worker {
         let _ = self.report_readiness(Fitness::Offline, None).await;
         Ok(())
     }
+}
 
-    fn temporary_folder(&self) -> std::io::Result<tempfile::TempDir> {
-        let folder = tempfile::tempdir().or_else(|_| tempfile::tempdir_in(self.journal.scratch()))?;
-        platform::create_private_folder(folder.path())?;
-        Ok(folder)
-    }
-
-    fn mask(&self, text: &str) -> String {
-        let masked = Screen(&Directory::default()).mask(text);
-        self.settings.secrets.iter().fold(masked, |masked, secret| masked.replace(secret, secrets::MASK))
-    }
+/// When one loop ends, the others are told to, so that a running job still ends its programs and is accounted for.
+async fn run_together(loops: Vec<LocalBoxFuture<'_, Result<()>>>, stopping: &CancellationToken) -> Result<()> {
+    let outcomes = join_all(loops.into_iter().map(|each| each.inspect(|_| stopping.cancel()))).await;
+    // A call is given up as unavailable only when the worker stops.
+    let is_stop = |cause: &anyhow::Error| matches!(cause.downcast_ref(), Some(Failure::Unavailable(_)));
+    outcomes.into_iter().filter(|outcome| !outcome.as_ref().is_err_and(is_stop)).collect()
 }

@@ -107,7 +107,7 @@ impl Worker {
         };
         let fault = self.stopping.run_until_cancelled(probe).await.and_then(Result::err);
         if let Some(fault) = &fault {
-            tracing::warn!(readiness = %fault.kind, "{}", self.mask(&fault.message));
+            tracing::warn!(readiness = %fault.kind, "{}", self.host.mask(&fault.message));
         }
         let stands = self.readiness.0.borrow().as_ref().is_some_and(|obstacle| obstacle.outlasts_probes);
         if fault.is_some() || !stands {
@@ -120,7 +120,7 @@ impl Worker {
         let Settings { backend, model, grants, .. } = &self.settings;
         let grants = self.project_files().await.iter().fold(grants.clone(), |all, file| all.and(&file.grants));
         let sandbox = if backend.is_agent() { self.sandbox_for(&grants).await? } else { None };
-        let mut confinement = self.confine(sandbox, &grants, Path::new(""), &[])?;
+        let mut confinement = self.host.confine(sandbox, &grants, Path::new(""), &[], None)?;
         confinement.admit(backend)?;
         confinement
             .with_login(backend.probe(model.as_deref(), &confinement))
@@ -169,7 +169,7 @@ impl Worker {
 
     pub(super) async fn report_readiness(&self, readiness: Fitness, detail: Option<&str>) -> Result<(), Failure> {
         let Settings { name, backend, model, .. } = &self.settings;
-        let detail = detail.map(|detail| self.mask(text::head(detail, 1_000)));
+        let detail = detail.map(|detail| self.host.mask(text::head(detail, 1_000)));
         let readiness = Readiness { backend: backend.name().into(), model: model.clone(), readiness, detail };
         self.room.ask(&ReportWorker { name: name.clone(), readiness, scope: self.scope().await }).await
     }

@@ -10,7 +10,7 @@ use crate::{
     client::{Client, Failure},
     domain::{
         id::{FileId, TaskId},
-        jobs::protocol::{self, News, Reported, Request, RunReport, WatchJobs},
+        jobs::protocol::{self, Reported, Request, RunReport},
         to_json,
     },
 };
@@ -38,10 +38,10 @@ impl RoomClient {
         self.call(R::TOOL, arguments(request), LAST_CHANCE).await
     }
 
-    pub async fn watch(&self, cursor: Option<String>) -> Result<News, Failure> {
-        let mut arguments = arguments(&WatchJobs { cursor });
+    pub async fn wait_for<R: Request>(&self, request: &R) -> Result<R::Reply, Failure> {
+        let mut arguments = arguments(request);
         arguments["wait_seconds"] = WAIT_SECONDS.into();
-        self.call(WatchJobs::TOOL, arguments, Duration::ZERO).await
+        self.call(R::TOOL, arguments, Duration::ZERO).await
     }
 
     pub async fn report(&self, report: &RunReport) -> Result<Reported, Failure> {

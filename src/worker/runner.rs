@@ -17,7 +17,7 @@ use crate::{
         id::{FileId, TaskId},
         jobs::{
             JobSpec, Stage,
-            protocol::{ClaimJob, GetJob},
+            protocol::{ClaimJob, GetJob, WatchJobs},
         },
         secrets, spelling,
         talk::file,
@@ -31,7 +31,7 @@ impl Worker {
         let mut cursor = None;
         let mut scope = self.scope().await;
         loop {
-            let news = self.room.watch(cursor).await?;
+            let news = self.room.wait_for(&WatchJobs { cursor }).await?;
             for task_id in &news.redacted {
                 self.readiness.forget_words_of(task_id);
             }
@@ -100,7 +100,7 @@ impl Worker {
             // Once the report is on disk, nothing needs the checkout.
             let spent = if entry.phase == Phase::Running { None } else { entry.checkout.take() };
             self.save(&entry)?;
-            let removal = spent.map(|checkout| self.checkouts.discard(&checkout.folder));
+            let removal = spent.map(|checkout| self.host.checkouts.discard(&checkout.folder));
             event = match step {
                 Step::Read => self.read(&entry, &mut job).await?,
                 Step::Run => {
@@ -115,7 +115,7 @@ impl Worker {
                 Step::Deliver(report) => self.deliver(&entry, &report).await?,
                 Step::Rest => return Ok(()),
                 Step::Forget => {
-                    self.checkouts.discard(&self.checkouts.kept(task_id)).await?;
+                    self.host.checkouts.discard(&self.host.checkouts.kept(task_id)).await?;
                     return self.save(&entry);
                 }
             };
@@ -129,7 +129,7 @@ impl Worker {
     fn save(&self, entry: &Entry) -> Result<()> {
         let task_id = &entry.task_id;
         let is_needed = entry.phase != Phase::Idle
-            || self.checkouts.kept(task_id).exists()
+            || self.host.checkouts.kept(task_id).exists()
             || !self.journal.undelivered(task_id)?.is_empty();
         if is_needed { self.journal.save(entry) } else { self.journal.remove(task_id) }
     }
@@ -162,7 +162,7 @@ impl Worker {
             Err(cause) => return Ok(Err(format!("its file is gone ({cause})"))),
         };
         let (old, new) = secrets::sides_of(&decode::lossy(&patch));
-        if self.settings.secrets.iter().any(|secret| new.contains(secret) && !old.contains(secret)) {
+        if self.host.secrets.iter().any(|secret| new.contains(secret) && !old.contains(secret)) {
             return Ok(Err(SECRET.into()));
         }
         match self.room.upload_patch(task_id, &patch).await {

@@ -12,7 +12,7 @@ use crate::{
     },
     domain::{
         jobs::{JobSpec, changes::ObjectId, run::ErrorType},
-        projects::{ALL, Scope},
+        projects::{ALL, Project, Scope},
         tasks::Mode,
     },
     system::git::{Git, Repository},
@@ -82,10 +82,21 @@ pub async fn repository_of(root: &Path) -> Result<Repository> {
     Ok(repository)
 }
 
+/// The repository in a project's folder, if it still is that project's.
+pub async fn repository_of_project(root: &Path, project: &Project) -> Result<Repository> {
+    let finding = async {
+        let repository = Repository::containing(root).await?;
+        let is_its = repository.is_shallow() || repository.commit(&project.repository).await?.is_some();
+        ensure!(is_its, "it is another repository");
+        Ok(repository)
+    };
+    finding.await.with_context(|| format!("{} is not the project {}", root.display(), project.name))
+}
+
 impl Worker {
     /// Reads the home anew, so that a project counts as soon as it is added.
     pub(super) async fn scope(&self) -> Scope {
-        let home = &self.settings.home;
+        let home = &self.host.home;
         match &self.settings.serves {
             Serves::Projects(names) if names.iter().any(|name| name == ALL) => Scope::Projects(projects::names(home)),
             Serves::Projects(names) => Scope::Projects(names.clone()),
@@ -109,7 +120,7 @@ impl Worker {
             Scope::Projects(names) => names,
             Scope::Root { project, .. } => Vec::from_iter(project),
         };
-        names.iter().filter_map(|name| projects::read(&self.settings.home, name).ok()).collect()
+        names.iter().filter_map(|name| projects::read(&self.host.home, name).ok()).collect()
     }
 
     pub(super) async fn identify_root(&self) {
@@ -123,7 +134,8 @@ impl Worker {
     }
 
     pub(super) async fn root_of(&self, job: &JobSpec) -> Result<Root, Fault> {
-        let super::Settings { name, serves, home, .. } = &self.settings;
+        let super::Settings { name, serves, .. } = &self.settings;
+        let home = &self.host.home;
         let wrong = |why: String| Fault::new(ErrorType::WrongProject, why);
         let Some(project) = &job.project else {
             let folder = match serves {
@@ -155,14 +167,7 @@ impl Worker {
             }
             Serves::Projects(_) => {
                 let file = projects::read(home, &project.name).map_err(unreadable)?;
-                let checking = async {
-                    let repository = Repository::containing(&file.root).await?;
-                    let is_its = repository.is_shallow() || repository.commit(&project.repository).await?.is_some();
-                    ensure!(is_its, "it is another repository");
-                    Ok(repository.top().into())
-                };
-                let context = format!("{} is not the project {}", file.root.display(), project.name);
-                let folder = checking.await.context(context).map_err(unreadable)?;
+                let folder = repository_of_project(&file.root, project).await.map_err(unreadable)?.top().into();
                 Ok(Root::new(folder, Some(file), first_commit))
             }
         }

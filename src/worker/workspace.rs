@@ -24,7 +24,7 @@ use crate::{
             JobSpec,
             brief::{Content, LONGEST_DIFF},
             changes::ObjectId,
-            revision::Revision,
+            revision::{Commits, Revision},
             run::ErrorType,
         },
         spelling::short,
@@ -33,7 +33,7 @@ use crate::{
     },
     system::{
         decode,
-        git::{Commits, Diff, Git, Integrator, Repository, Worktree},
+        git::{Diff, Git, Integrator, Repository, Worktree},
         sandbox::Access,
     },
 };
@@ -144,7 +144,7 @@ impl Worker {
             };
         }
         let owners_tree = owner.as_ref().map(|owner| vec![owner.top(), owner.common_dir()]).unwrap_or_default();
-        let confinement = self.confine(sandbox, &grants, &root.folder, &owners_tree)?;
+        let confinement = self.host.confine(sandbox, &grants, &root.folder, &owners_tree, None)?;
         let mut workspace = Workspace {
             root: root.folder.clone(),
             checkout: None,
@@ -159,7 +159,7 @@ impl Worker {
         };
 
         if let Some(owner) = &owner {
-            let folder = reserved.insert(self.checkouts.reserve(&job.thread.first).map_err(Fault::of_git)?);
+            let folder = reserved.insert(self.host.checkouts.reserve(&job.thread.first).map_err(Fault::of_git)?);
             self.check_out(job, &root, owner, folder, &mut workspace, stop).await?;
         } else if backend.is_agent() {
             workspace.confinement.show_folder(&root.folder)?;
@@ -210,7 +210,7 @@ impl Worker {
 
     async fn start_of(&self, job: &JobSpec, repository: &Repository, workspace: &mut Workspace) -> Result<Start> {
         if Start::is_the_present(job, repository).await? {
-            let checkouts = self.checkouts.folder().parent();
+            let checkouts = self.host.checkouts.folder().parent();
             let is_wanted = |path: &Path| {
                 !self.is_the_rooms(repository.top(), path) && checkouts.is_none_or(|folder| !path.starts_with(folder))
             };
@@ -218,7 +218,7 @@ impl Worker {
             workspace.left_out.extend(snapshot.skipped.iter().map(|path| format!("{path}: too large or unreadable")));
             return Ok(Start { commit: snapshot.commit, ..Start::at(repository.head().await?) });
         }
-        let tip = repository.starting_point(job.project.as_ref().map(|project| &*project.branch)).await?;
+        let tip = repository.starting_point(job.project.as_ref()).await?;
         let read_patch = |file| async move { Ok(self.room.download(&file).await?) }.boxed_local();
         let mut integrator = Integrator::new(repository, &job.work, &read_patch).await?;
         let Some(reviewed) = under_review(job)? else {
@@ -237,9 +237,9 @@ impl Worker {
             workspace.diff = Some(readable(&self.room.download(file).await?.context("the patch was redacted")?));
             return Ok(());
         }
-        let scratch = self.temporary_folder()?;
+        let scratch = self.host.temporary_folder()?;
         let repository = repository_of(&workspace.root).await?.staged_in(scratch.path())?;
-        let tip = repository.starting_point(job.project.as_ref().map(|project| &*project.branch)).await?;
+        let tip = repository.starting_point(job.project.as_ref()).await?;
         let read_patch = |file| async move { Ok(self.room.download(&file).await?) }.boxed_local();
         let mut integrator = Integrator::new(&repository, &job.work, &read_patch).await?;
         workspace.show_change(&repository, &mut integrator, reviewed, &tip).await.map(drop)

@@ -34,7 +34,7 @@ pub use self::{
     hermes::Hermes,
     ollama::Ollama,
     openai::{Dialect, OpenAi},
-    program::{Program, run_shell},
+    program::{Program, run_logged, run_shell},
 };
 
 /// What a back end tells while it works. No text in it is masked yet.

@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::Command,
@@ -16,7 +17,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Evidence, Fault, Request, answer, diagnosis};
 use crate::{
-    domain::{jobs::run::ErrorType, text},
+    domain::{
+        jobs::{log::Log, run::ErrorType},
+        text,
+    },
     system::{
         platform,
         process::{self, Supervised},
@@ -24,6 +28,7 @@ use crate::{
     worker::confinement::Confinement,
 };
 
+const LONGEST_LOGGED_LINE: usize = 16 << 10;
 const STDERR_TAIL: usize = 4_000;
 /// Holds the longest answer in any script.
 pub const MOST_OUTPUT: usize = 4 * text::DOCUMENT + 1_000;
@@ -130,24 +135,43 @@ impl Program {
     }
 }
 
-/// Runs a `--prepare` command. If it fails, the fault has the end of what it printed.
+/// Runs a `--prepare` command. If it fails, the fault has what matters of its output.
 pub async fn run_shell(
     line: &str,
     folder: &Path,
     confinement: &Confinement,
     stop: &CancellationToken,
 ) -> Result<(), Fault> {
-    let mut stdout = Vec::new();
-    let streams = Streams { input: "", on_stdout: &mut |chunk| keep_tail(&mut stdout, chunk), on_stderr: &mut |_| {} };
-    let mut command = process::command(platform::SHELL);
-    platform::give_to_shell(&mut command, line);
-    let exit = supervise(command, folder, confinement, streams, stop.cancelled()).await?;
-    let status = exit.status.ok_or_else(Fault::interrupted)?;
+    let mut log = Log::default();
+    let status = run_logged(line, folder, confinement, &mut log, stop.cancelled()).await?;
+    let status = status.ok_or_else(Fault::interrupted)?;
     if status.success() {
         return Ok(());
     }
-    let said = format!("{}\n{}", answer::plain_text(&stdout).trim(), exit.stderr.trim());
-    Err(Fault::new(ErrorType::BackendError, format!("The --prepare command failed ({status}). {}", said.trim())))
+    Err(Fault::new(ErrorType::BackendError, format!("The --prepare command failed ({status}). {}", log.excerpt())))
+}
+
+/// Has the platform's shell run a line, with all that it prints going to `log`. `None` if `stop` has ended it.
+pub async fn run_logged(
+    line: &str,
+    folder: &Path,
+    confinement: &Confinement,
+    log: &mut Log,
+    stop: impl Future<Output = ()>,
+) -> Result<Option<ExitStatus>, Fault> {
+    let log = Mutex::new(log);
+    let push = |line: &[u8]| log.lock().push(&answer::plain_text(line));
+    let [mut stdout, mut stderr] = [(); 2].map(|()| Lines::new(LONGEST_LOGGED_LINE));
+    let streams = Streams {
+        input: "",
+        on_stdout: &mut |chunk| stdout.take(chunk, push),
+        on_stderr: &mut |chunk| stderr.take(chunk, push),
+    };
+    let mut command = process::command(platform::SHELL);
+    platform::give_to_shell(&mut command, line);
+    let exit = supervise(command, folder, confinement, streams, stop).await?;
+    [stdout, stderr].iter().filter(|lines| !lines.unfinished.is_empty()).for_each(|lines| push(&lines.unfinished));
+    Ok(exit.status)
 }
 
 pub fn keep_head(kept: &mut Vec<u8>, chunk: &[u8]) {

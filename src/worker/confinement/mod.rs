@@ -19,7 +19,7 @@ use tempfile::TempDir;
 use tokio::process::Command;
 
 use self::{environment::Variables, home::Home, login::Login};
-use super::{Worker, backends::Fault};
+use super::{Worker, backends::Fault, checkout::Checkouts, host::Host};
 use crate::{
     config::grants::{self, Grants},
     domain::{
@@ -68,14 +68,8 @@ impl Worker {
         if grants.is_unconfined() {
             return Ok(None);
         }
-        if let Some(sandbox) = self.sandbox.get() {
-            return Ok(Some(sandbox.clone()));
-        }
-        match Sandbox::find(self.temporary_folder()?.path()).await {
-            Ok(sandbox) => {
-                tracing::info!("jobs are confined by {sandbox}");
-                Ok(Some(self.sandbox.get_or_init(|| sandbox).clone()))
-            }
+        match self.host.sandbox().await? {
+            Ok(sandbox) => Ok(Some(sandbox)),
             Err(_) if self.settings.backend.restrains_itself() => Ok(None),
             Err(why) => Err(Fault::new(
                 ErrorType::NoSandbox,
@@ -83,36 +77,42 @@ impl Worker {
             )),
         }
     }
+}
 
+/// What the worker with these checkouts keeps from run to run.
+pub(super) fn caches_of(checkouts: &Checkouts) -> PathBuf {
+    platform::sandboxes_folder().join(checkouts.folder().file_name().unwrap_or_default())
+}
+
+impl Host {
     /// For the builds of a run that is about `root`. `owners_tree` are the folders of the repository that holds it.
+    /// The run's home folder is a temporary one, unless `home` names a place where nothing is yet.
     pub(super) fn confine(
         &self,
         sandbox: Option<Sandbox>,
         grants: &Grants,
         root: &Path,
         owners_tree: &[&Path],
+        home: Option<PathBuf>,
     ) -> io::Result<Confinement> {
-        let settings = &self.settings;
         let folder = self.temporary_folder()?;
-        let [temporary, home] =
-            ["tmp", "home"].map(|name| dunce::canonicalize(folder.path()).map(|top| top.join(name)));
+        let top = dunce::canonicalize(folder.path())?;
         let owners = std::env::home_dir().unwrap_or_else(|| "/".into());
         let mut variables: Variables =
-            settings.variables.iter().map(|(name, value)| (name.clone(), value.into())).collect();
+            self.variables.iter().map(|(name, value)| (name.clone(), value.into())).collect();
         variables.extend(environment::inherited().into_iter().filter(|(_, value)| !value.is_empty()));
         variables.retain(|name, _| !grants::is_the_rooms(name));
-        let worker = self.checkouts.folder().file_name().unwrap_or_default();
         let mut confinement = Confinement {
             sandbox,
             vendor: None,
-            temporary: temporary?,
+            temporary: top.join("tmp"),
             writable: Vec::new(),
             grants: grants.lines(),
             policy: Policy::of_system(),
             variables,
-            home: Home { folder: home?, owners },
-            lasting: platform::sandboxes_folder().join(worker).join(format!("{:.16}", sha256(&root.to_string_lossy()))),
-            room_home: settings.home.clone(),
+            home: Home { folder: home.unwrap_or(top.join("home")), owners },
+            lasting: caches_of(&self.checkouts).join(format!("{:.16}", sha256(&root.to_string_lossy()))),
+            room_home: self.home.clone(),
             checkouts: platform::checkouts_folder(),
             logins: Vec::new(),
             folder,
@@ -120,7 +120,7 @@ impl Worker {
         platform::create_private_folder(&confinement.temporary)?;
         confinement.policy.environment = environment::for_builds();
         if confinement.sandbox.is_some() {
-            confinement.enclose(grants, owners_tree, &settings.room_files)?;
+            confinement.enclose(grants, owners_tree, &self.room_files)?;
         }
         let temporary = ["TMPDIR", "TMP", "TEMP"].map(|name| (name.to_owned(), confinement.temporary.clone().into()));
         confinement.policy.environment.extend(temporary);

@@ -63,7 +63,7 @@ impl Worker {
 
     /// Whether the path is one of the home's own. A root may lie inside the home.
     pub(super) fn is_the_rooms(&self, root: &Path, path: &Path) -> bool {
-        let home = &self.settings.home;
+        let home = &self.host.home;
         path.starts_with(home) && (!root.starts_with(home) || path.parent() == Some(home))
     }
 
@@ -93,7 +93,7 @@ impl Worker {
         for (name, path) in named.chain(workspace.handed.iter().map(|file| (&file.label, Ok(file.path.clone())))) {
             match path.and_then(|path| Ok((read_text(&path, budget)?, path))) {
                 Ok((original, path)) => {
-                    let content = labelled::mask(&path, &self.mask(&original));
+                    let content = labelled::mask(&path, &self.host.mask(&original));
                     if content != original {
                         let count = content.matches(MASK).count().saturating_sub(original.matches(MASK).count());
                         attachments.left_out.push(format!("{name}: {count} possible secret(s), replaced by {MASK}"));

@@ -160,6 +160,15 @@ impl Journal {
         self.folder.join("scratch")
     }
 
+    pub fn clear_scratch(&self) -> io::Result<()> {
+        platform::remove_folder(&self.scratch()).and_then(|()| fs::create_dir(self.scratch()))
+    }
+
+    /// For a file named after each tree that has passed a project's check.
+    pub fn passes(&self) -> PathBuf {
+        self.folder.join("passes")
+    }
+
     fn path(&self, task_id: &TaskId, extension: &str) -> PathBuf {
         self.folder.join(file_name(task_id)).with_extension(extension)
     }

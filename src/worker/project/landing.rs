@@ -1,0 +1,117 @@
+//! Landing: merge onto the branch's tip, check that tree, and move the branch if it has not moved meanwhile.
+
+use std::{ops::ControlFlow, time::Duration};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::Session;
+use crate::{
+    domain::{
+        jobs::{
+            changes::ObjectId,
+            check::CheckStatus,
+            duties::{Duty, Outcome},
+            landing::Landing,
+        },
+        projects::LandMode,
+        spelling::short,
+        text,
+    },
+    system::git::Integrator,
+    worker::checkout::branch,
+};
+
+/// Each try checks a new tree, because the owner has committed during the last.
+const MOST_TRIES: usize = 10;
+/// A key may ask for a passphrase or a touch, and nobody may be there.
+const TIME_TO_SIGN: Duration = Duration::from_mins(2);
+
+pub(super) fn how_to_retry(duty: &Duty) -> String {
+    format!("`agent-bridge land {}` tries again.", short(&duty.subject))
+}
+
+impl Session<'_> {
+    pub(super) async fn land(&self) -> Result<Outcome> {
+        let Duty { project, withheld, .. } = self.duty;
+        if !withheld.is_empty() {
+            let reason = format!("A change that was withheld or redacted never lands:\n{}", text::bullets(withheld));
+            return Ok(Outcome { landing: Some(Landing::blocked(reason)), ..Outcome::default() });
+        }
+        if project.land == LandMode::PullRequest {
+            return self.propose().await;
+        }
+        for _ in 0..MOST_TRIES {
+            let tip = self.repository.commit(&format!("refs/heads/{}", project.branch)).await?;
+            let tip = tip.with_context(|| format!("{} has no branch {}.", self.file.root.display(), project.branch))?;
+            let (commit, checked) = match self.until_stopped(self.make_commit(&tip)).await? {
+                ControlFlow::Continue(ready) => ready,
+                ControlFlow::Break(outcome) => return Ok(outcome),
+            };
+            if self.repository.advance(&project.branch, &tip, &commit).await? {
+                return Ok(Outcome { check: checked.check, log: checked.log, ..self.landed(commit).await });
+            }
+        }
+        bail!("{} has moved during each of {MOST_TRIES} tries.", project.branch)
+    }
+
+    /// The commit that is to follow `tip`, with its check. It breaks off if the work is there already, or must not land.
+    pub(super) async fn make_commit(&self, tip: &ObjectId) -> Result<ControlFlow<Outcome, (ObjectId, Outcome)>> {
+        if let Some(commit) = self.repository.landing_of(&self.duty.subject, tip, &self.duty.work).await? {
+            return Ok(ControlFlow::Break(self.landed(commit).await));
+        }
+        let merged = match self.merge_onto(tip).await? {
+            Ok(merged) if merged.commit == *tip => {
+                return Ok(ControlFlow::Break(self.landed(self.find_on(tip).await?.unwrap_or(tip.clone())).await));
+            }
+            Ok(merged) => merged,
+            Err(conflict) => return Ok(ControlFlow::Break(self.blocked_by(conflict))),
+        };
+        let is_unchecked = self.duty.landing.as_ref().is_some_and(|landing| landing.unchecked);
+        let mut checked = if is_unchecked { Outcome::default() } else { self.check(&merged, tip).await? };
+        if checked.check.as_ref().is_some_and(|check| !check.has_passed()) {
+            return Ok(ControlFlow::Break(self.blocked_by(checked)));
+        }
+
+        // The check may have taken long, and the owner may have cancelled or redacted something meanwhile.
+        let now = self.worker.duty(self.task_id).await?.filter(|now| now.withheld.is_empty());
+        let message = now.context("it was cancelled or redacted.")?.description.commit_message();
+        let committing = self.repository.commit_as_owner(&merged.commit, tip, &message);
+        let commit =
+            tokio::time::timeout(TIME_TO_SIGN, committing).await.context("signing the commit took too long.")??;
+        ensure!(!self.stop.is_cancelled(), "it was stopped");
+        self.repository.keep(&commit, tip).await?;
+        checked.check.iter_mut().for_each(|check| check.commit = Some(commit.clone()));
+        Ok(ControlFlow::Continue((commit, checked)))
+    }
+
+    fn blocked_by(&self, checked: Outcome) -> Outcome {
+        let Duty { project, subject, .. } = self.duty;
+        let (branch, output) = (&project.branch, checked.output.as_deref().unwrap_or_default());
+        let repair = "A repair is queued, and its result will wait for you.";
+        let reason = match checked.check.as_ref().map(|check| (check.status, check.commit.is_some())) {
+            Some((CheckStatus::Failed, false)) => format!("{}\n{repair}", text::preview(output, 1_000)),
+            Some((CheckStatus::Failed, true)) => format!("Merged with {branch}, it fails the check. {repair}"),
+            _ => format!(
+                "The check could not run. `agent-bridge show {0}` says why, and `agent-bridge land {0} --unchecked` \
+                 lands it without.",
+                short(subject)
+            ),
+        };
+        Outcome { landing: Some(Landing::blocked(reason)), ..checked }
+    }
+
+    /// The commit of `tip` with which all of the work was there, by whoever's hand.
+    pub(super) async fn find_on(&self, tip: &ObjectId) -> Result<Option<ObjectId>> {
+        let read_patch = |file| self.read_patch(file);
+        Integrator::new(&self.repository, &self.duty.work, &read_patch).await?.find_on(tip).await
+    }
+
+    /// Removes the work's branches, which have nothing left to keep.
+    pub(super) async fn landed(&self, commit: ObjectId) -> Outcome {
+        let revisions = self.duty.work.revisions.iter().map(|revision| &revision.id).chain(&self.duty.merges);
+        if let Err(cause) = branch::remove_all(&self.repository.unstaged(), revisions).await {
+            tracing::warn!("the branches of landed work stay, for `agent-bridge prune`: {cause:#}");
+        }
+        Outcome { landing: Some(Landing::landed(commit)), ..Outcome::default() }
+    }
+}
