@@ -11,11 +11,12 @@ use serde_json::json;
 
 use super::{
     Session,
-    args::{Text, choice, duration, span, without_blanks},
+    args::{Text, choice, without_blanks},
     output, render,
 };
 use crate::{
     config::env_file,
+    config::{duration, span},
     domain::access::{
         identity::{Class, OWNER},
         terms::Sees,

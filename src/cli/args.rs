@@ -6,7 +6,6 @@ use std::{
     io::{self, Read, Write},
     path::{Path, PathBuf},
     sync::atomic::{AtomicBool, Ordering},
-    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -38,7 +37,7 @@ use super::{
     worker::WorkerArgs,
 };
 use crate::{
-    config::SETTINGS,
+    config::{SETTINGS, span},
     domain::{record::event::Kind, spelling, time::Time},
     system::{clock, decode},
 };
@@ -121,8 +120,8 @@ pub enum RoomCommand {
     Task(TaskCommand),
     #[command(flatten)]
     Changes(ChangesCommand),
-    /// Register the git repositories that workers work on
-    #[command(subcommand, after_help = examples!("project add shop --prepare 'npm ci' --notes 'Prices are in cents.'"))]
+    /// Register the git repositories that work is done in, checked and landed
+    #[command(subcommand, after_help = examples!("project add shop --prepare 'npm ci' --check 'npm test'"))]
     Project(ProjectCommand),
     /// Attach and fetch files
     #[command(subcommand, after_help = examples!("file add --task 3f9a1c logo.png", "file get 7d01be"))]
@@ -265,17 +264,6 @@ pub fn kind_with_text() -> impl TypedValueParser<Value = Kind> {
 /// The text of a file, or of stdin for `-`.
 pub fn read_file(path: &Path) -> Result<String> {
     if path == Path::new("-") { Text::from("-".to_owned()).read() } else { decode::file(path) }
-}
-
-/// A bare number is seconds.
-pub fn span(given: &str) -> Result<Duration> {
-    Ok(given.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(given))?)
-}
-
-pub fn duration(given: &str) -> Result<Duration> {
-    let duration = span(given)?;
-    ensure!(!duration.is_zero(), "it must be above zero");
-    Ok(duration)
 }
 
 /// So long ago, or a date or time in this machine's zone.

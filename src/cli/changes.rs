@@ -5,21 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Subcommand;
-use futures_util::{FutureExt, future::LocalBoxFuture};
 use serde_json::json;
 
 use super::{Session, output};
 use crate::{
     config::projects,
     domain::{
-        error::Code,
-        id::FileId,
-        jobs::{
-            changes::Totals,
-            revision::{Revision, Source},
-        },
+        jobs::{changes::Totals, landing::LandingStatus, revision::Revision},
         spelling::short,
         tasks::{Status, Task},
         text,
@@ -27,7 +21,7 @@ use crate::{
     room::Changes,
     system::{
         decode,
-        git::{self, Applied, Diff, Git, Integrator, Repository},
+        git::{self, Applied, Git, Integrator, Repository},
         platform,
     },
 };
@@ -79,7 +73,10 @@ impl Session {
         let working = async {
             match command {
                 ChangesCommand::Diff { id, repo } => self.diff(&changes(id).await?, repo.as_deref()).await,
-                ChangesCommand::Apply { id, repo } => self.apply(&changes(id).await?, repo.as_deref()).await,
+                ChangesCommand::Apply { id, repo } => {
+                    self.wait_for_landing(&id).await?;
+                    self.apply(&changes(id).await?, repo.as_deref()).await
+                }
                 ChangesCommand::Prune { dry_run } => self.prune(dry_run).await,
             }
         };
@@ -88,18 +85,6 @@ impl Session {
             outcome = working => outcome,
             () = stopped => bail!("it was interrupted. Running it again is safe"),
         }
-    }
-
-    /// `None` if it has been redacted.
-    pub(super) fn read_patch(&self, id: FileId) -> LocalBoxFuture<'_, Result<Option<Vec<u8>>>> {
-        let reading = async move {
-            match self.room.file(&self.owner, &id).await {
-                Ok(file) => Ok(Some(self.room.read_range(&file, 0, file.bytes).await?)),
-                Err(gone) if gone.code == Code::NotFound => Ok(None),
-                Err(cause) => Err(cause.into()),
-            }
-        };
-        reading.boxed_local()
     }
 
     /// The branch of the task's project.
@@ -141,10 +126,6 @@ impl Session {
     async fn diff(&self, changes: &Changes, folder: Option<&Path>) -> Result<()> {
         let Changes { task, work, patches, missing } = changes;
         ensure!(missing.is_empty(), "the room lacks part of the change: {}", missing.join(" "));
-        let is_stored_whole = match work.own()? {
-            Some(own) => !own.resolves_conflicts() && !matches!(own.source, Source::Named(_)),
-            None => work.revisions.is_empty(),
-        };
         let stored = async || match patches.last() {
             Some((_, file)) => print(&self.room.read_range(file, 0, file.bytes).await?),
             None => {
@@ -152,7 +133,7 @@ impl Session {
                 Ok(())
             }
         };
-        if is_stored_whole {
+        if changes.is_stored_whole() {
             return stored().await;
         }
         let mut found = self.repository_for(changes, folder.unwrap_or(Path::new("."))).await;
@@ -164,24 +145,28 @@ impl Session {
         if is_one_patch && (found.is_err() || work.revisions.iter().all(|revision| revision.was_done_in_place())) {
             return stored().await;
         }
-        let scratch = tempfile::tempdir()?;
-        let repository = found.context("its parts must be merged into one patch")?.staged_in(scratch.path())?;
-        let onto = repository.starting_point(self.branch_of(task).await?.as_deref()).await?;
-        let read_patch = |id| self.read_patch(id);
-        let mut integrator = Integrator::new(&repository, work, &read_patch).await?;
-        let inputs = integrator.integrate(&onto, &work.tips).await?;
-        let merge = integrator.with_own(&onto, inputs).await?;
-        ensure!(
-            merge.conflicts.is_empty(),
-            "its parts conflict with each other or with the branch:\n{}\n`agent-bridge diff TASK` shows one part. {}",
-            merge.list_conflicts(),
-            how_to_settle(task)
-        );
-        let diff = Diff::between(&repository, &onto, &merge.commit).await?;
-        if diff.changes.is_empty() {
+        let repository = found.context("its parts must be merged into one patch")?;
+        let patch = self.room.merged_patch(&self.owner, changes, &repository).await?.map_err(|conflicts| {
+            let advice = format!("`agent-bridge diff TASK` shows one part. {}", how_to_settle(task));
+            anyhow!("its parts conflict with each other or with the branch:\n{conflicts}\n{advice}")
+        })?;
+        if patch.is_empty() {
             output::warn("It changes nothing on the branch as it is now.");
         }
-        print(&diff.patch().await?)
+        print(&patch)
+    }
+
+    /// A landing that is under way writes the same files, so `apply` lets it end first.
+    async fn wait_for_landing(&self, id: &str) -> Result<()> {
+        if self.room.changes(&self.owner, id).await?.task.landing_status() == Some(LandingStatus::Waiting) {
+            output::warn("It is being landed. Waiting for that; Ctrl-C stops.");
+            self.room.start_following();
+            // Only a running server notes that the project's worker is absent.
+            while self.room.task(&self.owner, id, 5).await?.is_being_landed() {
+                self.room.advance_queue().await?;
+            }
+        }
+        Ok(())
     }
 
     async fn apply(&self, changes: &Changes, folder: Option<&Path>) -> Result<()> {
@@ -200,7 +185,7 @@ impl Session {
         };
         let scratch = tempfile::tempdir()?;
         let repository = self.repository_for(changes, &folder).await?.staged_in(scratch.path())?;
-        let read_patch = |id| self.read_patch(id);
+        let read_patch = |id| self.room.read_patch(&self.owner, id);
         let mut integrator = Integrator::new(&repository, work, &read_patch).await?;
         let inputs = work.own()?.filter(|own| !own.resolves_conflicts()).map_or(&[][..], Revision::parents);
         let inputs = inputs.iter().map(|parent| short(&parent.task)).collect::<Vec<_>>().join(", ");

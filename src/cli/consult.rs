@@ -7,10 +7,11 @@ use clap::Args;
 
 use super::{
     Session,
-    args::{Text, choice, duration},
+    args::{Text, choice},
     output, render, task_page,
 };
 use crate::{
+    config::duration,
     domain::jobs::run::{Consultation, Purpose},
     room::{Consulted, Extent, Question},
 };

@@ -23,7 +23,7 @@ use crate::{
         },
         error::Error,
         jobs::run::{ErrorType, Fitness},
-        projects::Project,
+        projects::{self, Project},
     },
     room::{Room, WrongRows},
     store::Location,
@@ -201,15 +201,21 @@ async fn check_git() -> Finding {
 async fn check_project(project: &Project, home: &Path) -> Finding {
     let Project { name, branch, .. } = project;
     let looking = async {
-        let root = config::projects::read(home, name)?.root;
+        let file = config::projects::read(home, name)?;
+        let root = &file.root;
         let folder = root.display();
         let repository =
-            Repository::containing(&root).await.with_context(|| format!("{folder} is no git repository"))?;
+            Repository::containing(root).await.with_context(|| format!("{folder} is no git repository"))?;
         ensure!(repository.commit(&project.repository).await?.is_some(), "{folder} is now another repository");
         ensure!(repository.branch_tip(branch).await?.is_some(), "{folder} has no branch {branch}");
-        Ok(format!("{branch} in {folder}"))
+        ensure!(file.check.is_some() || !project.is_checked, "this home lacks its check command");
+        Ok(format!("{branch} in {folder}, {}", if project.is_checked { "checked" } else { "with no check" }))
     };
-    let fix = format!("Correct it with `agent-bridge project set {name} --root DIR --branch BRANCH`.");
+    let worker = supervisor::state(home, projects::worker_name(name));
+    if worker.problem.is_some() {
+        return Err((format!("its worker {}", worker.summary()), "Mend that, and `serve` starts it again.".into()));
+    }
+    let fix = format!("Correct it with `agent-bridge project set {name} --root DIR --branch BRANCH --check COMMAND`.");
     looking.await.map_err(|cause: anyhow::Error| (cause.to_string(), fix))
 }
 

@@ -25,6 +25,7 @@ mod prune;
 mod redact;
 mod render;
 mod roles;
+mod running;
 mod saved;
 mod schedules;
 mod serve;
@@ -128,6 +129,9 @@ async fn run(command: Command, flags: args::Flags, out: Output) -> Result<()> {
         Command::Setup { empty } => serve::setup(config, out, empty).await,
         Command::Import { path } => transfer::import(config, out, &path).await,
         Command::Completions { .. } => Ok(()),
+        Command::Room(RoomCommand::Project(projects::ProjectCommand::Run { name, supervised })) => {
+            running::run_project(config, name, supervised).await
+        }
         Command::Room(RoomCommand::Project(command)) if has_only_a_remote_room(&config)? => {
             projects::run_without_room(&config, out, command).await
         }

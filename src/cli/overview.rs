@@ -43,9 +43,9 @@ pub enum OverviewCommand {
     Pause,
     /// End the room's pause
     Resume,
-    /// Clear a topic's mentions, or an agent's alerts, from your inbox
+    /// Clear a topic's mentions, an agent's alerts or unlanded work from your inbox
     Dismiss {
-        #[arg(value_name = "TOPIC|AGENT")]
+        #[arg(value_name = "TOPIC|AGENT|TASK")]
         subject: String,
     },
     /// Search comments, tasks, checkpoints and titles

@@ -165,6 +165,14 @@ impl Session {
         if !task.status.is_final() {
             return Ok(Holding::Unfinished);
         }
+        // A plan's branch holds only its steps' work, merged.
+        if task.merged.as_ref().is_some_and(|merged| merged.commit == *tip) {
+            return Ok(match task.status {
+                _ if task.has_landed() => Holding::Landed,
+                Status::Completed => Holding::Unlanded,
+                _ => Holding::Unwanted,
+            });
+        }
         let scratch = tempfile::tempdir()?;
         let repository = repository.staged_in(scratch.path())?;
         let name = self.branch_of(task).await?.or(repository.current_branch().await?);
@@ -179,7 +187,7 @@ impl Session {
         let (Source::Job { base, .. } | Source::Earlier { base: Some(base), .. }) = &own.source else {
             return Ok(Holding::Other);
         };
-        let read_patch = |id| self.read_patch(id);
+        let read_patch = |id| self.room.read_patch(&self.owner, id);
         let mut integrator = Integrator::new(&repository, work, &read_patch).await?;
         let tree = repository.tree_of(&branch).await?;
         let changes_nothing = async |merge: Merge| {

@@ -5,6 +5,7 @@ use comfy_table::{ContentArrangement, Table, presets};
 use crate::{
     domain::{
         access::identity::Class,
+        jobs::{check::Check, landing::LandingStatus},
         spelling::short,
         talk::{
             checkpoint::Checkpoint,
@@ -15,7 +16,7 @@ use crate::{
         text,
         time::Time,
     },
-    room::{About, AgentView, Digest, EndpointView, Item, Link, Mentioned, Spending, Tally},
+    room::{About, AgentView, Digest, EndpointView, FirstTries, Item, Link, Mentioned, Spending, Tally},
     system::clock,
 };
 
@@ -56,7 +57,12 @@ pub fn section(heading: &str, body: Option<&str>) -> String {
     body.map(|body| format!("\n{heading}\n{}", quote(body))).unwrap_or_default()
 }
 
+pub fn comes_with(others: &[Link]) -> String {
+    if others.is_empty() { String::new() } else { format!("  This work lands with it:\n{}", quote(&links(others))) }
+}
+
 pub fn item(item: &Item) -> String {
+    let terms = item.terms.as_ref();
     let (id, steps) = match &item.about {
         About::Comment { topic_id, .. } if item.kind == Reason::Paused => (
             short(topic_id),
@@ -66,7 +72,20 @@ pub fn item(item: &Item) -> String {
         About::Agent { agent } => (agent.as_str(), vec!["connect ID".into(), "dismiss ID".into()]),
         About::Task { task_id, version, .. } => {
             let steps: &[&str] = match item.kind {
+                Reason::Result
+                    if terms.and_then(|terms| terms.check.as_ref()).is_some_and(|check| !check.has_passed()) =>
+                {
+                    &["show ID", "check ID", "approve ID --version N", "reject ID --note '…'"]
+                }
                 Reason::Proposal | Reason::Result => &["show ID", "approve ID --version N", "reject ID --note '…'"],
+                Reason::Unlanded => &["diff ID", "land ID", "dismiss ID"],
+                Reason::Blocked if terms.is_some_and(|terms| terms.is_unattended) => &["doctor"],
+                Reason::Blocked if let Some(landing) = terms.and_then(|terms| terms.landing.as_ref()) => {
+                    match landing.status {
+                        LandingStatus::Blocked => &["show ID", "land ID", "dismiss ID"],
+                        _ => &["show ID", "dismiss ID"],
+                    }
+                }
                 Reason::Question => &["answer ID --note '…'"],
                 Reason::Blocked if item.terms.as_ref().is_some_and(|terms| terms.after.is_empty()) => {
                     &["reassign ID --to NAME", "cancel ID"]
@@ -98,6 +117,13 @@ pub fn item(item: &Item) -> String {
             ),
             count => format!("  A plan of {count} steps.\n"),
         };
+        if terms.has_change && matches!(item.kind, Reason::Result | Reason::Unlanded) {
+            block += &format!("  Check: {}.\n", terms.check.as_ref().map_or("not checked".into(), Check::verdict));
+            block.extend(terms.check.as_ref().and_then(Check::caution).map(|caution| quote(&caution)));
+        }
+        block.extend(terms.landing.as_ref().and_then(|landing| landing.url.as_deref()).map(quote));
+        block.extend(terms.offer.accepting.as_ref().map(|what| format!("  If you approve: {}.\n", text::reveal(what))));
+        block += &comes_with(&terms.offer.comes_with);
         if !terms.after.is_empty() {
             block += &format!("  After:\n{}", quote(&links(&terms.after)));
         }
@@ -209,15 +235,18 @@ fn tallies(heading: &str, tallies: &[Tally]) -> String {
 }
 
 pub fn spending(spending: &Spending) -> String {
-    if spending.total.jobs == 0 {
-        return format!("No worker has ended a job since {}.", moment(spending.since));
-    }
-    format!(
-        "Since {}\n\n{}\n\n{}",
-        moment(spending.since),
+    let row = |each: &FirstTries| [each.name.clone(), each.checks.to_string(), each.reviews.to_string()];
+    let first_tries =
+        table(["AGENT", "PASSED THE FIRST CHECK", "PASSED THE FIRST REVIEW"], spending.first_tries.iter().map(row), "");
+    let opening = if spending.total.jobs == 0 { "No worker has ended a job since" } else { "Since" };
+    let ending = if spending.total.jobs == 0 { "." } else { "" };
+    let parts = [
+        format!("{opening} {}{ending}", moment(spending.since)),
         tallies("AGENT", &spending.by_agent),
-        tallies("PLAN", &spending.by_plan)
-    )
+        tallies("PLAN", &spending.by_plan),
+        first_tries,
+    ];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
 pub fn digest(digest: &Digest) -> String {

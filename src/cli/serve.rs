@@ -141,7 +141,10 @@ pub async fn serve(config: Config, tunnel: Option<Option<String>>, runs_workers:
     let (room, is_new) = open_or_set_up(&config, Team::Default).await?;
     supervisor::clear_states(&config.home);
     let signpost = Signpost::new(&config.home)?;
-    let app = App::new(room.clone(), server::Settings { addresses, allowed_origins, rate_limit, callbacks });
+    let app = App::new(
+        room.clone(),
+        server::Settings { home: config.home.clone(), addresses, allowed_origins, rate_limit, callbacks },
+    );
     post(&signpost, &app);
     room.start_upkeep().await;
     // A closed stdout is no reason not to serve.

@@ -1,4 +1,4 @@
-//! Running the saved workers for `serve`. Each is a child process, so one that fails stops nothing else.
+//! Running the saved workers, and each project's own, for `serve`. Each is a child process, so one that fails stops nothing else.
 
 use std::{
     collections::HashMap,
@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 use super::saved;
 use crate::{
     config::{self, Config, serving},
-    domain::{text, to_json},
+    domain::{projects, text, to_json},
     system::{decode, log_file::LogFile, platform},
 };
 
@@ -63,20 +63,27 @@ fn log_file(home: &Path, name: &str) -> PathBuf {
     home.join("logs").join(format!("worker-{name}.log"))
 }
 
+pub fn state(home: &Path, name: String) -> State {
+    let stored = fs::read(state_file(home, &name)).ok().filter(|_| serving::running(home).is_some());
+    let stored: State = stored.and_then(|stored| serde_json::from_slice(&stored).ok()).unwrap_or_default();
+    State { log: log_file(home, &name).display().to_string(), name, ..stored }
+}
+
+/// Those of the saved workers.
 pub fn states(config: &Config) -> Vec<State> {
-    let home = &config.home;
-    let is_serving = serving::running(home).is_some();
-    let state = |name: String| {
-        let stored = fs::read(state_file(home, &name)).ok().filter(|_| is_serving);
-        let stored: State = stored.and_then(|stored| serde_json::from_slice(&stored).ok()).unwrap_or_default();
-        State { log: log_file(home, &name).display().to_string(), name, ..stored }
-    };
-    saved::names(home).into_iter().map(state).collect()
+    saved::names(&config.home).into_iter().map(|name| state(&config.home, name)).collect()
+}
+
+/// The workers of this home, each with the arguments that run it.
+fn workers_of(home: &Path) -> HashMap<String, Vec<String>> {
+    let saved = saved::names(home).into_iter().map(|name| (name.clone(), vec!["worker".into(), name]));
+    let of_project = |name: String| (projects::worker_name(&name), vec!["project".into(), "run".into(), name]);
+    saved.chain(config::projects::names(home).into_iter().map(of_project)).collect()
 }
 
 /// Forgets how the workers of an earlier server stood.
 pub fn clear_states(home: &Path) {
-    for name in saved::names(home) {
+    for name in workers_of(home).into_keys() {
         let _ = fs::remove_file(state_file(home, &name));
     }
 }
@@ -85,8 +92,8 @@ pub fn clear_states(home: &Path) {
 pub async fn run(config: &Config, url: &str, stopping: &CancellationToken) {
     let mut running: HashMap<String, Supervised> = HashMap::new();
     loop {
-        let wanted = if stopping.is_cancelled() { Vec::new() } else { saved::names(&config.home) };
-        let unwanted: Vec<_> = running.extract_if(|name, _| !wanted.contains(name)).collect();
+        let wanted = if stopping.is_cancelled() { HashMap::new() } else { workers_of(&config.home) };
+        let unwanted: Vec<_> = running.extract_if(|name, _| !wanted.contains_key(name)).collect();
         for (name, worker) in unwanted {
             worker.stop.cancel();
             let _ = worker.task.await;
@@ -95,12 +102,12 @@ pub async fn run(config: &Config, url: &str, stopping: &CancellationToken) {
         if stopping.is_cancelled() && running.is_empty() {
             return;
         }
-        for name in wanted {
+        for (name, arguments) in wanted {
             let saved = fs::read(saved::file(&config.home, &name)).unwrap_or_default();
             let worker = running.entry(name.clone()).or_insert_with(|| {
                 let stop = stopping.child_token();
                 let (options, changes) = watch::channel(saved.clone());
-                let child = Child { config: config.clone(), url: url.into(), name, stop: stop.clone() };
+                let child = Child { config: config.clone(), url: url.into(), name, arguments, stop: stop.clone() };
                 Supervised { options, stop, task: tokio::spawn(child.keep_running(changes)) }
             });
             if *worker.options.borrow() != saved {
@@ -122,6 +129,7 @@ struct Child {
     config: Config,
     url: String,
     name: String,
+    arguments: Vec<String>,
     stop: CancellationToken,
 }
 
@@ -138,7 +146,7 @@ impl Child {
             if started.elapsed() > LONGEST_PAUSE {
                 pause = FIRST_PAUSE;
             }
-            tracing::warn!(worker = self.name, problem, "a saved worker ended; it will be started again");
+            tracing::warn!(worker = self.name, problem, "a worker ended; it will be started again");
             self.note(false, Some(problem));
             self.stop.run_until_cancelled(timeout(pause, options.changed())).await;
             pause = (pause * 2).min(LONGEST_PAUSE);
@@ -150,7 +158,7 @@ impl Child {
         let home = &self.config.home;
         let mut log = LogFile::open(log_file(home, &self.name)).context("cannot write its log")?;
         let mut command = Command::new(platform::own_program()?);
-        command.args(["worker", &self.name, "--supervised"]).current_dir(home);
+        command.args(&self.arguments).arg("--supervised").current_dir(home);
         command.env("BRIDGE_HOME", home).env("BRIDGE_URL", &self.url).env_remove("BRIDGE_LOG_FILE");
         command.envs(self.config.get(&config::WORKER_PATH).map(|path| ("PATH", path)));
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).kill_on_drop(true);

@@ -1,8 +1,9 @@
 //! Tasks and plans on a terminal.
 
-use super::render::{WAIVER, age, files, links, moment, quote, section, table};
+use super::render::{WAIVER, age, comes_with, files, links, moment, quote, section, table};
 use crate::{
     domain::{
+        jobs::landing::LandingStatus,
         spelling::short,
         tasks::{Dependencies, Priority, Status},
         text,
@@ -13,6 +14,8 @@ use crate::{
 fn status(task: &TaskView) -> String {
     let remark = match (task.status, task.dependencies) {
         _ if task.stalled => " (stalled)",
+        _ if task.unlanded => " (unlanded)",
+        _ if let Some(landing) = &task.landing => &format!(" ({})", landing.status),
         (status, _) if status.is_final() => "",
         (_, Some(Dependencies::Broken)) => " (a dependency cannot complete)",
         (Status::Queued, Some(Dependencies::Waiting)) => " (waits for a dependency)",
@@ -86,6 +89,19 @@ pub fn task(task: &TaskView, folder: Option<&str>) -> String {
             "Review",
             task.review_by.as_ref().map(|reviewer| format!("by {reviewer}; {} failed so far", task.failed_reviews)),
         ),
+        ("Check", task.check_verdict()),
+        (
+            "Log",
+            task.check
+                .as_ref()
+                .and_then(|view| view.check.log.as_deref())
+                .map(|id| format!("agent-bridge file get {}", short(id))),
+        ),
+        ("Landing", task.landing_summary()),
+        ("Pull", task.landing.as_ref().and_then(|landing| landing.url.as_deref()).map(text::reveal)),
+        ("Repair", task.repair.as_deref().map(|id| short(id).into())),
+        ("Repairs", task.repairs.as_deref().map(|id| short(id).into())),
+        ("Issue", task.reference.clone()),
         ("Reviews", task.reviews.as_deref().map(|id| short(id).into())),
         ("Verdict", task.verdict.map(|verdict| verdict.to_string())),
         ("Workers", (!task.covered_by.is_empty()).then(|| format!("{} may take it", task.covered_by.join(", ")))),
@@ -114,6 +130,20 @@ pub fn task(task: &TaskView, folder: Option<&str>) -> String {
     page += &section("Question", task.question.as_deref());
     page += &section("Why it failed", task.failure.as_deref());
     page += &section("Result", task.result.as_deref());
+    if let Some(view) = &task.check {
+        page += &section("Mind the tests", view.check.caution().as_deref());
+        page += &section("What the check said", view.output.as_deref());
+    }
+    page += &section("What holds up its landing", task.landing_reason());
+    if let Some(accepting) = &task.offer.accepting {
+        page += &format!(
+            "\n{}: agent-bridge approve {} --version {}\n",
+            text::reveal(accepting),
+            short(&task.id),
+            task.version
+        );
+    }
+    page += &comes_with(&task.offer.comes_with);
     page += "\nHistory\n";
     for line in task.events.iter().flatten() {
         let changed: String = line.changed.iter().map(|field| format!(", {field}")).collect();
@@ -143,7 +173,14 @@ pub fn change(task: &TaskView) -> String {
     if !task.covered_by.is_empty() {
         line += &format!(" These workers may take it: {}.", task.covered_by.join(", "));
     }
-    line
+    if task.marks.duplicate {
+        line = format!("Nothing was created, since a task for that is under way. {line}");
+    }
+    if task.landing.as_ref().is_some_and(|landing| landing.status == LandingStatus::Waiting) {
+        line += &format!(" It is being landed: `agent-bridge show {}` says how that went.", short(&task.id));
+        line += &format!("\n{}", comes_with(&task.offer.comes_with));
+    }
+    line.trim_end().into()
 }
 
 fn noun(task: &TaskView) -> &'static str {

@@ -36,6 +36,9 @@ pub enum TaskCommand {
         /// Let the task complete without your approval of its result
         #[arg(long)]
         no_completion_approval: bool,
+        /// The issue that it is for
+        #[arg(long = "ref", value_name = "URL")]
+        reference: Option<String>,
     },
     /// Start a plan of several tasks, from the JSON that submit_plan takes; - is stdin
     #[command(after_help = examples!("plan launch.json"))]
@@ -44,6 +47,9 @@ pub enum TaskCommand {
         /// A project, or `none` [default: the file's, or that of this folder]
         #[arg(long, value_name = "NAME")]
         project: Option<String>,
+        /// The issue that it is for
+        #[arg(long = "ref", value_name = "URL")]
+        reference: Option<String>,
     },
     /// List tasks, last changed first
     #[command(after_help = examples!("list --status pending_approval"))]
@@ -72,7 +78,7 @@ pub enum TaskCommand {
     /// Show a task and its history
     #[command(after_help = examples!("show 3f9a1c"))]
     Show { id: String },
-    /// Approve proposals, plans or results
+    /// Approve proposals, plans or results; in a project, a result then lands
     #[command(after_help = examples!("approve 3f9a1c --version 3 --note 'Good to go'"))]
     Approve {
         #[command(flatten)]
@@ -119,6 +125,17 @@ pub enum TaskCommand {
     /// Cancel a task for good
     #[command(after_help = examples!("cancel 3f9a1c --note 'No longer needed'"))]
     Cancel(Decide),
+    /// Run the project's check again, on a result that waits for you
+    #[command(after_help = examples!("check 3f9a1c"))]
+    Check { id: String },
+    /// Land a completed task or plan of a project, or try again
+    #[command(after_help = examples!("land 3f9a1c"))]
+    Land {
+        id: String,
+        /// Without the project's check
+        #[arg(long)]
+        unchecked: bool,
+    },
 }
 
 #[derive(Args)]
@@ -221,11 +238,11 @@ impl Session {
         let room = &self.room;
         let owner = &self.owner;
         let (action, ruling) = match command {
-            TaskCommand::Create { create, no_completion_approval } => {
-                let submission = create.submission(!no_completion_approval)?;
+            TaskCommand::Create { create, no_completion_approval, reference } => {
+                let submission = Submission { reference, ..create.submission(!no_completion_approval)? };
                 return self.show_change(room.submit_task(&self.owner_here().await, submission).await?).await;
             }
-            TaskCommand::Plan { file, project } => return self.plan(&file, project).await,
+            TaskCommand::Plan { file, project, reference } => return self.plan(&file, project, reference).await,
             TaskCommand::Show { id } => return self.show(&id).await,
             TaskCommand::List { status, to, plan, topic, project, since, limit } => {
                 let limit = self.list_limit(limit);
@@ -251,6 +268,10 @@ impl Session {
             TaskCommand::Reject(decide) => (Action::RejectTask, decide.ruling()?),
             TaskCommand::Answer(decide) => (Action::AnswerTask, decide.ruling()?),
             TaskCommand::Cancel(decide) => (Action::CancelTask, decide.ruling()?),
+            TaskCommand::Check { id } => (Action::CheckTask, Ruling { task_id: id, ..Ruling::default() }),
+            TaskCommand::Land { id, unchecked } => {
+                (Action::LandTask, Ruling { task_id: id, unchecked, ..Ruling::default() })
+            }
             TaskCommand::Reassign { decide, placing } => (Action::ReassignTask, placing.ruling(decide)?),
             TaskCommand::Edit { decide, title, instructions, priority, review_by, placing } => {
                 let title = Text::read_optional(title)?;
@@ -273,11 +294,12 @@ impl Session {
         Ok(())
     }
 
-    async fn plan(&self, file: &Path, project: Option<String>) -> Result<()> {
+    async fn plan(&self, file: &Path, project: Option<String>, reference: Option<String>) -> Result<()> {
         let given = serde_json::from_str(&read_file(file)?);
         let given = given.with_context(|| format!("{} is not a JSON object with a title and steps", file.display()))?;
         let mut plan = mcp::read_plan(given)?;
         plan.project = project.or(plan.project);
+        plan.reference = reference.or(plan.reference);
         self.show_change(self.room.submit_plan(&self.owner_here().await, plan).await?).await
     }
 

@@ -12,22 +12,19 @@ use clap::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::io::AsyncReadExt;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    args::duration,
     output::{self, Output},
-    saved,
+    running, saved,
 };
 use crate::{
     client::Client,
-    config::{self, Config, grants::Grants},
+    config::{self, Config, duration, grants::Grants},
     domain::{
         access::{identity, token},
         is_default,
     },
-    system::platform,
     worker::{
         Serves, Settings, Worker,
         backends::{Acp, Allowance, Backend, Codex, Dialect, Hermes, Ollama, OpenAi, Program, Tuning},
@@ -235,15 +232,11 @@ impl Options {
             serves,
             jobs: self.jobs.unwrap_or(1).max(1).into(),
             prepare: self.prepare.filter(|command| !command.trim().is_empty()),
-            home: config.home.clone(),
             backend,
             model,
             timeout: timeout.unwrap_or(DEFAULT_TIMEOUT),
             context_budget: self.context_budget.unwrap_or(if kind == Kind::Ollama { 24_000 } else { 200_000 }),
-            secrets: config.secret_values(),
             grants: self.grants,
-            variables: config.variables_in_file(),
-            room_files: config.private_files(),
         })
     }
 }
@@ -277,19 +270,13 @@ pub async fn run(config: Config, out: Output, arguments: WorkerArgs) -> Result<(
     let backend = settings.backend.name();
     let warnings = warnings(&settings);
     let stopping = CancellationToken::new();
-    let stop_requested = platform::stop_requested()?;
-    let worker = Worker::new(settings, client, stopping.clone())?;
-    let _ = output::say(&format!("Worker {name} runs {backend} in {}, for the room at {address}", worker.serves()));
-    warnings.iter().for_each(|warning| output::warn(warning));
-    let ending = async {
-        tokio::select! {
-            () = stop_requested => {}
-            () = dismissal(&worker), if arguments.supervised => {}
-        }
-        stopping.cancel();
-        std::future::pending().await
+    let worker = Worker::new(settings, &config, client, stopping.clone())?;
+    let working = async {
+        let _ = output::say(&format!("Worker {name} runs {backend} in {}, for the room at {address}", worker.serves()));
+        warnings.iter().for_each(|warning| output::warn(warning));
+        worker.run().await
     };
-    tokio::select! { outcome = worker.run() => outcome, never = ending => never }
+    running::until_dismissed(working, worker.finish_jobs(), arguments.supervised, &stopping).await
 }
 
 fn warnings(Settings { backend, grants, .. }: &Settings) -> Vec<String> {
@@ -320,16 +307,4 @@ fn save(home: &Path, out: Output, name: &str, options: &Options) -> Result<()> {
     }
     let report = json!({ "name": name, "saved": true, "file": file });
     out.show(&report, |_| format!("Saved in {file}. `serve` runs it in {place}."))
-}
-
-/// `serve` closes stdin to end the worker now, and writes to it to end the worker once it has no job.
-async fn dismissal(worker: &Worker) {
-    let mut stdin = tokio::io::stdin();
-    if stdin.read_u8().await.is_ok() {
-        let mut discarded = tokio::io::sink();
-        tokio::select! {
-            () = worker.finish_jobs() => {}
-            _ = tokio::io::copy(&mut stdin, &mut discarded) => {}
-        }
-    }
 }

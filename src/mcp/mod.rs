@@ -84,7 +84,8 @@ impl Tool {
 
 /// The job protocol's tools are in no list, because no model ever calls them.
 fn tools_for(class: Class) -> impl Iterator<Item = &'static Tool> {
-    tools::all().filter(move |tool| tool.action.allows(class) && tool.action != Action::ReportRun)
+    tools::all()
+        .filter(move |tool| tool.action.allows(class) && !matches!(tool.action, Action::ReportRun | Action::ReportDuty))
 }
 
 pub const INSTRUCTIONS: &str = include_str!("instructions.md");

@@ -30,7 +30,8 @@ pub static TOOLS: &[Tool] = &[
     decision!(
         "approve_task",
         ApproveTask,
-        "Approve a proposal or plan, which starts it, or a result, which completes it. `gate` in the reply says which.",
+        "Approve a proposal or plan, which starts it, or a result, which completes it. `gate` in the reply says which. \
+         A result's `accepting` says beforehand where that lands it.",
         &[TASK_ID, NOTE, VERSION]
     ),
     decision!(
@@ -68,6 +69,18 @@ pub static TOOLS: &[Tool] = &[
         ]
     ),
     decision!("cancel_task", CancelTask, "Cancel a task or plan for good.", &[TASK_ID, NOTE, VERSION]),
+    decision!(
+        "check_task",
+        CheckTask,
+        "Run the project's check again, on a result that waits for you.",
+        &[TASK_ID, VERSION]
+    ),
+    decision!(
+        "land_task",
+        LandTask,
+        "Land a completed task or plan of a project, with all in its `comes_with`, or try again. Wait with get_task.",
+        &[TASK_ID, optional("unchecked", Flag, "Land it without the project's check."), VERSION]
+    ),
     Tool {
         name: "close_topic",
         action: Action::CloseTopic,

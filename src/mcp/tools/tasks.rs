@@ -34,6 +34,7 @@ pub const PLAN: &[Param] = &[
     optional("instructions", Text, "The goal.").or("goal"),
     required("steps", Records(STEP), "At most 50, as in submit_task."),
     PROJECT,
+    optional("ref", Word, ""),
     optional("topic_id", Word, ""),
     KEY,
 ];
@@ -66,6 +67,7 @@ pub static TOOLS: &[Tool] = &[
             optional("topic_id", Word, ""),
             optional("mode", Choice(Mode::VARIANTS), "Default write."),
             optional("project", Word, "From bridge_status, or none."),
+            optional("ref", Word, "Its issue's URL."),
             optional("continues", Word, "Your task whose worker thread to resume."),
             KEY,
         ],
@@ -155,7 +157,7 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "report_result",
         action: Action::ReportResult,
-        about: "End your work on a task. A reviewer or the owner may send it back, through get_inbox.",
+        about: "End your work on a task. A check, review or the owner may send it back, through get_inbox.",
         params: &[
             TASK_ID,
             required("result", Text, "What you did, the evidence, what is left."),

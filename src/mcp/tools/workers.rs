@@ -1,7 +1,10 @@
-//! What only `agent-bridge worker` calls.
+//! What only `agent-bridge worker` and a project's own worker call.
 
 use super::*;
-use crate::domain::jobs::protocol::{ClaimJob, GetJob, ReportWorker, Request, WatchJobs};
+use crate::domain::jobs::{
+    duties::{GetDuty, ReportDuty, WatchDuties},
+    protocol::{ClaimJob, GetJob, ReportWorker, Request, WatchJobs},
+};
 
 const PROTOCOL: Param = required("protocol", Number, "The version of the job protocol.");
 const REQUEST: Param = required("request", Text, "JSON.");
@@ -66,5 +69,28 @@ pub static TOOLS: &[Tool] = &[
                 .await?;
             Reply::whole(&serde_json::json!({ "ok": true }))
         }),
+    },
+    Tool {
+        name: WatchDuties::TOOL,
+        action: Action::ReportDuty,
+        about: "Claim a project's checks and landings, and wait for more.",
+        params: &[PROTOCOL, REQUEST, WAIT],
+        run: handler!(|room, caller, arguments| {
+            Reply::whole(&room.watch_duties(caller, request(&arguments)?, arguments.get("wait_seconds")?).await?)
+        }),
+    },
+    Tool {
+        name: GetDuty::TOOL,
+        action: Action::ReportDuty,
+        about: "Read what is to be checked or landed.",
+        params: &[PROTOCOL, REQUEST],
+        run: handler!(|room, caller, arguments| Reply::whole(&room.duty(caller, request(&arguments)?).await?)),
+    },
+    Tool {
+        name: ReportDuty::TOOL,
+        action: Action::ReportDuty,
+        about: "Say how a check or a landing went.",
+        params: &[PROTOCOL, REQUEST],
+        run: handler!(|room, caller, arguments| Reply::whole(&room.report_duty(caller, request(&arguments)?).await?)),
     },
 ];
