@@ -20,7 +20,7 @@ mod tasks;
 mod topics;
 mod usage;
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use axum::{
     Router,
@@ -46,6 +46,8 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
 pub struct Console {
     room: Arc<Room>,
     addresses: SharedAddresses,
+    /// It names the projects' folders.
+    home: PathBuf,
     throttle: sign_in::Throttle,
     verification: audit::LastVerification,
     /// Ends the long polls, so that the tabs of whoever signed out notice at once.
@@ -61,10 +63,11 @@ macro_rules! asset {
     };
 }
 
-pub fn router(room: Arc<Room>, addresses: SharedAddresses) -> Router {
+pub fn router(room: Arc<Room>, addresses: SharedAddresses, home: PathBuf) -> Router {
     let console = Console {
         room,
         addresses,
+        home,
         throttle: Default::default(),
         verification: Default::default(),
         sign_outs: Notify::new(),

@@ -54,6 +54,7 @@ impl Card {
                 format!("{} proposes a plan", self.item.actor)
             }
             (Subject::Task(dossier), Reason::Result) if dossier.task.is_plan() => "A plan has run".into(),
+            (Subject::Task(dossier), Reason::Blocked) if dossier.task.landing.is_some() => "It has not landed".into(),
             (_, kind) => kind.headline(&self.item.actor),
         }
     }

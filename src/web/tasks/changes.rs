@@ -1,7 +1,7 @@
 //! What a job changed: its files by kind, and their hunks on demand.
 
 use askama::Template;
-use axum::extract::{Path, Query};
+use axum::extract::{Path, Query, State};
 use diffy::{
     Line,
     patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet},
@@ -9,15 +9,17 @@ use diffy::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    config::projects,
     domain::{
         error::{Result, error},
         jobs::changes::{Change, Kind, Totals},
         talk::file::File,
         text,
     },
-    room::TaskView,
-    system::{decode, heavy},
+    room::{self, TaskView},
+    system::{decode, git::Repository, heavy},
     web::{
+        Shared,
         page::{Frame, Outcome, address, render},
         session::Visit,
         show::*,
@@ -137,6 +139,8 @@ struct Changes {
     frame: Frame,
     task: TaskView,
     place: Place,
+    /// The listing is of all its parts together.
+    is_merged: bool,
     /// A plan has one for each step that changed something.
     patches: Vec<(String, File)>,
     missing: Vec<String>,
@@ -154,21 +158,41 @@ impl Changes {
     }
 }
 
-pub async fn page(visit: Visit, Path(id): Path<String>, Query(place): Query<Place>) -> Outcome {
+/// The whole of a change that has several parts. `None` if this home lacks the project's repository.
+fn merged_patch(visit: &Visit, home: &std::path::Path, changes: &room::Changes) -> Option<Result<Vec<u8>>> {
+    let root = projects::read(home, changes.task.project.as_ref()?).ok()?.root;
+    let merging = async { visit.room.merged_patch(&visit.owner, changes, &Repository::containing(&root).await?).await };
+    // Merging stays on one thread, and a handler must be able to move between them.
+    Some(match tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(merging)) {
+        Ok(Ok(patch)) => Ok(patch),
+        Ok(Err(conflicts)) => Err(error!(Conflict, "it conflicts with the branch, or within itself: {conflicts}")),
+        Err(cause) => Err(error!(Conflict, "its parts cannot be merged: {cause:#}.")),
+    })
+}
+
+pub async fn page(State(console): Shared, visit: Visit, Path(id): Path<String>, Query(place): Query<Place>) -> Outcome {
     let task = visit.room.dossier(&visit.owner, &id, 0).await?.task;
     let changes = visit.room.changes(&visit.owner, &task.id).await?;
-    let listed = match changes.patches.last() {
-        Some((_, file)) if file.place.id() == &*task.id => {
-            let patch = visit.room.read_range(file, 0, file.bytes).await?;
-            heavy::if_long(patch.len(), || listing(&patch, place))
+    let needs_merging = !changes.is_stored_whole() && changes.missing.is_empty();
+    let merged = if needs_merging { merged_patch(&visit, &console.home, &changes) } else { None };
+    let is_merged = merged.is_some();
+    let patch = match (merged, changes.patches.last()) {
+        (Some(merged), _) => merged,
+        (None, Some((_, file))) if file.place.id() == &*task.id => {
+            Ok(visit.room.read_range(file, 0, file.bytes).await?)
         }
-        Some(_) | None => Ok(Listing::default()),
+        (None, _) => Ok(Vec::new()),
+    };
+    let listed = match patch {
+        Ok(patch) if patch.is_empty() => Ok(Listing::default()),
+        patch => patch.and_then(|patch| heavy::if_long(patch.len(), || listing(&patch, place))),
     };
     let frame = visit.frame(&task.title, &address(&format!("/tasks/{}/changes", task.id), &place)).await?;
     render(Changes {
         frame: Frame { refusal: listed.as_ref().err().cloned(), ..frame },
         task,
         place,
+        is_merged,
         patches: changes.patches,
         missing: changes.missing,
         listing: listed.unwrap_or_default(),

@@ -46,6 +46,8 @@ pub fn reassign_question(task: &TaskView) -> Option<String> {
 fn outcome(action: Action, is_note: bool, Dossier { task, dependants, .. }: &Dossier) -> String {
     let title = quoted(&task.title);
     match (action, task.status) {
+        (Action::ApproveTask | Action::LandTask, _) if task.landing.is_some() => format!("{title} is being landed."),
+        (Action::CheckTask, _) => format!("{title} is being checked again."),
         (Action::ApproveTask, Status::Completed) => format!("Approved the result of {title}. It is completed."),
         (Action::ApproveTask, _) => format!("Approved {title} to start."),
         (Action::RejectTask, Status::Rejected) => format!("Rejected {title}."),
@@ -75,6 +77,8 @@ pub async fn decide(Path(id): Path<String>, Posted(visit, typed): Posted<Typed>)
         "answer" => Action::AnswerTask,
         "reassign" => Action::ReassignTask,
         "cancel" => Action::CancelTask,
+        "check" => Action::CheckTask,
+        "land" | "land_unchecked" => Action::LandTask,
         "edit" | "note" => Action::EditTask,
         _ => return Err(error!(InvalidArgument, "the form names no decision.").into()),
     };

@@ -72,7 +72,7 @@ impl TaskPage {
 
     fn has_changes(&self) -> bool {
         let mut runs = self.dossier.task.steps.iter().filter_map(|step| step.task.as_ref()?.run.as_ref());
-        runs.any(|run| run.net.patch.is_some() || run.lacks_patch())
+        self.dossier.task.has_change || runs.any(|run| run.net.patch.is_some() || run.lacks_patch())
     }
 
     /// The unfinished steps that wait for this one.

@@ -10,10 +10,7 @@ pub mod typed;
 
 use super::session::Visit;
 use crate::{
-    domain::{
-        access::identity::{ANY, Class},
-        error::Result,
-    },
+    domain::{access::identity::ANY, error::Result},
     room::Link,
 };
 
@@ -30,7 +27,7 @@ impl Choices {
         let directory = visit.room.directory().await?;
         let mut assignees = directory.roles.clone();
         for agent in &directory.identities {
-            if agent.class != Class::Owner && !agent.revoked && !directory.roles.contains(&agent.name) {
+            if agent.is_agent() && !agent.revoked && !directory.roles.contains(&agent.name) {
                 assignees.push(agent.name.clone());
             }
         }

@@ -140,6 +140,7 @@ impl Typed {
             instructions: self.instructions.clone(),
             priority: self.priority,
             review_by: self.review_by.clone(),
+            unchecked: self.action == "land_unchecked",
             ..self.note_alone()
         }
     }
