@@ -66,7 +66,13 @@ async fn every_identity_is_tried_against_every_tool() {
                 unexplained.remove(listed.unwrap_or_else(|| panic!("{name} does not list {tool}")));
             }
         }
-        caller.refused("forbidden", "report_worker", json!({"protocol": 3, "request": "{}"})).await;
+        // These need a project, where `workers::landing` calls them.
+        for tool in ["check_task", "land_task"] {
+            let code = if name == "owner" { "conflict" } else { "forbidden" };
+            caller.refused(code, tool, json!({"task_id": task})).await;
+            assert_eq!(unexplained.extract_if(.., |listed| listed == tool).count(), usize::from(name == "owner"));
+        }
+        caller.refused("forbidden", "report_worker", json!({"protocol": 4, "request": "{}"})).await;
         caller.refused("forbidden", "report_run", json!({"task_id": task, "claim_id": task, "run": "{}"})).await;
         assert!(unexplained.is_empty(), "{name} also lists {unexplained:?}");
     }

@@ -152,6 +152,8 @@ async fn in_a_sandbox_only_approved_work_and_its_review_may_run_commands() {
     let _author = site.hire_obedient("author", "", "--root root").await;
     let work = site.outcome(&site.order_with("author", "touch made", json!({"review_by": "helper"})).await).await;
     assert_eq!(refused(&site.room.owner().task(&work["review"].id()).await), edits);
+    assert_eq!(work["review"]["refused"], true);
+    assert_says(work.text("warning"), "Its reviewer was refused a command");
 }
 
 #[tokio::test]

@@ -12,6 +12,7 @@ mod covers;
 mod files;
 mod isolation;
 mod jobs;
+mod landing;
 mod merging;
 mod mock;
 mod patches;

@@ -49,5 +49,5 @@ async fn prune_keeps_what_it_has_no_branch_to_compare_with() {
     site.sh(&format!("git switch -q --detach {}; git branch -m main trunk", loose["run"].text("branch"))).await;
     let pruned = site.owners("prune").await.json();
     assert_eq!((pruned["branches"].items().len(), pruned["kept"].items().len()), (0, 2), "{pruned}");
-    assert_says(site.run("true", &[]).await.text("failure"), "project set NAME --branch");
+    assert_says(site.run("true", &[]).await.text("failure"), "project set shop --branch");
 }
