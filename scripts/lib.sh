@@ -68,6 +68,12 @@ install_venv() {
 
 install_python_tools() { install_venv python tests/clients/requirements.txt; }
 
+install_gitea() {
+    [[ ! -x $tools/gitea/bin/gitea ]] || return 0
+    command -v micromamba >/dev/null || fail "install micromamba, which fetches Gitea"
+    micromamba create --quiet --yes --prefix "$tools/gitea" --override-channels --channel conda-forge gitea=1.25.5
+}
+
 install_powershell() {
     command -v pwsh >/dev/null && return
     command -v micromamba >/dev/null || fail "install PowerShell, or micromamba to fetch it"
