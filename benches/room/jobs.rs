@@ -19,7 +19,7 @@ const SAMPLES: usize = 7;
 const NOTHING: [&str; 2] = [env!("CARGO_BIN_EXE_agent-bridge"), "--version"];
 
 /// Its milliseconds.
-fn git(repository: &Path, arguments: &[&str]) -> f64 {
+pub fn git(repository: &Path, arguments: &[&str]) -> f64 {
     let start = Instant::now();
     let mut command = Command::new("git");
     command.current_dir(repository).args(["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]);
@@ -28,7 +28,7 @@ fn git(repository: &Path, arguments: &[&str]) -> f64 {
     milliseconds_since(start)
 }
 
-fn repository(files: usize) -> TempDir {
+pub fn repository(files: usize) -> TempDir {
     let folder = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     for n in 0..files {
         let module = folder.path().join(format!("module{}", n / 100));
@@ -57,7 +57,7 @@ fn worker_with(
     server.room.run(&["agent", "add", name, "--provider", "bench", "--worker"]);
     let mut command = tokio::process::Command::from(server.room.command(&["worker", name, "--backend", "command"]));
     command.args(flags).arg("--root").arg(root).arg("--").args(program);
-    command.env("BRIDGE_URL", server.url()).env("XDG_DATA_HOME", server.room.path("../data"));
+    command.env("BRIDGE_URL", server.url());
     command.stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap()
 }
 

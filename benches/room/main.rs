@@ -1,6 +1,6 @@
 //! Drives the release binary over HTTP, with authentication, and checks every reply.
 //!
-//! `cargo bench` runs all of it, and `cargo bench -- load`, `wake`, `bounds`, `age`, `jobs` or `scale` one part.
+//! `cargo bench` runs all of it, and `cargo bench -- load`, `wake`, `bounds`, `age`, `jobs`, `landing` or `scale` one part.
 
 #![allow(clippy::unwrap_used)]
 
@@ -8,6 +8,7 @@ mod age;
 mod bounds;
 mod client;
 mod jobs;
+mod landing;
 mod load;
 mod scale;
 mod server;
@@ -77,6 +78,9 @@ async fn main() {
     }
     if wants("jobs") {
         jobs::run().await;
+    }
+    if wants("landing") {
+        landing::run().await;
     }
     if wants("scale") {
         scale::run().await;

@@ -65,6 +65,7 @@ impl Room {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_agent-bridge"));
         command.args(arguments).env("BRIDGE_HOME", self.home.path()).env("BRIDGE_DATABASE_URL", &self.database_url);
+        command.env("XDG_DATA_HOME", self.path("../data"));
         command
     }
 
