@@ -164,8 +164,7 @@ async fn check_forge(project: &Project, file: &ProjectFile, repository: &Reposit
     if project.land != LandMode::PullRequest {
         return Ok(());
     }
-    let is_a_token = |name: &&String| forge::TOKEN_VARIABLES.iter().any(|token| token.eq_ignore_ascii_case(name));
-    if let Some(name) = file.grants.env.iter().find(is_a_token) {
+    if let Some(name) = file.grants.env.iter().find(|name| forge::holds_a_token(name)) {
         bail!("{name} opens this project's pull requests, so no job may have it. Give jobs a token of another name");
     }
     let remote = repository.remote_of(&project.branch).await.context("a pull request needs a remote")?;

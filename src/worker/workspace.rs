@@ -132,7 +132,7 @@ impl Worker {
         let cwd = self.resolve(&root.folder, &root.folder, given);
         let cwd = cwd.and_then(|cwd| if cwd.is_dir() { Ok(cwd) } else { Err("not a folder") });
         let backend = &self.settings.backend;
-        let grants = self.settings.grants.and(&root.grants);
+        let grants = super::confinement::grants_in(job.project.as_ref(), self.settings.grants.and(&root.grants));
         let (mut sandbox, mut owner) = (None, None);
         if backend.is_agent() {
             sandbox = self.sandbox_for(&grants).await?;

@@ -8,8 +8,12 @@ use url::Url;
 use crate::system::{decode, process};
 
 /// The variables that a forge's token is read from.
-pub const TOKEN_VARIABLES: [&str; 4] = ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITEA_TOKEN"];
+const TOKEN_VARIABLES: [&str; 4] = ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITEA_TOKEN"];
 const GITHUB: &str = "github.com";
+
+pub fn holds_a_token(variable: &str) -> bool {
+    TOKEN_VARIABLES.iter().any(|name| name.eq_ignore_ascii_case(variable))
+}
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Dialect {

@@ -3,7 +3,7 @@
 mod address;
 mod requests;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::StatusCode;
 use serde::Deserialize;
@@ -13,7 +13,7 @@ use self::{address::Dialect, requests::Api};
 use crate::domain::jobs::changes::ObjectId;
 
 pub use self::{
-    address::{Address, TOKEN_VARIABLES},
+    address::{Address, holds_a_token},
     requests::Failure,
 };
 
@@ -59,7 +59,14 @@ impl Forge {
     /// `variable` reads the owner's settings, which hold the token.
     pub async fn at(address: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let address = Address::parse(address, variable("GH_HOST").as_deref())?;
-        Ok(Self { api: Api::new(address.api()?, address.token(variable).await?)?, address })
+        let api = Api::new(address.api()?, address.token(variable).await?)?;
+        // Any other host is only taken for Gitea, and a stranger must not get the token.
+        ensure!(
+            address.dialect == Dialect::GitHub || api.is_giteas().await?,
+            "{} does not answer as Gitea does. If it is a GitHub Enterprise Server, put its host in the room's .env as GH_HOST",
+            address.site
+        );
+        Ok(Self { api, address })
     }
 
     /// A setting with which git signs in at this forge, and nowhere else.

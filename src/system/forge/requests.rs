@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use reqwest::{
     RequestBuilder, StatusCode,
     header::{ACCEPT, ETAG, HeaderMap, IF_NONE_MATCH, LINK, RETRY_AFTER},
@@ -69,6 +69,18 @@ fn rest_after(status: StatusCode, headers: &HeaderMap) -> Option<Duration> {
 impl Api {
     pub fn new(root: Url, token: String) -> Result<Self> {
         Ok(Self { http: http::client_for(&root).timeout(PATIENCE).build()?, root, token, pages: HashMap::new() })
+    }
+
+    /// Asks without the token. A Gitea that shows nothing to strangers says so in its own words.
+    pub async fn is_giteas(&self) -> Result<bool> {
+        let unavailable = |cause| Failure::Unavailable(http::describe(cause));
+        let response = self.http.get(self.root.join("../../../version")?).send().await.map_err(unavailable)?;
+        if response.status().is_server_error() {
+            bail!(Failure::Unavailable(format!("it answered HTTP {}", response.status())));
+        }
+        let body = http::read_within(response, LARGEST_REPLY).await.map_err(unavailable)?;
+        let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+        Ok(body["version"].is_string() || body["message"] == "Only signed in user is allowed to call APIs.")
     }
 
     /// The page is `None` if it has not changed.

@@ -25,9 +25,10 @@ use crate::{
     domain::{
         access::token::sha256,
         jobs::run::{ErrorType, Mechanism},
+        projects::{LandMode, Project},
     },
     system::{
-        platform,
+        forge, platform,
         process::Supervised,
         sandbox::{self, Access, Policy, Sandbox},
     },
@@ -77,6 +78,14 @@ impl Worker {
             )),
         }
     }
+}
+
+/// No grant gives a job the token that opens its project's pull requests.
+pub(super) fn grants_in(project: Option<&Project>, mut grants: Grants) -> Grants {
+    if project.is_some_and(|project| project.land == LandMode::PullRequest) {
+        grants.env.retain(|name| !forge::holds_a_token(name));
+    }
+    grants
 }
 
 /// What the worker with these checkouts keeps from run to run.

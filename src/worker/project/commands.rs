@@ -23,7 +23,7 @@ use crate::{
     worker::{
         backends::{Fault, run_logged},
         checkout::WarmCheckout,
-        confinement::Confinement,
+        confinement::{Confinement, grants_in},
     },
 };
 
@@ -158,7 +158,8 @@ impl Session<'_> {
         let home = host.checkouts.warm_home();
         platform::remove_path(&home)?;
         let owners_tree = [repository.top(), repository.common_dir()];
-        let mut confinement = host.confine(sandbox, &file.grants, &file.root, &owners_tree, Some(home))?;
+        let grants = grants_in(Some(&self.duty.project), file.grants.clone());
+        let mut confinement = host.confine(sandbox, &grants, &file.root, &owners_tree, Some(home))?;
         confinement.set(&checkout.folder, Access::Write);
         checkout.history.iter().for_each(|path| confinement.show(path));
         confinement.write_in_home(".gitconfig", &checkout.identity)?;

@@ -2,15 +2,17 @@
 
 use std::{ops::ControlFlow, time::Duration};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{ProjectWorker, Session, landing::how_to_retry};
 use crate::{
     domain::{
         id::TaskId,
         jobs::{
+            changes::ObjectId,
             duties::{Duty, Outcome},
             landing::{Landing, LandingStatus},
+            revision::Source,
         },
         spelling::short,
         text,
@@ -54,27 +56,54 @@ impl Session<'_> {
 
     pub(super) async fn propose(&self) -> Result<Outcome> {
         let (mut forge, remote) = self.connect().await?;
-        let proposed = self.until_stopped(self.open_pull_request(&mut forge, &remote)).await;
+        let proposed = self.open_pull_request(&mut forge, &remote).await;
         proposed.map_err(|cause| anyhow!("{}.", forge.describe(&cause).trim_end_matches('.')))
     }
 
     async fn open_pull_request(&self, forge: &mut Forge, remote: &Remote) -> Result<Outcome> {
         let Duty { project, subject, description, .. } = self.duty;
         let branch = format!("agent-bridge/{}", short(subject));
-        if let Some(pull) = forge.find_open(&branch).await? {
-            return Ok(Outcome { landing: Some(landing_for(&pull)), ..Outcome::default() });
-        }
-        // On the owner's own tip, it would publish the commits that they have not pushed.
-        let tip = in_time(remote.fetch(&project.branch)).await?;
-        let (commit, checked) = match self.make_commit(&tip).await? {
-            ControlFlow::Continue(ready) => ready,
+        let checked = match self.until_stopped(self.push(forge, remote, &branch)).await? {
+            ControlFlow::Continue(checked) => checked,
             ControlFlow::Break(outcome) => return Ok(outcome),
         };
-        in_time(remote.push(&commit, &branch)).await?;
+        // A cancellation does not stop this, since the room must hear of a pull request that the forge has opened.
         let title = text::preview(&text::one_line(&description.title), LONGEST_TITLE);
         let body = description.pull_request_body(checked.check.as_ref());
         let pull = forge.open(&branch, &project.branch, &title, &body).await?;
         Ok(Outcome { landing: Some(landing_for(&pull)), ..checked })
+    }
+
+    /// Gives the check of what it has pushed. It breaks off if that is proposed or merged already, or must not be.
+    async fn push(&self, forge: &mut Forge, remote: &Remote, branch: &str) -> Result<ControlFlow<Outcome, Outcome>> {
+        if let Some(pull) = forge.find_open(branch).await? {
+            return Ok(ControlFlow::Break(Outcome { landing: Some(landing_for(&pull)), ..Outcome::default() }));
+        }
+        // On the owner's own tip, it would publish the commits that they have not pushed.
+        let tip = in_time(remote.fetch(&self.duty.project.branch)).await?;
+        self.refuse_unpushed_history(&tip).await?;
+        let (commit, checked) = match self.make_commit(&tip).await? {
+            ControlFlow::Continue(ready) => ready,
+            ControlFlow::Break(outcome) => return Ok(ControlFlow::Break(outcome)),
+        };
+        in_time(remote.push(&commit, branch)).await?;
+        Ok(ControlFlow::Continue(checked))
+    }
+
+    /// A chat's commit brings all of its history that the remote lacks, and the owner's diff left out their own part.
+    async fn refuse_unpushed_history(&self, remote_tip: &ObjectId) -> Result<()> {
+        let Duty { project, work, .. } = self.duty;
+        let own_tip = self.repository.starting_point(Some(project)).await?;
+        for revision in work.unlanded() {
+            if let Source::Named(commit) = &revision.source
+                && self.repository.commit(commit).await?.is_some()
+                && let Some(base) = self.repository.merge_base(&own_tip, commit).await?
+            {
+                let is_pushed = self.repository.merge_base(&base, remote_tip).await? == Some(base);
+                ensure!(is_pushed, "it builds on commits of {} that you have not pushed. Push them", project.branch);
+            }
+        }
+        Ok(())
     }
 
     /// How the pull request stands now. `connection` lasts from look to look, with what the forge last answered.

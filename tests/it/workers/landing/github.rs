@@ -40,6 +40,7 @@ async fn answer(
 ) -> Response {
     let mut github = github.lock().unwrap();
     let header = |name: &str| headers.get(name).map_or("", |value| value.to_str().unwrap());
+    assert_lacks(header("authorization"), "meant-for");
     if header("authorization") != format!("Bearer {TOKEN}") || header("user-agent").is_empty() {
         return (StatusCode::UNAUTHORIZED, r#"{"message": "Bad credentials"}"#).into_response();
     }
@@ -111,7 +112,7 @@ async fn a_pull_request_is_opened_and_followed_through_limits_and_pages() {
     site.sh("git push -q origin main && echo private >own.txt && git add . && git commit -qm Unpushed").await;
     assert_says(&site.owners("project set shop --env GH_TOKEN").await.failure(1), "no job may have it");
 
-    let _worker = site.obedient("");
+    let _worker = site.obedient("--env GH_TOKEN");
     let terms = json!({"requires_completion_approval": true, "ref": "https://code.example/ann/shop/issues/7"});
     let task = site.order_with("helper", r#"env >"$OUT/job.env"; echo a >a.txt"#, terms).await;
     assert_eq!(
@@ -149,6 +150,14 @@ async fn a_pull_request_is_opened_and_followed_through_limits_and_pages() {
     github.lock().unwrap().pulls[1] = pull;
     assert_eq!(site.until_landing(&task, "landed").await["landing"]["commit"], merged);
     assert_eq!(site.said_by("git log -1 --format=%s; git branch").await, "Unpushed\n* main");
+
+    let on_unpushed = "git switch -qc side && touch e.txt && git add . && git commit -qm E && git rev-parse HEAD";
+    let chats = site.report_commit(&site.said_by(on_unpushed).await).await;
+    site.until_status(&chats, "approval_required").await;
+    assert_says(site.landing_after("approve", &chats).await["landing"].text("reason"), "you have not pushed");
+
+    site.write("home/.env", &format!("{}GH_HOST=\nGITEA_TOKEN=meant-for-gitea\n", site.room.env_file()));
+    assert_says(site.landing_after("land", &chats).await["landing"].text("reason"), "does not answer as Gitea does");
 
     assert_eq!(github.lock().unwrap().calls_during_a_limit, 0);
     assert!(!site.room.database().holds(TOKEN));
