@@ -4,6 +4,7 @@ use std::{
     fs,
     io::{self, Read, Write},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use super::folder_of;
@@ -92,4 +93,19 @@ pub fn unlock_folders(top: &Path) -> io::Result<Vec<PathBuf>> {
         unlocked.push(folder);
     }
     Ok(unlocked)
+}
+
+/// Removes what has been made or written at or below `path` since `time`. It follows no link.
+pub fn remove_newer(path: &Path, time: SystemTime) -> io::Result<()> {
+    let mut pending = vec![path.to_owned()];
+    while let Some(path) = pending.pop() {
+        let Ok(entry) = fs::symlink_metadata(&path) else { continue };
+        // Unpacking an archive gives new files old times of change.
+        if entry.created().is_ok_and(|made| made >= time) || (!entry.is_dir() && entry.modified()? >= time) {
+            if entry.is_dir() { remove_folder(&path) } else { fs::remove_file(&path) }?;
+        } else if entry.is_dir() {
+            pending.extend(entries_of(&path));
+        }
+    }
+    Ok(())
 }

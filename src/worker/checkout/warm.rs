@@ -19,6 +19,7 @@ use crate::{
         git::{GitPath, Repository, Worktree},
         platform,
     },
+    worker::confinement::caches_of,
 };
 
 pub struct WarmCheckout {
@@ -57,7 +58,7 @@ fn kept_list(folder: &Path) -> PathBuf {
     private_folder(folder).join("kept.json")
 }
 
-/// Exists while there may be others.
+/// Exists while there may be others, and dates the start of the run that may have left them.
 fn doubt_mark(folder: &Path) -> PathBuf {
     private_folder(folder).join("in-doubt")
 }
@@ -66,21 +67,29 @@ impl WarmCheckout {
     /// `rules` is the owner's commit that chooses the filters and the submodules' addresses.
     pub async fn at(commit: &ObjectId, rules: &ObjectId, owner: &Repository, checkouts: &Checkouts) -> Result<Self> {
         let folder = checkouts.warm();
-        let warming = Self::switch(folder.clone(), commit, rules, owner).await;
+        let caches = caches_of(checkouts);
+        let warming = Self::switch(folder.clone(), &caches, commit, rules, owner).await;
         if let Err(cause) = &warming {
             // An earlier run may have left anything, such as a folder that cannot be written.
             tracing::warn!("the check's checkout is made anew: {cause:#}");
             platform::remove_path(&private_folder(&folder))?;
-            return Self::switch(folder, commit, rules, owner).await;
+            return Self::switch(folder, &caches, commit, rules, owner).await;
         }
         warming
     }
 
-    async fn switch(folder: PathBuf, commit: &ObjectId, rules: &ObjectId, owner: &Repository) -> Result<Self> {
+    async fn switch(
+        folder: PathBuf,
+        caches: &Path,
+        commit: &ObjectId,
+        rules: &ObjectId,
+        owner: &Repository,
+    ) -> Result<Self> {
         let index = private_folder(&folder).join("index");
         let worktree = Worktree::of_job(owner, &folder, &index, rules).await?;
         if !kept_list(&folder).exists() || !platform::is_folder(&folder) {
             platform::remove_path(&folder)?;
+            platform::remove_path(caches)?;
             platform::remove_path(&private_folder(&folder))?;
             platform::create_private_folder(&private_folder(&folder))?;
             fs::create_dir(&folder)?;
@@ -88,11 +97,13 @@ impl WarmCheckout {
             fs::write(kept_list(&folder), "[]")?;
         }
         platform::remove_path(&folder.join(".git"))?;
-        if doubt_mark(&folder).exists() {
+        if let Ok(began) = fs::metadata(doubt_mark(&folder)).and_then(|mark| mark.modified()) {
             let kept: BTreeSet<GitPath> = serde_json::from_slice(&fs::read(kept_list(&folder))?)?;
-            for path in worktree.strays().await?.difference(&kept) {
-                platform::remove_path(&worktree.files.file(path.strip_suffix(b"/").unwrap_or(path)))?;
+            for path in worktree.strays().await? {
+                let file = worktree.files.file(path.strip_suffix(b"/").unwrap_or(&path));
+                if kept.contains(&path) { platform::remove_newer(&file, began) } else { platform::remove_path(&file) }?;
             }
+            platform::remove_newer(caches, began)?;
         }
         fs::write(doubt_mark(&folder), "")?;
         let (_, _, identity) =
