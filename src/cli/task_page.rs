@@ -15,7 +15,12 @@ fn status(task: &TaskView) -> String {
     let remark = match (task.status, task.dependencies) {
         _ if task.stalled => " (stalled)",
         _ if task.unlanded => " (unlanded)",
-        _ if let Some(landing) = &task.landing => &format!(" ({})", landing.status),
+        _ if let Some(landing) = &task.landing => match landing.status {
+            LandingStatus::Waiting => " (landing)",
+            LandingStatus::Landed => " (landed)",
+            LandingStatus::PullRequest => " (pull request)",
+            LandingStatus::Blocked => " (landing blocked)",
+        },
         (status, _) if status.is_final() => "",
         (_, Some(Dependencies::Broken)) => " (a dependency cannot complete)",
         (Status::Queued, Some(Dependencies::Waiting)) => " (waits for a dependency)",

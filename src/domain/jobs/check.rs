@@ -50,6 +50,9 @@ pub struct Check {
     pub base_fails: bool,
     /// The existing tests, and the files that define the check, which the change has touched.
     pub tests_changed: Vec<String>,
+    /// The agent has named a commit that the branch holds already, so it may have forgotten to commit.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_on_branch: bool,
     /// The event whose details say why it did not pass.
     #[serde(skip_serializing_if = "is_default")]
     pub output_seq: Option<i64>,
@@ -76,6 +79,7 @@ impl Check {
         let base = if self.base_fails { ", and the base fails too" } else { "" };
         match self.status {
             CheckStatus::Running => "being checked".into(),
+            CheckStatus::Passed if self.is_on_branch => format!("checked{at}, which was on the branch already"),
             CheckStatus::Passed => format!("checked{at}"),
             CheckStatus::Failed => format!("failed{at}{base}"),
             CheckStatus::CouldNotRun => "not checked: the check could not run".into(),

@@ -66,8 +66,9 @@ impl Revision {
     pub fn of(task: &Task, title: &str) -> Option<Self> {
         let net = task.run.as_ref().map(|run| run.net.clone()).unwrap_or_default();
         let source = match (&task.commit, net.origin, net.base, net.tree) {
+            _ if task.mode == Mode::ReadOnly => return None,
             (Some(commit), ..) => Source::Named(commit.clone()),
-            _ if task.mode == Mode::ReadOnly || (net.commit.is_none() && net.patch.is_none()) => return None,
+            _ if net.commit.is_none() && net.patch.is_none() => return None,
             (None, Some(origin), Some(base), Some(tree)) => {
                 Source::Job { origin, parents: net.parents, base, tree, resolves_conflicts: net.resolves_conflicts }
             }
@@ -98,6 +99,10 @@ impl Revision {
     /// Whether its base had conflicts, which its job then settled.
     pub fn resolves_conflicts(&self) -> bool {
         matches!(self.source, Source::Job { resolves_conflicts: true, .. })
+    }
+
+    pub fn has_change(&self) -> bool {
+        !self.is_empty || self.resolves_conflicts()
     }
 
     pub fn was_done_in_place(&self) -> bool {
@@ -142,6 +147,13 @@ impl Work {
         let among = || self.revisions.iter().filter(|revision| ids.contains(&revision.id));
         let covered = self.reachable_from(among().flat_map(Revision::parents).collect());
         among().map(|revision| revision.id.clone()).filter(|id| !covered.contains(id)).collect()
+    }
+
+    /// The revisions that have landed neither by themselves nor beneath another.
+    pub fn unlanded(&self) -> impl Iterator<Item = &Revision> {
+        let landed = self.revisions.iter().filter(|revision| revision.landed.is_some());
+        let landed = self.reachable_from(landed.map(|revision| &revision.id).collect());
+        self.revisions.iter().filter(move |revision| !landed.contains(&revision.id))
     }
 
     /// How many conflicts' resolutions the revision brings along, its own included.

@@ -34,7 +34,10 @@ impl Task {
             let covers = self.prospects.covers.iter().map(|name| Recipient::identity(name));
             needs.extend(self.assigned_to.recipients().into_iter().chain(covers).map(|recipient| (recipient, reason)));
         }
-        if let Some(project) = self.project.as_ref().filter(|_| self.is_watched()) {
+        if let Some(project) = &self.project
+            && self.is_watched()
+            && (self.is_proposed() || !self.is_dismissed)
+        {
             needs.insert(Recipient::Identity(projects::worker_name(project)), Reason::Unlanded);
         }
         needs.extend(self.need_for_owner().map(|reason| (Recipient::owner(), reason)));
@@ -77,7 +80,12 @@ impl Task {
     }
 
     pub fn inbox_rank(&self, reason: Reason) -> i64 {
-        if reason.is_holding() { rank::HELD } else { rank::URGENT_TASK + self.priority as i64 }
+        match reason {
+            _ if reason.is_holding() => rank::HELD,
+            // However much of it piles up, it must not crowd out a project's checks and landings.
+            Reason::Unlanded if !self.is_proposed() => rank::UNLANDED,
+            _ => rank::URGENT_TASK + self.priority as i64,
+        }
     }
 
     /// Who hears that `verb` turned `before` into this task.

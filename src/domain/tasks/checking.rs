@@ -1,7 +1,7 @@
 //! A result's way through its project's check, which comes before any review.
 
 use super::{
-    Context, Mode, Status, Task, Transition,
+    Context, Status, Task, Transition,
     review::{Caveat, MOST_ROUNDS},
 };
 use crate::domain::{
@@ -23,8 +23,7 @@ impl Task {
     }
 
     pub fn has_own_change(&self) -> bool {
-        let own = Revision::of(self, "").filter(|_| self.mode == Mode::Write);
-        own.is_some_and(|own| !own.is_empty || own.resolves_conflicts())
+        Revision::of(self, "").is_some_and(|own| own.has_change())
     }
 
     pub fn is_being_checked(&self) -> bool {
@@ -113,7 +112,11 @@ impl Task {
 
     /// What the owner must not overlook about a result that has not passed.
     pub(super) fn warning_of_check(&self) -> Option<&'static str> {
-        match self.check.as_ref().filter(|_| self.status == Status::ApprovalRequired)?.status {
+        let check = self.check.as_ref().filter(|_| self.status == Status::ApprovalRequired)?;
+        match check.status {
+            CheckStatus::Passed if check.is_on_branch => Some(
+                "Its commit is on the branch already, so there is nothing to land. Its agent may not have committed.",
+            ),
             CheckStatus::Failed => Some("It fails the project's check."),
             CheckStatus::CouldNotRun => Some("The project's check could not run, so this result is not checked."),
             CheckStatus::Running | CheckStatus::Passed => None,

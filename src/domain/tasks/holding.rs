@@ -1,6 +1,6 @@
 //! Claiming a task, and what its holder can do.
 
-use super::{Context, Dependencies, Status, Task, Transition, review::Verdict};
+use super::{Context, Dependencies, Mode, Status, Task, Transition, review::Verdict};
 use crate::domain::{
     access::identity::{Assignee, Caller, Class, ROOM},
     error::{Error, Result, error, refuse},
@@ -222,6 +222,12 @@ impl Task {
 
     pub(super) fn work(&mut self, effort: &Effort, text: Option<&str>, at: Context) -> Result<Verb> {
         let Effort { work, run, .. } = effort;
+        if effort.commit.is_some() && self.mode == Mode::ReadOnly {
+            refuse!(
+                InvalidArgument,
+                "this task is read_only, so no commit is its work. Report again without `commit`."
+            );
+        }
         let seen = effort.version.filter(|seen| *seen <= self.version);
         let is_outdated = self.edited_at_version.is_some_and(|edited| seen < Some(edited));
         match run {

@@ -170,4 +170,6 @@ pub mod rank {
     pub const HELD: i64 = 0;
     pub const MENTION: i64 = 1;
     pub const URGENT_TASK: i64 = 2;
+    /// After the tasks of every priority.
+    pub const UNLANDED: i64 = 6;
 }

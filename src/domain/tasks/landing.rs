@@ -28,6 +28,11 @@ impl Task {
         self.landing_status() == Some(LandingStatus::Landed)
     }
 
+    /// Whether it has an open pull request.
+    pub(super) fn is_proposed(&self) -> bool {
+        self.landing_status() == Some(LandingStatus::PullRequest)
+    }
+
     /// Whether its project's worker should look out for its arrival on the branch.
     pub fn is_watched(&self) -> bool {
         match self.landing.as_deref() {

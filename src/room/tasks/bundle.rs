@@ -12,7 +12,10 @@ use crate::{
     domain::{
         error::Result,
         id::TaskId,
-        jobs::{duties::Description, revision::Work},
+        jobs::{
+            duties::Description,
+            revision::{Revision, Work},
+        },
         tasks::{Status, Task, review::Verdict},
     },
     room::Room,
@@ -52,8 +55,18 @@ impl Bundle {
         Ok(Self { parts, work })
     }
 
+    /// A part that has landed is among these if the work builds on an earlier version of it, which has not.
     fn unlanded(&self) -> impl Iterator<Item = &TaskRecord> {
-        self.parts.iter().filter(|part| part.task.has_change() && !part.task.has_landed())
+        let changes = self.work.unlanded().filter(|revision| revision.has_change());
+        let brought: BTreeSet<&TaskId> = changes.map(|revision| &revision.id.task).collect();
+        let is_unlanded = move |task: &Task| brought.contains(&task.id) || (task.has_change() && !task.has_landed());
+        self.parts.iter().filter(move |part| is_unlanded(&part.task))
+    }
+
+    /// The parts that land as they are now. The work may hold only an earlier version of the others.
+    pub fn carried(&self) -> impl Iterator<Item = &TaskRecord> {
+        let is_current = |own: Revision| !own.has_change() || self.work.get(&own.id).is_ok();
+        self.parts.iter().filter(move |part| revision_of(part).is_none_or(is_current))
     }
 
     /// The unlanded parts but for the steps of a plan that is among them.
@@ -68,9 +81,8 @@ impl Bundle {
 
     /// Why part of the work must not land.
     pub async fn withheld(&self, db: &Db) -> Result<Vec<String>> {
-        let revisions = self.work.revisions.iter().filter(|revision| revision.landed.is_none());
         let parts = self.parts.iter().filter(|part| !part.task.has_landed());
-        Ok(gaps_in(db, parts.collect(), revisions.collect()).await?.1)
+        Ok(gaps_in(db, parts.collect(), self.work.unlanded().collect()).await?.1)
     }
 
     pub fn describe(&self, task: &Task, summary: String) -> Description {

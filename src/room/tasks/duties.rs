@@ -76,7 +76,7 @@ fn is_due(task: &Task, subject: &Task) -> bool {
 pub(super) async fn share_landing(tx: &Tx, flow: &mut Flow<'_, Db>, carrier: &Task) -> Result<()> {
     let carrier = flow.latest(carrier).clone();
     if carrier.landing.as_ref().is_some_and(|landing| landing.with.is_none()) {
-        for part in Bundle::of(tx, &carrier).await?.parts.iter().filter(|part| part.task.id != carrier.id) {
+        for part in Bundle::of(tx, &carrier).await?.carried().filter(|part| part.task.id != carrier.id) {
             flow.advance(&part.task, |part, at| part.share_landing(&carrier, at));
         }
     }

@@ -80,7 +80,7 @@ impl<'a> Graph<'a> {
         let mut wanted = BTreeSet::new();
         for input in &inputs {
             // A job that changed nothing only passes on what it started from.
-            if input.is_empty && !input.resolves_conflicts() {
+            if !input.has_change() {
                 wanted.extend(input.parents().iter().cloned());
             } else {
                 wanted.insert(input.id.clone());

@@ -37,8 +37,9 @@ fn line(step: &TaskRecord) -> String {
 }
 
 fn without_code(steps: &[TaskRecord]) -> String {
-    let is_idle = |step: &&TaskRecord| {
-        step.task.status == Status::Completed && step.task.mode == Mode::Write && !step.task.has_own_change()
+    let is_idle = |TaskRecord { task, .. }: &&TaskRecord| {
+        let brought_code = task.has_own_change() && !task.check.as_ref().is_some_and(|check| check.is_on_branch);
+        task.status == Status::Completed && task.mode == Mode::Write && !brought_code
     };
     match Vec::from_iter(steps.iter().filter(is_idle).map(title)).join("; ") {
         none if none.is_empty() => none,

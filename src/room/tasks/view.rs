@@ -489,7 +489,9 @@ impl TaskView {
             ];
             details.push(("Run", vec![how.into_iter().flatten().collect::<Vec<_>>().join(", ")]));
             details.push(("Changed", run.change_lines()));
-            details.push(("Branch", run.net.branch.iter().cloned().collect()));
+            if self.landing.as_ref().is_none_or(|landing| landing.status != LandingStatus::Landed) {
+                details.push(("Branch", run.net.branch.iter().cloned().collect()));
+            }
             details.push(("Patch", run.net.patch_note.iter().cloned().collect()));
             details.push(("Unverified", run.net.unverified.clone()));
             details.push(("Denied", run.denied.clone()));

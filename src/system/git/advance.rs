@@ -35,6 +35,7 @@ const OPERATIONS: [(&str, &str); 6] = [
     ("REVERT_HEAD", "a revert"),
     ("sequencer", "a cherry-pick or a revert"),
 ];
+const SWITCHED: &str = "you switched branches while it was landing.";
 /// An editor runs `git status` now and then, which locks the index for a moment.
 const TRIES_AT_THE_INDEX: usize = 30;
 const BETWEEN_TRIES: Duration = Duration::from_millis(100);
@@ -200,7 +201,11 @@ impl Repository {
         let moving = async {
             match self.working_tree_on(branch).await? {
                 Some(tree) => tree.advance_with_files(&name, old, new, self).await,
-                None => LockedBranch::prepare(&self.unstaged(), &name, old, new).await?.commit().await,
+                None => {
+                    let locked = LockedBranch::prepare(&self.unstaged(), &name, old, new).await?;
+                    ensure!(self.working_tree_on(branch).await?.is_none(), "{SWITCHED}");
+                    locked.commit().await
+                }
             }
         };
         match moving.await {
@@ -219,6 +224,8 @@ impl Repository {
         let (replacement, changes) = files.export(new, files.changes.clone()).await?;
 
         let branch = LockedBranch::prepare(self, name, old, new).await?;
+        // Git has locked `HEAD` too, if that still leads to the branch.
+        ensure!(self.current_branch().await?.as_deref() == name.strip_prefix("refs/heads/"), "{SWITCHED}");
         let saved_since = stamps.iter().filter(|(stamp, path)| replace::stamp(&self.file(path)) != *stamp);
         refuse_if_any(self, saved_since.map(|(_, path)| show(path)).collect())?;
         replacement.finish(&changes)?;

@@ -42,19 +42,21 @@ impl Session<'_> {
         let read_patch = |file| self.read_patch(file);
         let mut integrator = Integrator::new(&self.repository, &self.duty.work, &read_patch).await?;
         let revision = self.duty.work.get(own)?;
-        let mut change = match (integrator.under_review(revision, tip).await, &revision.source) {
+        let (mut change, is_new) = match (integrator.under_review(revision, tip).await, &revision.source) {
             (Err(cause), Source::Named(commit)) if cause.is::<MissingCommit>() => {
                 let mut outcome = verdict(CheckStatus::Failed, format!("{cause:#}. Then report again."));
                 outcome.check.iter_mut().for_each(|check| check.commit = Some(commit.clone()));
                 return Ok(outcome);
             }
-            (found, _) => found?.0,
+            (found, _) => found?,
         };
         // Such a job's base has conflict markers, so it says nothing of who broke what.
         if let Source::Job { origin, resolves_conflicts: true, .. } = &revision.source {
             change.base = origin.clone();
         }
-        self.check(&change, tip).await
+        let mut outcome = self.check(&change, tip).await?;
+        outcome.check.iter_mut().for_each(|check| check.is_on_branch = !is_new);
+        Ok(outcome)
     }
 
     async fn check_plan(&self, tip: &ObjectId) -> Result<Outcome> {

@@ -202,3 +202,26 @@ async fn a_change_that_was_withheld_or_redacted_never_lands() {
     }
     assert_eq!(site.said_by("git log -1 --format=%s").await, "Add the check");
 }
+
+#[tokio::test]
+async fn work_on_an_earlier_version_of_a_task_shows_that_version_and_does_not_stand_for_the_later_one() {
+    for lands_first in [false, true] {
+        let site = Site::with_checks("--land manual").await;
+        let _worker =
+            site.scripted("case $n in 1) touch bad.txt ;; 2) touch b.txt ;; 3) mv bad.txt good.txt ;; esac; echo Done");
+        let first = site.result_of("true", &[]).await.id();
+        let terms = json!({"continues": first, "requires_completion_approval": false});
+        let second = site.order_with("helper", "true", terms).await;
+        site.until_status(&second, "completed").await;
+        site.room.cli(&format!("reject {first} --note Again")).await;
+        site.until_status(&first, "approval_required").await;
+        site.room.cli(&format!("approve {first}")).await;
+        if lands_first {
+            site.landing_after("land", &first).await;
+        }
+        assert_eq!(site.room.owner().task(&second).await["comes_with"].each("id"), [json!(first)]);
+        assert_says(&site.owners(&format!("diff {second}")).await.success(), "bad.txt");
+        site.landing_after("land", &second).await;
+        assert_eq!(site.room.owner().task(&first).await["unlanded"] == true, !lands_first);
+    }
+}

@@ -55,7 +55,9 @@ async fn what_a_job_or_a_failed_check_leaves_outside_the_commit_makes_nothing_pa
     let task = site.run(&format!("{leave}; {needs_a_leftover}"), &[]).await;
     assert_eq!(task["check"]["status"], "failed");
 
-    site.run("echo 'mkdir cache; touch cache/left loose; exit 1' >check.sh", &[]).await;
+    assert_eq!(site.run("echo 'mkdir cache; touch cache/warm' >check.sh", &[]).await["check"]["status"], "passed");
+    site.run(r#"echo 'touch cache/left loose "$HOME/.cache/left"; exit 1' >check.sh"#, &[]).await;
+    assert_eq!(site.run("echo 'test -e cache/warm' >check.sh", &[]).await["check"]["status"], "passed");
     assert_eq!(site.run(needs_a_leftover, &[]).await["check"]["status"], "failed");
     let reach = format!("echo 'cat \"{}\"' >check.sh", site.room.home().join(".env").display());
     assert_eq!(site.run(&reach, &[]).await["check"]["status"], "failed");
@@ -147,6 +149,20 @@ async fn a_chats_commit_is_checked_and_lands_whole_or_the_chat_is_told_that_it_i
         "Add the check",
         "nothing is pushed"
     );
+}
+
+#[tokio::test]
+async fn a_commit_that_is_no_new_work_is_not_passed_off_as_such() {
+    let site = Site::with_checks("").await;
+    let commit = site.said_by("git rev-parse HEAD").await;
+    let task = site.until_status(&site.report_commit(&commit).await, "approval_required").await;
+    assert_says(task.text("warning"), "on the branch already");
+
+    let look = site.room.owner().submit_with("codex", "Look", json!({"mode": "read_only"})).await.id();
+    let chat = site.room.agent("codex");
+    chat.call("claim_task", json!({"task_id": look})).await;
+    chat.refused("invalid_argument", "report_result", json!({"task_id": look, "result": "Read", "commit": commit}))
+        .await;
 }
 
 #[tokio::test]
