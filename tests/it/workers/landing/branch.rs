@@ -152,7 +152,10 @@ async fn waived_work_waits_as_unlanded_and_says_what_comes_with_it() {
     let first = site.run("echo a >a.txt", &[]).await.id();
     let second = site.run("echo b >b.txt", &[&first]).await;
     let idle = site.run("true", &[]).await.id();
-    assert_eq!(site.needs().await, ["unlanded", "unlanded"]);
+    // Unlanded work comes last in every list, so no pile of it hides a newer duty or decision.
+    let proposal = site.room.agent("dot").submit_with("ops", "Later", json!({"priority": "low"})).await.id();
+    assert_eq!(site.needs().await, ["proposal", "unlanded", "unlanded"]);
+    site.room.cli(&format!("cancel {proposal}")).await;
     assert_eq!(site.said_by("git log -1 --format=%s").await, "Add the check");
     assert_eq!(second["comes_with"].each("id"), [json!(first)]);
     assert_says(&site.room.terminal("inbox").await, "This work lands with it");
