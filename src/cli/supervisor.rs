@@ -64,7 +64,7 @@ fn log_file(home: &Path, name: &str) -> PathBuf {
 }
 
 pub fn state(home: &Path, name: String) -> State {
-    let stored = fs::read(state_file(home, &name)).ok().filter(|_| serving::running(home).is_some());
+    let stored = if serving::running(home).is_some() { fs::read(state_file(home, &name)).ok() } else { None };
     let stored: State = stored.and_then(|stored| serde_json::from_slice(&stored).ok()).unwrap_or_default();
     State { log: log_file(home, &name).display().to_string(), name, ..stored }
 }

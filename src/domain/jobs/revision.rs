@@ -74,11 +74,8 @@ impl Revision {
             }
             (None, origin, base, _) => Source::Earlier { origin, base },
         };
-        let landed = task.landing.as_deref().filter(|_| task.has_landed()).and_then(|landing| {
-            Some(Landed { commit: landing.commit.clone()?, task: landing.with.as_ref().unwrap_or(&task.id).clone() })
-        });
         Some(Self {
-            landed,
+            landed: task.landed(),
             id: RevisionId { task: task.id.clone(), commit: task.commit.clone().or(net.commit) },
             title: title.into(),
             repository: net.repository,

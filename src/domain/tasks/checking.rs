@@ -112,7 +112,7 @@ impl Task {
 
     /// What the owner must not overlook about a result that has not passed.
     pub(super) fn warning_of_check(&self) -> Option<&'static str> {
-        let check = self.check.as_ref().filter(|_| self.status == Status::ApprovalRequired)?;
+        let (Status::ApprovalRequired, Some(check)) = (self.status, &self.check) else { return None };
         match check.status {
             CheckStatus::Passed if check.is_on_branch => Some(
                 "Its commit is on the branch already, so there is nothing to land. Its agent may not have committed.",

@@ -107,7 +107,7 @@ impl Task {
 
     /// What the owner can do for work that waits for its project's worker, if that is absent.
     pub fn how_to_get_it_attended(&self) -> Option<String> {
-        let project = self.project.as_ref().filter(|_| self.is_unattended)?;
+        let (true, Some(project)) = (self.is_unattended, &self.project) else { return None };
         Some(format!(
             "the worker of the project {project}, which is not running. `agent-bridge serve` runs it, as does \
              `agent-bridge project run {project}`"

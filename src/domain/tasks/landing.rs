@@ -9,6 +9,7 @@ use crate::domain::{
         check::CheckStatus,
         duties::Outcome,
         landing::{Landing, LandingStatus},
+        revision::Landed,
     },
     projects::LandMode,
     record::event::Verb,
@@ -26,6 +27,11 @@ impl Task {
 
     pub fn has_landed(&self) -> bool {
         self.landing_status() == Some(LandingStatus::Landed)
+    }
+
+    pub fn landed(&self) -> Option<Landed> {
+        let Landing { status: LandingStatus::Landed, commit, with, .. } = self.landing.as_deref()? else { return None };
+        Some(Landed { commit: commit.clone()?, task: with.as_ref().unwrap_or(&self.id).clone() })
     }
 
     /// Whether it has an open pull request.

@@ -67,7 +67,7 @@ impl Task {
     /// The review that it waits for.
     pub fn open_review(&self) -> Option<&TaskId> {
         let is_open = self.status == Status::InReview && !self.is_being_checked();
-        self.review.as_ref().filter(|_| is_open).map(|review| &review.id)
+        if is_open { self.review.as_ref().map(|review| &review.id) } else { None }
     }
 
     pub fn findings(&self) -> Option<&Findings> {

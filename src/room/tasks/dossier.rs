@@ -44,7 +44,7 @@ impl Room {
             dependants: self.links(caller, &dependants).await?,
             plan: self.links(caller, task.plan_id.as_slice()).await?.pop(),
             reviewed: self.links(caller, task.reviews.as_slice()).await?.pop(),
-            open_check: task.duty.clone().filter(|_| task.is_being_checked()),
+            open_check: if task.is_being_checked() { task.duty.clone() } else { None },
             last_progress: if is_held { self.store.last_progress(&task.id).await? } else { None },
             instructions_event: task.instructions_seq.or(task.title_seq.is_none().then_some(task.first_seq)),
             result_event: task.result_seq,

@@ -155,7 +155,7 @@ impl Room {
         }
         let owner = Caller::owner();
         let record = self.store.task_records(&owner, std::slice::from_ref(&subject.id), text::NOTE + 1).await?.pop();
-        let own = record.as_ref().and_then(revision_of).filter(|_| task.kind() == TaskKind::Check);
+        let own = if task.kind() == TaskKind::Check { record.as_ref().and_then(revision_of) } else { None };
         let summary = record.and_then(|record| record.result).or(self.summary_of(&owner, &subject).await?);
         let bundle = Bundle::of(&self.store, &subject).await?;
         let merge_of =

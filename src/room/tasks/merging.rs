@@ -44,9 +44,8 @@ impl Room {
         let repository = repository.staged_in(scratch.path())?;
         let read_patch = |id| self.read_patch(caller, id);
         let mut integrator = Integrator::new(&repository, work, &read_patch).await?;
-        let landing = task.landing.as_ref().filter(|_| task.has_landed()).and_then(|landing| landing.commit.as_ref());
-        let before_landing = match landing {
-            Some(commit) => repository.commit(&format!("{commit}^")).await?,
+        let before_landing = match task.landed() {
+            Some(landed) => repository.commit(&format!("{}^", landed.commit)).await?,
             None => None,
         };
         let (inputs, onto) = match before_landing {

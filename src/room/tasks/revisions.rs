@@ -132,7 +132,7 @@ fn gap_in(TaskRecord { task, title, .. }: &TaskRecord) -> Option<&str> {
     if task.commit.is_some() || task.has_changed_steps {
         return (title == REDACTED).then_some("the owner has redacted it.");
     }
-    let run = task.run.as_ref().filter(|_| task.mode == Mode::Write)?;
+    let (Mode::Write, Some(run)) = (task.mode, &task.run) else { return None };
     if run.lacks_patch() {
         Some(run.net.patch_note.as_deref().unwrap_or("its worker stored no patch."))
     } else if run.net.patch.is_none() && run.is_unreported() && task.status != Status::Claimed {
