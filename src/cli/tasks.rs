@@ -295,9 +295,7 @@ impl Session {
     }
 
     async fn plan(&self, file: &Path, project: Option<String>, reference: Option<String>) -> Result<()> {
-        let given = serde_json::from_str(&read_file(file)?);
-        let given = given.with_context(|| format!("{} is not a JSON object with a title and steps", file.display()))?;
-        let mut plan = mcp::read_plan(given)?;
+        let mut plan = mcp::read_plan(&read_file(file)?).with_context(|| format!("cannot read {}", file.display()))?;
         plan.project = project.or(plan.project);
         plan.reference = reference.or(plan.reference);
         self.show_change(self.room.submit_plan(&self.owner_here().await, plan).await?).await

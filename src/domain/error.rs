@@ -26,6 +26,11 @@ pub struct Error {
 }
 
 impl Error {
+    /// Whether the room has failed, so that nothing need be wrong with the call.
+    pub fn is_the_rooms(&self) -> bool {
+        matches!(self.code, Code::Busy | Code::Internal)
+    }
+
     /// The first sentence, for a message that has its own next step.
     pub fn cause(&self) -> &str {
         self.message.split_once(". ").map_or(self.message.trim_end_matches('.'), |(cause, _)| cause)

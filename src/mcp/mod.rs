@@ -107,8 +107,13 @@ pub fn tool_list(tools: Vec<model::Tool>) -> ListToolsResult {
     ListToolsResult::with_all_items(tools).with_ttl_ms(LIST_TTL_MS).with_cache_scope(CacheScope::Private)
 }
 
-/// Reads a plan as `submit_plan` does.
-pub fn read_plan(given: JsonObject) -> Result<NewPlan> {
+/// Reads a plan's JSON as `submit_plan` reads its arguments.
+pub fn read_plan(json: &str) -> Result<NewPlan> {
+    if crate::domain::json::has_too_many_values(json) {
+        return Err(error!(TooLarge, "the plan's JSON has too many values. Split the plan."));
+    }
+    let given: JsonObject = serde_json::from_str(json)
+        .map_err(|cause| error!(InvalidArgument, "the plan is not a JSON object with a title and steps: {cause}."))?;
     Arguments::read(tools::PLAN, given)?.into()
 }
 

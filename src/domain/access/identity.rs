@@ -23,11 +23,16 @@ pub const ANY: &str = "any";
 /// The actor of what the room does by itself. No identity can have this name.
 pub const ROOM: &str = "(room)";
 
+/// The roles that take a goal to its result.
+pub const PLANNER: &str = "general-manager";
+pub const BUILDER: &str = "engineering";
+pub const REVIEWER: &str = "qa-release";
+
 /// The roles of a new room, with the skill that is each one's profile until the owner sets another.
 pub const DEFAULT_ROLES: [(&str, &str); 6] = [
-    ("general-manager", include_str!("../../../skills/stp-general-manager/SKILL.md")),
-    ("engineering", include_str!("../../../skills/stp-engineering/SKILL.md")),
-    ("qa-release", include_str!("../../../skills/stp-qa-release/SKILL.md")),
+    (PLANNER, include_str!("../../../skills/stp-general-manager/SKILL.md")),
+    (BUILDER, include_str!("../../../skills/stp-engineering/SKILL.md")),
+    (REVIEWER, include_str!("../../../skills/stp-qa-release/SKILL.md")),
     ("content", include_str!("../../../skills/stp-content/SKILL.md")),
     ("ops", include_str!("../../../skills/stp-ops/SKILL.md")),
     ("growth", include_str!("../../../skills/stp-growth/SKILL.md")),

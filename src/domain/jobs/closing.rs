@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::plan_block;
 use crate::domain::tasks::review::Verdict;
 
 #[derive(Debug, PartialEq)]
@@ -54,13 +55,17 @@ struct Line<'a> {
 
 fn lines_of(answer: &str) -> Vec<Line<'_>> {
     let is_fence = |line: &str| line.trim().strip_prefix("```").is_some_and(|tag| !tag.contains([' ', ':']));
-    let lines = answer.lines().enumerate().filter(|(_, line)| line.contains(char::is_alphanumeric) && !is_fence(line));
+    // The steps of a plan may speak of verdicts.
+    let number_at = |offset: usize| answer[..offset].matches('\n').count();
+    let plan = plan_block::tagged(answer).map_or(0..0, |block| number_at(block.span.start)..number_at(block.span.end));
+    let says_something = |line: &str| line.contains(char::is_alphanumeric) && !is_fence(line);
+    let lines = answer.lines().enumerate().filter(|(number, line)| says_something(line) && !plan.contains(number));
     lines.map(|(number, raw)| Line { number, raw, plain: raw.replace(['*', '_', '`'], "") }).collect()
 }
 
 pub fn read(answer: &str) -> Option<Closing> {
     let lines = lines_of(answer);
-    // Models are asked to end with a part headed "Context", and many close just before it.
+    // A model may end with a part headed "Context", and close just before it.
     let context = lines.iter().rposition(|line| CONTEXT.is_match(line.raw));
     let ends: Vec<usize> = [Some(lines.len()), context].into_iter().filter_map(|end| end?.checked_sub(1)).collect();
     let question = ends.iter().find_map(|end| question_in(answer, &lines[*end]));
@@ -197,6 +202,7 @@ mod tests {
         let about =
             ["I mended what the verdict: fail named.", "> VERDICT: pass", "Verdicts are parsed.", "QUESTION:", ""];
         assert_reads(None, &about);
+        assert_reads(None, &["```plan\n{\"instructions\": \"Test it. Verdict: fail if it is red\"}\n```"]);
     }
 
     #[test]

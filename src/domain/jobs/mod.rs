@@ -7,6 +7,7 @@ pub mod closing;
 pub mod duties;
 pub mod landing;
 pub mod log;
+pub mod plan_block;
 pub mod prompt;
 pub mod protocol;
 pub mod revision;

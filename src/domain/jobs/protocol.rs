@@ -12,7 +12,7 @@ use crate::domain::{
 };
 
 /// It goes up with any change to these types, or to what they mean.
-pub const VERSION: u64 = 4;
+pub const VERSION: u64 = 5;
 
 /// A request that travels as JSON, in the argument `request` of its tool.
 pub trait Request: Serialize + DeserializeOwned {
@@ -106,6 +106,18 @@ pub struct Assignment {
 impl Request for GetJob {
     const TOOL: &str = "get_job";
     type Reply = Assignment;
+}
+
+/// Asks what is wrong with the plan in an answer, while its model can still mend it.
+#[derive(Serialize, Deserialize)]
+pub struct JudgePlan {
+    pub task_id: TaskId,
+    pub answer: String,
+}
+
+impl Request for JudgePlan {
+    const TOOL: &str = "judge_plan";
+    type Reply = Option<String>;
 }
 
 /// The arguments of `report_run`, which renews a job's lease or ends the job.

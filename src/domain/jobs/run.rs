@@ -101,6 +101,8 @@ words! {
         ChangeNotKept,
         /// A review ended without a clear verdict, also when it was asked again.
         NoVerdict,
+        /// A goal's answer held no valid plan, also when it was asked for again.
+        InvalidPlan,
         Redacted,
         /// The worker died or was stopped, or lost its claim.
         Interrupted,

@@ -82,6 +82,7 @@ words! {
         Landed,
         /// A file was attached to a proposal, or a step of a plan has changed.
         Amended,
+        StepsAdded,
         StepsEnded,
         /// The plan of this completed step has ended without landing it.
         PlanEnded,

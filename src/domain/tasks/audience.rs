@@ -130,6 +130,8 @@ impl Task {
             // The creator hears it once, of the plan.
             (Verb::DispatchApproved | Verb::DispatchRejected, _) if is_step => None,
             (Verb::DispatchApproved, _) => Some(Reason::Approved),
+            // The owner hears of its plan.
+            (Verb::ResultReported, Status::Completed) if self.goal.is_some() => None,
             (_, Status::Rejected) => Some(Reason::Rejected),
             (_, Status::Completed) => Some(Reason::Completed),
             (_, Status::Cancelled) => Some(Reason::Cancelled),

@@ -141,10 +141,15 @@ impl Task {
         }
         let (status, verb) = match (decision, self.status) {
             (Decision::Edit(edit), _) => return self.edit(edit, has_note, at),
+            // Its steps go on in the plan that they join.
+            (Decision::Approve, PendingApproval) if self.extends.is_some() => (Completed, Verb::DispatchApproved),
             (Decision::Approve, PendingApproval) => (self.status_once_approved(), Verb::DispatchApproved),
             (Decision::Approve, ApprovalRequired) => (Completed, Verb::CompletionApproved),
             (Decision::Reject, PendingApproval) => (Rejected, Verb::DispatchRejected),
-            (Decision::Reject, ApprovalRequired) if self.is_plan() => (Rejected, Verb::CompletionRejected),
+            (Decision::Reject, ApprovalRequired) if self.is_plan() => {
+                self.reopen_with([TaskId::generate()]);
+                (Running, Verb::CompletionRejected)
+            }
             (Decision::Reject, ApprovalRequired) => (Claimed, Verb::CompletionRejected),
             (Decision::Answer, NeedsInput) => (Claimed, Verb::Answered),
             (Decision::Cancel, _) => (Cancelled, Verb::Cancelled),

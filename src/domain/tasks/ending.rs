@@ -15,7 +15,7 @@ const MOST_CLAIMS_WHEN_INTERRUPTED: u32 = 4;
 impl Task {
     /// Whether a worker's model is told that it may end with a verdict or a question.
     pub fn takes_closing_line(&self) -> bool {
-        self.is_for_a_role() || self.is_review() || self.plan_id.is_some() || self.schedule.is_some()
+        self.is_for_a_role() || self.is_review() || self.takes_plan() || self.schedule.is_some()
     }
 
     /// Whether a result's words put in doubt that all is well, although its `verdict` is no fail.

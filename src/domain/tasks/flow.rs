@@ -3,11 +3,11 @@
 //!
 //! A flow reads tasks from a [`Source`] and gathers what is to be written. It writes nothing itself.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use super::{Command, Context, Dependencies, Status, Task, Transition, review};
 use crate::domain::{
-    access::identity::Caller,
+    access::identity::{Caller, OWNER},
     error::Result,
     id::TaskId,
     record::event::{Draft, Verb},
@@ -70,6 +70,11 @@ impl<'a, S: Source> Flow<'a, S> {
         if let Some(transition) = step(&task, self.at) {
             self.record(&task, transition);
         }
+    }
+
+    /// The time and the team that this flow goes by.
+    pub fn context(&self) -> Context<'a> {
+        self.at
     }
 
     /// The task as this flow has left it so far.
@@ -147,7 +152,9 @@ impl<'a, S: Source> Flow<'a, S> {
     }
 
     async fn settle_plan(&mut self, before: &Task, task: &Task, verb: Verb) -> Result<()> {
-        if task.is_plan() && before.status != task.status {
+        if task.status == Status::Completed && verb == Verb::DispatchApproved {
+            self.join_steps(task).await?;
+        } else if task.is_plan() && before.status != task.status {
             for step in self.tasks(&task.steps).await? {
                 self.advance(&step, |step, at| step.follow_plan(task, at));
             }
@@ -167,10 +174,36 @@ impl<'a, S: Source> Flow<'a, S> {
         Ok(())
     }
 
-    async fn follow_steps(&mut self, plan: &Task, is_amended: bool) -> Result<()> {
-        let steps = self.tasks(&plan.steps).await?;
-        self.advance(plan, |plan, at| plan.follow_steps(&steps, is_amended, at));
+    /// Moves the steps of an approved proposal into the plan that it extends.
+    async fn join_steps(&mut self, proposal: &Task) -> Result<()> {
+        let mut steps = self.tasks(&proposal.steps).await?;
+        steps.retain(|step| !step.status.is_final());
+        for plan in self.tasks(&proposal.extends).await? {
+            self.advance(&plan, |plan, at| Some(plan.grow(&steps, OWNER, at)));
+            steps.iter().for_each(|step| self.advance(step, |step, at| Some(step.join_plan(&plan, at))));
+        }
         Ok(())
+    }
+
+    async fn follow_steps(&mut self, plan: &Task, is_amended: bool) -> Result<()> {
+        let steps = self.tasks(&self.latest(plan).steps.clone()).await?;
+        let is_over = steps.iter().all(|step| step.status.is_final());
+        let inputs = if is_over { self.inputs_of(&steps).await? } else { Vec::new() };
+        self.advance(plan, |plan, at| plan.follow_steps(&steps, &inputs, is_amended, at));
+        Ok(())
+    }
+
+    /// The other tasks that the completed ones among these depend on, however indirectly, down to work that has landed.
+    async fn inputs_of(&mut self, tasks: &[Task]) -> Result<Vec<Task>> {
+        let mut seen: HashSet<TaskId> = tasks.iter().map(|task| task.id.clone()).collect();
+        let (mut layer, mut inputs) = (tasks.to_vec(), Vec::new());
+        while !layer.is_empty() {
+            layer.retain(|task| task.status == Status::Completed && !task.has_landed());
+            let earlier = layer.iter().flat_map(|task| &task.depends_on).filter(|id| seen.insert((*id).clone()));
+            layer = self.tasks(&earlier.cloned().collect::<Vec<_>>()).await?;
+            inputs.extend(layer.iter().cloned());
+        }
+        Ok(inputs)
     }
 
     async fn settle_dependants(&mut self, task: &Task) -> Result<()> {

@@ -32,11 +32,13 @@ pub struct Effort {
     pub version: Option<i64>,
     /// The commit that a result names.
     pub commit: Option<ObjectId>,
+    /// The plan that a result proposes.
+    pub proposal: Option<TaskId>,
 }
 
 impl Effort {
     pub fn new(work: Work, claim_id: Option<String>) -> Self {
-        Self { work, claim_id, run: None, verdict: None, version: None, commit: None }
+        Self { work, claim_id, run: None, verdict: None, version: None, commit: None, proposal: None }
     }
 
     /// What is worth keeping of it even if the claim is lost. A worker's failure may hold most of an answer.
@@ -270,6 +272,7 @@ impl Task {
                 self.result_seq = Some(at.seq);
                 self.verdict = effort.verdict;
                 self.outdated = is_outdated;
+                self.proposal = effort.proposal.clone();
                 self.route_result(self.is_in_doubt(effort, text.unwrap_or_default()), at)?;
                 Verb::ResultReported
             }

@@ -154,6 +154,12 @@ impl Task {
         if next.claim_id.is_none() && self.claim_id.is_some() {
             next.cut_off = self.job_cut_off_by(actor, at.now);
         }
+        let goes_on = self.status == Status::Claimed && self.claim_id == next.claim_id;
+        next.working_since = match next.status {
+            Status::Claimed if goes_on => self.working_since,
+            Status::Claimed => Some(at.now),
+            _ => None,
+        };
         let is_claimable = next.status == Status::Queued && next.dependencies == Dependencies::Met;
         next.claimable_since = is_claimable.then(|| next.claimable_since.unwrap_or(at.now).min(at.now));
         next.prospects = next.prospects_at(at.directory, at.now);

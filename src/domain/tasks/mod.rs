@@ -6,6 +6,7 @@ mod decisions;
 pub mod duty;
 mod ending;
 pub mod flow;
+pub mod goal;
 mod holding;
 pub mod inbox;
 mod landing;
@@ -18,6 +19,7 @@ pub mod prospects;
 mod repair;
 pub mod review;
 pub mod schedule;
+mod states;
 mod stored;
 
 use std::{
@@ -28,6 +30,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use self::{
+    goal::Goal,
     inbox::Recipient,
     late::CutOff,
     prospects::Prospects,
@@ -42,7 +45,7 @@ use super::{
     error::{Result, refuse},
     text,
     time::Time,
-    to_json, words,
+    to_json,
 };
 use crate::domain::{
     access::{
@@ -63,6 +66,7 @@ use crate::domain::{
 pub use decisions::{Decision, Edit, Field, Note};
 pub use holding::{Effort, Work};
 pub use machine::{Command, Context, Transition};
+pub use states::{Dependencies, Mode, Priority, Status, TaskKind};
 pub use stored::StoredTask;
 
 pub const MOST_DEPENDENCIES: usize = 100;
@@ -83,86 +87,6 @@ pub fn fingerprint_of_issue(reference: &str) -> String {
 }
 
 const DUPLICATE_WINDOW: Duration = Duration::from_mins(10);
-
-words! {
-    pub enum Status {
-        PendingApproval,
-        Queued,
-        Claimed,
-        NeedsInput,
-        InReview,
-        /// Only a plan has it.
-        Running,
-        ApprovalRequired,
-        Failed,
-        Completed,
-        Rejected,
-        Cancelled,
-    }
-}
-
-impl Status {
-    pub fn is_final(self) -> bool {
-        matches!(self, Self::Completed | Self::Rejected | Self::Cancelled)
-    }
-}
-
-words! {
-    #[derive(Default)]
-    pub enum Priority {
-        Urgent,
-        High,
-        #[default]
-        Normal,
-        Low,
-    }
-}
-
-words! {
-    #[derive(Default)]
-    pub enum Mode {
-        #[default]
-        Write,
-        ReadOnly,
-    }
-}
-
-words! {
-    /// How a task's dependencies stand, from best to worst.
-    pub enum Dependencies {
-        Met,
-        Waiting,
-        /// One has failed, or was rejected or cancelled. Only the owner can move things on.
-        Broken,
-    }
-}
-
-impl Dependencies {
-    pub fn of(statuses: impl IntoIterator<Item = Status>) -> Self {
-        let standing = |status| match status {
-            Status::Completed => Self::Met,
-            Status::Failed | Status::Rejected | Status::Cancelled => Self::Broken,
-            _ => Self::Waiting,
-        };
-        statuses.into_iter().map(standing).max().unwrap_or(Self::Met)
-    }
-}
-
-words! {
-    /// What a task is for.
-    pub enum TaskKind {
-        Work,
-        /// Nobody claims it. Its steps are approved together.
-        Plan,
-        Review,
-        /// A question to a worker.
-        Consultation,
-        /// A worker's answer to a mention in a topic.
-        Reply,
-        Check,
-        Landing,
-    }
-}
 
 /// Part of the stored format: a field added later needs a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -328,6 +252,23 @@ pub struct Task {
     /// The task or plan that this one is a repair of.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repairs: Option<TaskId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub goal: Option<Goal>,
+    /// The task from whose answer or wording the room made this one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: Option<TaskId>,
+    /// The plan that its latest answer proposed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub proposal: Option<TaskId>,
+    /// The goal that plans anew, since the owner has rejected this plan.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub next_try: Option<TaskId>,
+    /// The plan that this proposal's steps join once it is approved.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub extends: Option<TaskId>,
+    /// When its holder last began to work on it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub working_since: Option<Time>,
 }
 
 impl Task {
@@ -406,6 +347,12 @@ impl Task {
             lands: None,
             repair: None,
             repairs: None,
+            goal: None,
+            source: None,
+            proposal: None,
+            next_try: None,
+            extends: None,
+            working_since: None,
         }
     }
 
@@ -476,6 +423,7 @@ impl Task {
             Self { reviews: Some(_), .. } => TaskKind::Review,
             Self { checks: Some(_), .. } => TaskKind::Check,
             Self { lands: Some(_), .. } => TaskKind::Landing,
+            Self { goal: Some(_), .. } => TaskKind::Goal,
             Self { consultation: Some(_), .. } => TaskKind::Consultation,
             Self { answers: Some(_), .. } => TaskKind::Reply,
             Self { steps, .. } if !steps.is_empty() => TaskKind::Plan,
@@ -497,7 +445,7 @@ impl Task {
 
     /// The task for whose sake the room made this one.
     pub fn subject(&self) -> Option<&TaskId> {
-        self.reviews.as_ref().or(self.duty_to()).or(self.repairs.as_ref())
+        self.reviews.as_ref().or(self.duty_to()).or(self.repairs.as_ref()).or(self.source.as_ref())
     }
 
     /// The tasks whose results it needs. Its holders may read them.

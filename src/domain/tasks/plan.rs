@@ -2,17 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use super::{Context, Status, Task, Transition, decisions::push_within_limit, inbox::Recipient};
+use super::{Context, Mode, Status, Task, Transition, decisions::push_within_limit, flow::Wording, inbox::Recipient};
 use crate::domain::{
     access::identity::{OWNER, ROOM},
+    error::{Result, refuse},
+    id::TaskId,
     record::event::Verb,
+    spelling::short,
+    text,
 };
 
 pub const MOST_STEPS: usize = 50;
+/// In characters, of a title that is taken from the start of a longer text.
+pub const SHORT_TITLE: usize = 80;
 
 /// An order in which each step comes after those that it waits for, or else the steps of a ring.
 /// `waits_for` has, for each step, the positions of others.
-pub fn order(waits_for: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> {
+pub fn order(waits_for: &[Vec<usize>]) -> std::result::Result<Vec<usize>, Vec<usize>> {
     let mut order = Vec::new();
     while let Some(first) = (0..waits_for.len()).find(|step| !order.contains(step)) {
         let mut path = vec![first];
@@ -33,6 +39,77 @@ impl Task {
     /// Who may do or review this step.
     pub fn participants(&self) -> BTreeSet<Recipient> {
         self.review_by.iter().chain([&self.assigned_to]).flat_map(|assignee| assignee.recipients()).collect()
+    }
+
+    /// Refuses so many further steps if this plan cannot take them.
+    pub fn check_growth(&self, count: usize) -> Result<()> {
+        if !self.is_plan() {
+            refuse!(InvalidArgument, "{} is not a plan. A step names its plan in `plan_id`.", short(&self.id));
+        }
+        if let Some(plan) = &self.extends {
+            refuse!(InvalidArgument, "that is a proposal of steps for the plan {plan}. Name that plan.");
+        }
+        if self.status.is_final() {
+            refuse!(Conflict, "that plan is {}, so it takes no more steps. Submit a new plan.", self.status);
+        }
+        if self.steps.len() + count > MOST_STEPS {
+            let known = self.steps.len();
+            refuse!(TooLarge, "that plan has {known} steps and the limit is {MOST_STEPS}. Submit a new plan.");
+        }
+        Ok(())
+    }
+
+    /// Takes further steps, and runs again if it had finished.
+    pub fn grow(&self, steps: &[Self], actor: &str, at: Context) -> Transition {
+        let mut next = self.successor();
+        next.reopen_with(steps.iter().map(|step| step.id.clone()));
+        next.readers.extend(steps.iter().flat_map(Self::participants));
+        self.becomes(next, actor, Verb::StepsAdded, None, at)
+    }
+
+    pub(super) fn reopen_with(&mut self, steps: impl IntoIterator<Item = TaskId>) {
+        self.steps.extend(steps);
+        if self.status != Status::PendingApproval {
+            self.enter(Status::Running);
+            self.check = None;
+            self.caveat = None;
+        }
+    }
+
+    /// Moves this proposed step into `plan`.
+    pub(super) fn join_plan(&self, plan: &Self, at: Context) -> Transition {
+        let mut next = Self { plan_id: Some(plan.id.clone()), ..self.successor() };
+        if plan.status == Status::PendingApproval {
+            return self.becomes(next, OWNER, Verb::Amended, None, at);
+        }
+        next.enter(Status::Queued);
+        self.becomes(next, OWNER, Verb::DispatchApproved, None, at)
+    }
+
+    /// The step that does what the owner said as they sent this plan back. `steps` are those that it had before.
+    pub fn new_revision(&self, note: &str, steps: &[Self], at: Context) -> Option<(Self, Wording)> {
+        let done: Vec<&Self> = steps.iter().filter(|step| step.status == Status::Completed).collect();
+        let last = *done.iter().max_by_key(|step| (step.has_change(), step.result_seq)).or(steps.last().as_ref())?;
+        let mut step = Self::new(self.steps.last()?.clone(), OWNER, last.assigned_to.clone(), at.now);
+        step.plan_id = Some(self.id.clone());
+        step.source = Some(self.id.clone());
+        step.key = Some(format!("revise-{}", self.steps.len()));
+        step.depends_on = done.iter().map(|step| step.id.clone()).collect();
+        step.review_by = last.review_by.clone();
+        step.priority = last.priority;
+        step.mode = if steps.iter().any(|step| step.mode == Mode::Write) { Mode::Write } else { Mode::ReadOnly };
+        step.project = last.project.clone();
+        step.topic_id = self.topic_id.clone();
+        step.requires_completion_approval = false;
+
+        let numbered = steps.iter().zip(1..).map(|(step, number)| format!("step {number} is task {}", short(&step.id)));
+        let instructions = format!(
+            "{note}\n\nThe owner has sent the finished plan back with that note. Do what it asks, on top of the work so \
+             far, and keep the rest. In the plan, {}.",
+            numbered.collect::<Vec<_>>().join(", ")
+        );
+        let title = text::preview(&text::one_line(note), SHORT_TITLE);
+        Some((step, Wording { title, instructions, fingerprint: None }))
     }
 
     /// Has this step follow its plan.
@@ -64,13 +141,21 @@ impl Task {
         is_held.then(|| self.becomes(next, ROOM, Verb::Edited, Some("Its plan was edited.".into()), at))
     }
 
-    /// Has this plan follow its steps. `is_amended` says that one of them was edited or cancelled.
-    pub(super) fn follow_steps(&self, steps: &[Self], is_amended: bool, at: Context) -> Option<Transition> {
+    /// Has this plan follow its steps. `is_amended` says that one of them was edited or cancelled, and
+    /// `inputs` are the other tasks that they build on.
+    pub(super) fn follow_steps(
+        &self,
+        steps: &[Self],
+        inputs: &[Self],
+        is_amended: bool,
+        at: Context,
+    ) -> Option<Transition> {
         let mut next = self.successor();
         if self.status == Status::Running && steps.iter().all(|step| step.status.is_final()) {
             let has_code =
                 |step: &Self| step.status == Status::Completed && step.project == self.project && step.has_change();
-            next.has_changed_steps = steps.iter().any(has_code);
+            next.has_changed_steps =
+                steps.iter().chain(inputs.iter().filter(|input| !input.has_landed())).any(has_code);
             // Another check would only ask for the repair that the owner has just cancelled.
             let is_given_up = steps.last().is_some_and(|step| step.repairs.is_some() && !has_code(step));
             if is_given_up || !next.begin_check(at) {

@@ -81,6 +81,13 @@ impl Task {
                 refuse!(InvalidArgument, "a review needs a `verdict`: pass or fail. Send it again with one.")
             }
             (Some(Verdict::Fail), false) => self.enter(Status::Failed),
+            _ if self.goal.is_some() && self.proposal.is_none() => refuse!(
+                InvalidArgument,
+                "this is a goal, which is answered with submit_plan. If it cannot be planned, use update_task with \
+                 `ask` or `fail`."
+            ),
+            // Its plan waits for the owner, who needs no second decision.
+            _ if self.goal.is_some() => self.enter(Status::Completed),
             _ if self.begin_check(at) => self.caveat = is_in_doubt.then_some(Caveat::UnclearVerdict),
             _ => self.route_checked_result(is_in_doubt),
         }

@@ -34,6 +34,7 @@ pub const PLAN: &[Param] = &[
     optional("instructions", Text, "The goal.").or("goal"),
     required("steps", Records(STEP), "At most 50, as in submit_task."),
     PROJECT,
+    optional("plan_id", Word, "An unfinished plan to add the steps to."),
     optional("ref", Word, ""),
     optional("topic_id", Word, ""),
     KEY,
@@ -78,7 +79,7 @@ pub static TOOLS: &[Tool] = &[
     Tool {
         name: "submit_plan",
         action: Action::SubmitPlan,
-        about: "Propose several tasks that the owner approves as one. The plan is a task too.",
+        about: "Propose several tasks that the owner approves as one. The plan is a task too. It answers a goal that you hold.",
         params: PLAN,
         run: handler!(
             |room, caller, arguments| show(room, caller, room.submit_plan(caller, arguments.into()?).await?).await?

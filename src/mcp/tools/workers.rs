@@ -3,8 +3,9 @@
 use super::*;
 use crate::domain::jobs::{
     duties::{GetDuty, ReportDuty, WatchDuties},
-    protocol::{ClaimJob, GetJob, ReportWorker, Request, WatchJobs},
+    protocol::{ClaimJob, GetJob, JudgePlan, ReportWorker, Request, WatchJobs},
 };
+use crate::mcp::read_plan;
 
 const PROTOCOL: Param = required("protocol", Number, "The version of the job protocol.");
 const REQUEST: Param = required("request", Text, "JSON.");
@@ -45,6 +46,15 @@ pub static TOOLS: &[Tool] = &[
         run: handler!(|room, caller, arguments| Reply::whole(&room.job(caller, request(&arguments)?).await?)),
     },
     Tool {
+        name: JudgePlan::TOOL,
+        action: Action::ReportRun,
+        about: "Ask what is wrong with the plan in an answer.",
+        params: &[PROTOCOL, REQUEST],
+        run: handler!(|room, caller, arguments| {
+            Reply::whole(&room.judge_plan(caller, request(&arguments)?, read_plan).await?)
+        }),
+    },
+    Tool {
         name: "report_run",
         action: Action::ReportRun,
         about: "Renew a job's lease or, with text, end it.",
@@ -57,7 +67,9 @@ pub static TOOLS: &[Tool] = &[
             optional("release", Flag, "Give the task back: the run had no effect."),
             KEY,
         ],
-        run: handler!(|room, caller, arguments| Reply::whole(&room.report_run(caller, arguments.into()?).await?)),
+        run: handler!(|room, caller, arguments| Reply::whole(
+            &room.report_run(caller, arguments.into()?, read_plan).await?
+        )),
     },
     Tool {
         name: "report_activity",

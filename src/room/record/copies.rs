@@ -24,7 +24,7 @@ pub(super) async fn of(db: &Db, redaction: &Redaction) -> Result<Vec<Redaction>>
 }
 
 /// Its reviews quote it, its repairs have its title, its patches and logs are part of its result, its handovers repeat
-/// its history, and its answer to a mention was posted as a reply.
+/// its history, and its answer to a mention was posted as a reply. What an answer proposed is also in that answer.
 async fn of_task(db: &Db, id: &TaskId) -> Result<Vec<Redaction>> {
     let mut copies = Vec::new();
     for made in db.tasks_made_for(id).await? {
@@ -39,9 +39,30 @@ async fn of_task(db: &Db, id: &TaskId) -> Result<Vec<Redaction>> {
     copies.extend(base_patches_after(db, id).await?);
     copies.extend(handovers_of(db, id).await?);
     for task in db.tasks_with_ids(std::slice::from_ref(id)).await? {
+        copies.extend(answer_behind(db, &task).await?);
         let (Some(topic), Some(mention)) = (&task.topic_id, task.answers) else { continue };
         let replies = db.replies_to(topic, mention).await?.into_iter();
         copies.extend(replies.filter(|reply| task.holders.contains_key(&reply.actor)).map(Redaction::Comment));
+    }
+    Ok(copies)
+}
+
+/// Where the room took this task's wording from: a worker's answer with its log, or the goal's earlier try.
+async fn answer_behind(db: &Db, task: &Task) -> Result<Vec<Redaction>> {
+    let mut copies = Vec::new();
+    let mut next = task.source.clone();
+    while let Some(source) = db.tasks_with_ids(next.take().as_slice()).await?.pop() {
+        if task.goal.is_some() {
+            copies.push(Redaction::Wording(source.id));
+            next = source.source;
+            continue;
+        }
+        for event in db.task_events(&source.id, None).await? {
+            let is_answer = event.verb == Verb::ResultReported && source.run.is_some();
+            if is_answer || (source.is_plan() && event.verb == Verb::CompletionRejected) {
+                copies.push(Redaction::TaskEvent(source.id.clone(), event.seq));
+            }
+        }
     }
     Ok(copies)
 }
@@ -85,7 +106,7 @@ async fn of_schedule(db: &Db, name: &str) -> Result<Vec<Redaction>> {
     Ok(copies)
 }
 
-/// The wording of this task, and of the reviews and repairs that were named after it.
+/// The wording of this task, and of those that the room made from it.
 async fn titles_from(db: &Db, id: TaskId) -> Result<Vec<Redaction>> {
     let mut pending = vec![id];
     let mut copies = Vec::new();

@@ -2,7 +2,9 @@
 
 use serde::Deserialize;
 
-use super::{Gate, Receipt, duties::share_landing, queue::flow, submit::resolve_dependencies};
+use super::{
+    Gate, Receipt, duties::share_landing, goals, plans::check_addition, queue::flow, submit::resolve_dependencies,
+};
 use crate::{
     domain::{
         access::{identity::Caller, policy::Action},
@@ -60,6 +62,16 @@ async fn edit_of(tx: &Tx, caller: &Caller, task: &Task, ruling: &Ruling) -> Resu
     Ok(edit)
 }
 
+/// Steps that were proposed for a plan which has ended since become a plan of their own.
+async fn settle_extension(tx: &Tx, proposal: &mut Task) -> Result<()> {
+    match tx.tasks_with_ids(proposal.extends.as_slice()).await?.pop() {
+        Some(plan) if plan.status.is_final() => proposal.extends = None,
+        Some(plan) => check_addition(tx, &plan, &tx.tasks_with_ids(&proposal.steps).await?).await?,
+        None => {}
+    }
+    Ok(())
+}
+
 impl Room {
     /// Carries out `action`, which is one of the owner's decisions on a task.
     pub async fn decide(&self, caller: &Caller, action: Action, ruling: Ruling) -> Result<Receipt> {
@@ -70,7 +82,14 @@ impl Room {
         let title = screen.optional("title", ruling.title.as_deref(), text::TITLE)?;
         let instructions = screen.optional("instructions", ruling.instructions.as_deref(), text::DOCUMENT)?;
         let decided = self.write(caller, action.on(Kind::Task, id.as_str()), move |tx, caller| async move {
-            let task = tx.task(&caller, &id).await?;
+            let mut task = tx.task(&caller, &id).await?;
+            let goal = if action == Action::RejectTask { goals::goal_of(&tx, &task).await? } else { None };
+            if goal.is_some() {
+                task.next_try = Some(TaskId::generate());
+            }
+            if action == Action::ApproveTask && task.status == Status::PendingApproval {
+                settle_extension(&tx, &mut task).await?;
+            }
             let mut edit = edit_of(&tx, &caller, &task, &ruling).await?;
             let mut change = tx.change();
             let mut flow = flow(&tx, &change);
@@ -95,7 +114,19 @@ impl Room {
                 Action::LandTask => Decision::Land { unchecked: ruling.unchecked },
                 other => refuse!(Internal, "{other} is not a decision on a task"),
             };
-            let task = flow.apply(&task, &Command::Decide { decision, version: ruling.version }, &caller, note)?;
+            let command = Command::Decide { decision, version: ruling.version };
+            let before = task;
+            let task = flow.apply(&before, &command, &caller, note.clone())?;
+            if let Some(goal) = &goal {
+                goals::try_again(&tx, &mut flow, goal, &task).await?;
+            }
+            if let (Action::RejectTask, Status::Running, Some(note)) = (action, task.status, &note) {
+                let mut steps = tx.tasks_with_ids(&before.steps).await?;
+                steps.sort_by_key(|step| before.steps.iter().position(|id| *id == step.id));
+                if let Some((step, wording)) = task.new_revision(note, &steps, flow.context()) {
+                    flow.submit(&step, true, wording);
+                }
+            }
             // Cancelling a landing ends it for all that it took along.
             let carrier = tx.tasks_with_ids(task.lands.as_slice()).await?.pop();
             if let Some(carrier) = &carrier {
@@ -106,7 +137,8 @@ impl Room {
             Ok(change.yielding(task))
         });
         let task: Task = decided.await?;
-        let gate = if task.status == Status::Completed { Gate::Completion } else { Gate::Dispatch };
+        let gate =
+            if task.status == Status::Completed && task.extends.is_none() { Gate::Completion } else { Gate::Dispatch };
         let mut receipt = Receipt::of_write(task);
         receipt.marks.gate = (action == Action::ApproveTask).then_some(gate);
         Ok(receipt)

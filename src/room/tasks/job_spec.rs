@@ -135,7 +135,7 @@ impl Room {
 
     async fn is_approved(&self, task: &Task) -> Result<bool> {
         Ok(match task.kind() {
-            TaskKind::Consultation | TaskKind::Reply | TaskKind::Check | TaskKind::Landing => false,
+            TaskKind::Goal | TaskKind::Consultation | TaskKind::Reply | TaskKind::Check | TaskKind::Landing => false,
             // No task with a reviewer starts unasked.
             TaskKind::Review => true,
             // Only work that the owner has approved or accepted is repaired.

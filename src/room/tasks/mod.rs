@@ -7,6 +7,7 @@ mod decide;
 mod digest;
 mod dossier;
 mod duties;
+mod goals;
 mod history;
 pub(super) mod inbox;
 mod item;
@@ -14,11 +15,13 @@ mod job_spec;
 mod list;
 mod merging;
 mod offers;
+mod outline;
 mod plans;
 pub(super) mod queue;
 mod revisions;
 mod runs;
 pub(super) mod schedules;
+mod steps;
 mod submit;
 mod summary;
 mod usage;
@@ -33,10 +36,12 @@ pub use self::{
     decide::Ruling,
     digest::{Digest, Mentioned},
     dossier::Dossier,
+    goals::{NewGoal, PlanReader},
     history::History,
     inbox::{Inbox, InboxQuery},
     item::{About, Item},
     list::TaskQuery,
+    outline::{Outline, OutlinedStep},
     plans::NewPlan,
     revisions::Changes,
     schedules::ScheduleView,

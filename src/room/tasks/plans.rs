@@ -1,10 +1,12 @@
-//! Proposing a plan: all of its steps, or none.
+//! Proposing a plan, or further steps for one: all of them, or none.
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Receipt, Submission,
+    Outline, Receipt, Submission,
+    goals::{self, Target},
     queue::flow,
+    steps::{NewStep, id_for, in_step, order_of, read_steps},
     submit::{read_reference, twin_of},
     work::repeated,
 };
@@ -15,22 +17,20 @@ use crate::{
             policy::Action,
             token::sha256,
         },
-        error::{Error, Result, error, refuse},
+        error::{Result, refuse},
         id::{TaskId, TopicId},
-        is_default, spelling,
+        is_default,
+        spelling::short,
         tasks::{
-            Dependencies, Mode, Priority, Task,
-            flow::Wording,
-            plan::{self, MOST_STEPS},
+            Command, Decision, Dependencies, Status, Task,
+            flow::{Flow, Wording},
         },
         text::{self, Screen},
         to_json,
     },
     room::{Room, projects::Placement, retry},
-    store::{Outcome, Tx},
+    store::{Db, Outcome, Tx},
 };
-
-const LONGEST_KEY: usize = 64;
 
 #[derive(Serialize, Deserialize)]
 pub struct NewPlan {
@@ -43,109 +43,36 @@ pub struct NewPlan {
     pub project: Option<String>,
     #[serde(rename = "ref", skip_serializing_if = "is_default")]
     pub reference: Option<String>,
+    /// The plan that the steps are for, or the goal that they answer.
+    #[serde(skip_serializing_if = "is_default")]
+    plan_id: Option<String>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct NewStep {
-    key: String,
-    title: String,
-    instructions: String,
-    assigned_to: String,
-    depends_on: Vec<String>,
-    review_by: Option<String>,
-    priority: Priority,
-    mode: Mode,
-    requires_completion_approval: bool,
-}
-
-/// A step whose texts have been admitted.
-struct Step {
-    key: String,
+/// A valid plan that is not yet in the room.
+pub(super) struct Draft {
+    pub plan: Task,
     wording: Wording,
-    /// With only the dependencies outside the plan.
-    submission: Submission,
-    /// The positions of other steps.
-    waits_for: Vec<usize>,
+    /// As they were given.
+    steps: Vec<(Task, Wording)>,
+    /// Their positions, each after those that it waits for.
+    order: Vec<usize>,
+    /// The task that is already doing what it asks for.
+    pub twin: Option<Task>,
 }
 
-fn in_step(key: &str) -> impl Fn(Error) -> Error {
-    move |refusal| Error { message: format!("step {key}: {} Nothing was created.", refusal.message), ..refusal }
-}
-
-fn read_steps(given: &[NewStep], screen: &Screen) -> Result<Vec<Step>> {
-    match given.len() {
-        0 => refuse!(InvalidArgument, "`steps` is empty. A plan needs at least one."),
-        1..=MOST_STEPS => {}
-        count => refuse!(TooLarge, "`steps` has {count} steps and the limit is {MOST_STEPS}. Split the plan."),
-    }
-    let mut keys: Vec<String> = Vec::new();
-    for (at, step) in given.iter().enumerate() {
-        let key =
-            screen.required("key", &text::one_line(&step.key), LONGEST_KEY).map_err(in_step(&(at + 1).to_string()))?;
-        if keys.contains(&key) {
-            return Err(in_step(&key)(error!(InvalidArgument, "two steps have this `key`. Give each its own.")));
-        }
-        keys.push(key);
-    }
-    given.iter().zip(&keys).map(|(step, key)| read_step(step, key, &keys, screen).map_err(in_step(key))).collect()
-}
-
-fn read_step(step: &NewStep, key: &str, keys: &[String], screen: &Screen) -> Result<Step> {
-    let mut submission = Submission {
-        title: step.title.clone(),
-        instructions: step.instructions.clone(),
-        assigned_to: step.assigned_to.clone(),
-        review_by: step.review_by.clone(),
-        priority: step.priority,
-        mode: step.mode,
-        requires_completion_approval: Some(step.requires_completion_approval),
-        ..Submission::default()
-    };
-    let mut waits_for = Vec::new();
-    for named in &step.depends_on {
-        let spelled = spelling::choose("key in `depends_on`", named, keys.iter().map(String::as_str));
-        let position = |name: &str| keys.iter().position(|key| key == name);
-        match position(named).or_else(|| position(spelled.as_ref().ok()?)) {
-            Some(other) if waits_for.contains(&other) => {}
-            Some(other) => waits_for.push(other),
-            None if TaskId::prefix(named).is_ok() => submission.depends_on.push(named.clone()),
-            None => drop(spelled?),
+/// Refuses further steps that `plan` cannot take, or that would wait for it.
+pub(super) async fn check_addition(db: &Db, plan: &Task, steps: &[Task]) -> Result<()> {
+    plan.check_growth(steps.len())?;
+    for id in steps.iter().flat_map(|step| &step.depends_on) {
+        if db.leads_to(id, &plan.id).await? {
+            refuse!(
+                InvalidArgument,
+                "depending on {} would make a cycle: it is the plan, or waits for it. Name steps in its place.",
+                short(id)
+            );
         }
     }
-    Ok(Step { key: key.into(), wording: submission.wording(screen)?, submission, waits_for })
-}
-
-fn order_of(steps: &[Step]) -> Result<Vec<usize>> {
-    plan::order(&steps.iter().map(|step| step.waits_for.clone()).collect::<Vec<_>>()).map_err(|ring| {
-        let keys: Vec<&str> = ring.iter().chain(ring.first()).map(|at| &*steps[*at].key).collect();
-        in_step(keys[0])(error!(
-            InvalidArgument,
-            "`depends_on` makes a cycle: {}. Remove one link.",
-            keys.join(" waits for ")
-        ))
-    })
-}
-
-/// The steps as tasks of `plan`, which gets their ids.
-async fn resolve(tx: &Tx, caller: &Caller, plan: &mut Task, steps: &[Step]) -> Result<Vec<Task>> {
-    let mut tasks = Vec::new();
-    for step in steps {
-        let mut task = step.submission.resolve_as_step(tx, caller).await.map_err(in_step(&step.key))?;
-        task.key = Some(step.key.clone());
-        task.plan_id = Some(plan.id.clone());
-        task.topic_id = plan.topic_id.clone();
-        plan.steps.push(task.id.clone());
-        plan.readers.extend(task.participants());
-        tasks.push(task);
-    }
-    for (task, step) in tasks.iter_mut().zip(steps) {
-        for other in &step.waits_for {
-            task.depends_on.push(plan.steps[*other].clone());
-            task.dependencies = task.dependencies.max(Dependencies::Waiting);
-        }
-    }
-    Ok(tasks)
+    Ok(())
 }
 
 /// Gives the plan and its steps one project, unless its steps are for workers whose roots differ.
@@ -163,45 +90,154 @@ async fn place(tx: &Tx, caller: &Caller, named: Option<&str>, plan: &mut Task, s
     Ok(())
 }
 
+impl NewPlan {
+    pub(super) async fn draft(&self, tx: &Tx, caller: &Caller, target: &Target) -> Result<Draft> {
+        let screen = Screen(&tx.directory);
+        let title = screen.required("title", &self.title, text::TITLE)?;
+        let goal = screen.optional("instructions", self.instructions.as_deref(), text::DOCUMENT)?.unwrap_or_default();
+        let earlier = tx.tasks_with_ids(target.plan.as_ref().map_or(&[], |plan| &plan.steps)).await?;
+        let mut given = read_steps(&self.steps, &earlier, &screen)?;
+        let order = order_of(&given)?;
+
+        let mut plan = Task::new(TaskId::generate(), &caller.name, Assignee::Identity(OWNER.into()), tx.now);
+        plan.source = target.source.as_ref().map(|source| source.id.clone());
+        plan.extends = target.plan.as_ref().map(|extended| extended.id.clone());
+        plan.topic_id = match &self.topic_id {
+            Some(id) => Some(tx.topic(&TopicId::prefix(id)?).await?.id),
+            None => target.origin().and_then(|origin| origin.topic_id.clone()),
+        };
+        plan.reference = match (target.goal(), &plan.extends) {
+            (Some(goal), _) => goal.reference.clone(),
+            (None, None) => read_reference(self.reference.as_deref(), &screen)?,
+            (None, Some(_)) => None,
+        };
+        let mut steps = Vec::new();
+        for step in &mut given {
+            // What a step finds to be missing builds on that step's work.
+            step.submission.depends_on.extend(plan.extends.as_ref().and(plan.source.as_deref()).map(Into::into));
+            let mut task = step.submission.resolve_as_step(tx, caller).await.map_err(in_step(&step.key))?;
+            task.key = Some(step.key.clone());
+            task.plan_id = Some(plan.id.clone());
+            task.topic_id = plan.topic_id.clone();
+            task.source = plan.source.clone();
+            plan.steps.push(task.id.clone());
+            plan.readers.extend(task.participants());
+            steps.push(task);
+        }
+        if let Some(extended) = &target.plan {
+            check_addition(tx, extended, &steps).await?;
+        }
+        for (task, step) in steps.iter_mut().zip(&given) {
+            for other in &step.waits_for {
+                task.depends_on.push(plan.steps[*other].clone());
+                task.dependencies = task.dependencies.max(Dependencies::Waiting);
+            }
+        }
+        let project = target.project(self.project.as_deref());
+        place(tx, caller, project, &mut plan, &mut steps).await?;
+
+        let proposed = to_json(&(&caller.name, &title, &goal, &self.steps, &self.topic_id));
+        let links = [plan.project.as_deref(), plan.extends.as_deref(), plan.source.as_deref()];
+        let of_wording = sha256(&(proposed + &links.into_iter().flatten().collect::<String>()));
+        let (fingerprint, twin) = twin_of(tx, &plan, of_wording, self.idempotency_key.is_some()).await?;
+        Ok(Draft {
+            plan,
+            wording: Wording { title, instructions: goal, fingerprint: Some(fingerprint) },
+            steps: steps.into_iter().zip(given.into_iter().map(|step| step.wording)).collect(),
+            order,
+            // A goal shares its issue with its plan.
+            twin: if target.goal().is_some() { None } else { twin },
+        })
+    }
+}
+
+impl Draft {
+    /// Gives the plan that now holds the steps.
+    pub fn submit(self, flow: &mut Flow<'_, Db>, target: &Target) -> Result<Task> {
+        let is_owners = self.plan.created_by == OWNER;
+        if let (Some(extended), true) = (&target.plan, is_owners) {
+            return Ok(add_steps(flow, extended, self.steps, &self.order));
+        }
+        let plan = flow.submit(&self.plan, is_owners, self.wording);
+        for at in self.order {
+            flow.submit(&self.steps[at].0, is_owners, self.steps[at].1.clone());
+        }
+        if target.goal().and_then(|goal| goal.goal).is_some_and(|goal| goal.approves_plan) {
+            let approval = Command::Decide { decision: Decision::Approve, version: None };
+            return flow.apply(&plan, &approval, &Caller::owner(), None);
+        }
+        Ok(plan)
+    }
+}
+
+/// The owner's own steps need no proposal. Gives the plan.
+fn add_steps(flow: &mut Flow<'_, Db>, plan: &Task, steps: Vec<(Task, Wording)>, order: &[usize]) -> Task {
+    let (mut tasks, wordings): (Vec<Task>, Vec<Wording>) = steps.into_iter().unzip();
+    tasks.iter_mut().for_each(|task| task.plan_id = Some(plan.id.clone()));
+    flow.advance(plan, |plan, at| Some(plan.grow(&tasks, OWNER, at)));
+    for at in order {
+        flow.submit(&tasks[*at], plan.status != Status::PendingApproval, wordings[*at].clone());
+    }
+    flow.latest(plan).clone()
+}
+
 impl Room {
     pub async fn submit_plan(&self, caller: &Caller, new: NewPlan) -> Result<Receipt> {
         let retry = retry::new(caller, Action::SubmitPlan, new.idempotency_key.as_deref(), &new)?;
-        let directory = self.store.directory();
-        let screen = Screen(&directory);
-        let title = screen.required("title", &new.title, text::TITLE)?;
-        let goal = screen.optional("instructions", new.instructions.as_deref(), text::DOCUMENT)?.unwrap_or_default();
-        let steps = read_steps(&new.steps, &screen)?;
-        let order = order_of(&steps)?;
-        let proposed = to_json(&(&caller.name, &title, &goal, &new.steps, &new.topic_id));
         self.write(caller, Action::SubmitPlan, move |tx, caller| async move {
             if let Some(first) = repeated(&tx, retry.as_ref()).await? {
                 return Ok(Outcome::unchanged(Receipt::of_write(first)));
             }
-            let mut plan = Task::new(TaskId::generate(), &caller.name, Assignee::Identity(OWNER.into()), tx.now);
-            if let Some(id) = &new.topic_id {
-                plan.topic_id = Some(tx.topic(&TopicId::prefix(id)?).await?.id);
-            }
-            let mut tasks = resolve(&tx, &caller, &mut plan, &steps).await?;
-            place(&tx, &caller, new.project.as_deref(), &mut plan, &mut tasks).await?;
-            plan.reference = read_reference(new.reference.as_deref(), &Screen(&tx.directory))?;
-            let of_wording = sha256(&(proposed + plan.project.as_deref().unwrap_or_default()));
-            let (fingerprint, twin) = twin_of(&tx, &plan, of_wording, retry.is_some()).await?;
-            if let Some(twin) = twin {
+            let target = Target::of_call(&tx, &caller, new.plan_id.as_deref()).await?;
+            let draft = new.draft(&tx, &caller, &target).await?;
+            if let Some(twin) = draft.twin {
                 return Ok(Outcome::unchanged(Receipt::of_duplicate(twin)));
             }
             let mut change = tx.change();
             let mut flow = flow(&tx, &change);
-            let plan = flow.submit(
-                &plan,
-                caller.is_owner(),
-                Wording { title, instructions: goal, fingerprint: Some(fingerprint) },
-            );
-            for at in order {
-                flow.submit(&tasks[at], caller.is_owner(), steps[at].wording.clone());
+            let plan = draft.submit(&mut flow, &target)?;
+            if let Some(goal) = target.goal() {
+                goals::answer(&mut flow, goal, &plan, &caller)?;
             }
             change.record_flow(flow.settle().await?);
             change.remember(retry);
             Ok(change.yielding(Receipt::of_write(plan)))
+        })
+        .await
+    }
+
+    /// Checks a plan as [`Self::submit_plan`] does, and creates nothing.
+    pub async fn try_plan(&self, caller: &Caller, new: NewPlan) -> Result<Outline> {
+        self.write(caller, Action::SubmitPlan, move |tx, caller| async move {
+            let target = Target::of_call(&tx, &caller, new.plan_id.as_deref()).await?;
+            let draft = new.draft(&tx, &caller, &target).await?;
+            Ok(Outcome::unchanged(Outline::new(&tx, (&draft.plan, &draft.wording), &draft.steps).await?))
+        })
+        .await
+    }
+
+    /// Adds one step of the owner's to a plan, and gives the step. It may name the other steps by their keys.
+    pub async fn add_step(&self, caller: &Caller, plan_id: &str, mut new: Submission) -> Result<Receipt> {
+        let id = TaskId::prefix(plan_id)?;
+        let wording = new.wording(&Screen(&self.store.directory()))?;
+        self.write(caller, Action::EditTask, move |tx, caller| async move {
+            let plan = tx.task(&caller, &id).await?;
+            let earlier = tx.tasks_with_ids(&plan.steps).await?;
+            new.depends_on = new.depends_on.iter().map(|named| id_for(named, &earlier)).collect();
+            let target = Target { plan: Some(plan.clone()), source: None };
+            new.project = target.project(new.project.as_deref()).map(Into::into);
+            let mut step = new.resolve(&tx, &caller).await?;
+            check_addition(&tx, &plan, std::slice::from_ref(&step)).await?;
+            step.topic_id = step.topic_id.or(plan.topic_id.clone());
+            let is_free = |key: &String| earlier.iter().all(|step| step.key.as_ref() != Some(key));
+            step.key = (plan.steps.len() + 1..).map(|number| format!("step-{number}")).find(is_free);
+
+            let mut change = tx.change();
+            let mut flow = flow(&tx, &change);
+            add_steps(&mut flow, &plan, vec![(step.clone(), wording)], &[0]);
+            let step = flow.latest(&step).clone();
+            change.record_flow(flow.settle().await?);
+            Ok(change.yielding(Receipt::of_write(step)))
         })
         .await
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{
+    goals::{PlanReader, Proposal},
     queue::{flow_among, reconsider_open_tasks},
     work::{keep_if_late, repeated},
 };
@@ -117,7 +118,7 @@ async fn spend(tx: &Tx, change: &mut Change, caller: &Caller, task: &Task, run: 
 }
 
 impl Room {
-    pub async fn report_run(&self, caller: &Caller, report: RunReport) -> Result<Reported> {
+    pub async fn report_run(&self, caller: &Caller, report: RunReport, read_plan: PlanReader) -> Result<Reported> {
         let retry = retry::new(caller, Action::ReportRun, report.idempotency_key.as_deref(), &report)?;
         let id = TaskId::prefix(&report.task_id)?;
         let directory = self.store.directory();
@@ -138,7 +139,8 @@ impl Room {
                 }
                 let task = tx.task(&caller, &id).await?;
                 check_patches(&tx, &task, &run).await?;
-                let (mut effort, text) = task.effort_of(&caller.name, run.clone(), text, report.release);
+                let (mut effort, mut text) = task.effort_of(&caller.name, run.clone(), text, report.release);
+                let proposal = Proposal::in_report(&tx, &caller, &task, (&mut effort, &mut text), read_plan).await?;
                 effort.claim_id = Some(report.claim_id.clone());
                 effort.version = report.version;
                 let is_a_job = effort.work != Work::Progress && (effort.work != Work::Release || run.usage.is_some());
@@ -150,7 +152,14 @@ impl Room {
                 let mut change = tx.change();
                 let mut flow = flow_among(&tx, &change, team);
                 let outcome = match flow.apply(&task, &Command::Work(effort.clone()), &caller, text.clone()) {
-                    Ok(task) => Ok(task),
+                    Ok(reported) => {
+                        if reported.proposal != task.proposal {
+                            let earlier = tx.tasks_with_ids(task.proposal.as_slice()).await?;
+                            earlier.iter().for_each(|earlier| flow.advance(earlier, Task::supersede));
+                        }
+                        proposal.map_or(Ok(()), |proposal| proposal.submit(&mut flow))?;
+                        Ok(reported)
+                    }
                     Err(refusal) if refusal.code != Code::ClaimLost || effort.work == Work::Progress => {
                         return Err(refusal);
                     }

@@ -177,6 +177,17 @@ impl Room {
                     change.remember(retry);
                     Ok(change.yielding(Ok(task)))
                 }
+                // A chat may well report on the goal that its plan has just completed.
+                (Err(_), Command::Work(Effort { work: Work::Report, .. }))
+                    if task.is_goal_answered_by(&caller.name) =>
+                {
+                    let earlier = tx.task_events(&task.id, Some(Verb::LateResult)).await?;
+                    if let (Some(event), _) = task.keep_late_result(&caller, text.unwrap_or_default(), &earlier, tx.now)
+                    {
+                        change.log(event);
+                    }
+                    Ok(change.yielding(Ok(task)))
+                }
                 (Err(refusal), Command::Work(effort)) => {
                     let (change, refusal) =
                         keep_if_late(&tx, &caller, &task, effort.late_result(text), refusal).await?;

@@ -34,7 +34,7 @@ pub(in crate::store) struct Keys {
     consulted_by: Option<String>,
     plan_id: Option<TaskId>,
     topic_id: Option<TopicId>,
-    /// The task that it reviews, checks, lands or repairs.
+    /// The task that it reviews, checks, lands, repairs or was made from.
     reviews: Option<TaskId>,
     title_seq: Option<i64>,
     instructions_seq: Option<i64>,

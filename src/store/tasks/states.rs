@@ -193,7 +193,7 @@ impl Db {
         self.states(sql!(format!("WHERE {UNFINISHED}"))).await
     }
 
-    /// Its reviews, checks, landings and repairs.
+    /// Its reviews, checks, landings and repairs, and the tasks that the room made from its words.
     pub async fn tasks_made_for(&self, id: &TaskId) -> Result<Vec<Task>> {
         self.states(sql!("WHERE t.reviews = $1", id)).await
     }
