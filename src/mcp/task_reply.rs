@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     domain::text,
-    room::{Brief, Extent, HistoryLine, News, TaskView},
+    room::{Brief, Extent, HistoryLine, Input, News, TaskView},
 };
 
 /// What a task's texts get however large the rest is, so that every piece makes progress.
@@ -113,7 +113,7 @@ fn shorten_rest(task: &mut TaskView, first_item: usize, bytes: usize) {
     let mut results = Vec::new();
     for input in &mut inputs {
         input.truncated = keep_within(&mut input.files, INPUT_FILES_BYTES, 1);
-        results.push(input.result.as_mut().map(std::mem::take));
+        results.push(input.long_texts().0.into_iter().map(std::mem::take).collect::<Vec<_>>());
     }
 
     // The three lists share one position, and each result needs room for a start and a mark.
@@ -131,8 +131,10 @@ fn shorten_rest(task: &mut TaskView, first_item: usize, bytes: usize) {
     files.truncate(count);
     inputs.truncate(count);
     let for_results = room.saturating_sub(size(&steps) + size(&files) + size(&inputs) + 20 * inputs.len());
-    inputs.iter_mut().zip(results).for_each(|(input, result)| input.result = result);
-    cut_and_mark(inputs.iter_mut().map(|input| (input.result.iter_mut().collect(), &mut input.truncated)), for_results);
+    for (input, texts) in inputs.iter_mut().zip(results) {
+        input.long_texts().0.into_iter().zip(texts).for_each(|(field, text)| *field = text);
+    }
+    cut_and_mark(inputs.iter_mut().map(Input::long_texts), for_results);
     task.steps = steps;
     task.files = files;
     task.inputs = task.inputs.take().and(Some(inputs));

@@ -32,6 +32,7 @@ pub use self::{
     talk::files::CHUNK,
     tasks::{
         history::{PastEvent, Window},
+        logs::{Activity, LogPiece},
         spending::Spent,
         states::{TaskFilter, TaskRecord},
     },

@@ -1,29 +1,44 @@
-//! One request to the back end, and a second one if its verdict is unclear.
+//! One request to the back end, and those that follow it: for late notes, an invalid plan, or an unclear verdict.
+
+use std::time::Duration;
+
+use tokio::time::timeout;
 
 use super::{
     backends::{Fault, Progress, Request},
     job::Job,
+    room::unless_refused,
     workspace::Workspace,
 };
 use crate::domain::{
     jobs::{
         Turn,
-        brief::{Circumstances, Reach},
+        brief::{Circumstances, Commands, Reach},
         closing::{self, Closing},
-        prompt,
+        plan_block, prompt,
+        protocol::JudgePlan,
         run::{ErrorType, Usage},
     },
-    tasks::{Mode, TaskKind},
+    tasks::{Mode, TaskKind, review::Verdict},
     text,
 };
+
+/// How long a finished answer waits for the room to say whether there are notes.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// What a turn may do.
+#[derive(Clone, Copy)]
+enum Leave {
+    ToWork,
+    ToAnswer,
+}
 
 /// What a back end is sent, apart from where it runs.
 struct Message<'a> {
     prompt: &'a str,
     history: &'a [Turn],
     resume: Option<&'a str>,
-    mode: Mode,
-    is_approved: bool,
+    leave: Leave,
 }
 
 impl Job<'_> {
@@ -54,7 +69,11 @@ impl Job<'_> {
                 grants: &confinement.grants,
                 are_commands_offline: settings.backend.are_commands_offline(confinement),
             }),
-            guides: &settings.backend.unread_guides(&workspace.place_of(&workspace.root)),
+            guides: &workspace.guides,
+            checkout: workspace
+                .checkout
+                .as_ref()
+                .map(|_| Commands { prepared: &workspace.prepared, check: workspace.check.as_deref() }),
         };
         let brief = spec.brief(circumstances, |names, budget| {
             if is_agent { worker.name_files(workspace, names) } else { worker.read_files(workspace, names, budget) }
@@ -63,51 +82,111 @@ impl Job<'_> {
         if !settings.backend.has_threads() {
             self.entry.lock().run.thread_id = Some(self.session.as_deref().unwrap_or(&spec.task_id).into());
         }
-        let message = Message {
-            prompt: &brief.prompt,
-            history: &brief.history,
-            resume,
-            mode: spec.mode,
-            is_approved: spec.is_approved,
-        };
-        let answer = self.send(message, workspace).await?;
-        let lacks_verdict = match closing::read(&answer) {
-            Some(Closing::Unclear) => spec.takes_closing_line,
+        let message = Message { prompt: &brief.prompt, history: &brief.history, resume, leave: Leave::ToWork };
+        self.notes.mark_all_untold();
+        let answered = self.send(message, workspace).await?;
+        let mut turns = brief.history;
+        turns.push(Turn { asked: brief.prompt, answered });
+
+        let mut answer = self.tell_late_notes(&mut turns, workspace).await?;
+        let closing = closing::read(&answer);
+        let lacks_verdict = match closing {
+            Some(Closing::Unclear) => spec.takes_closing_line && spec.kind != TaskKind::Goal,
             Some(Closing::Verdict(_) | Closing::Question(_)) => false,
             None => spec.kind == TaskKind::Review,
         };
         if lacks_verdict {
             self.clarify_verdict(&answer, workspace).await;
         }
+        if spec.takes_plan && !matches!(closing, Some(Closing::Question(_) | Closing::Verdict(Verdict::Fail))) {
+            self.mend_plan(&mut answer, &turns, workspace).await?;
+        }
         Ok(answer)
+    }
+
+    /// Asks again for as long as the owner has said something that the model lacks. Gives its last answer.
+    async fn tell_late_notes(&self, turns: &mut Vec<Turn>, workspace: &Workspace) -> Result<String, Fault> {
+        loop {
+            let answer = turns.last().map(|turn| turn.answered.clone()).unwrap_or_default();
+            // If the room is away for long, its result will wait for the owner as one that may have missed a note.
+            self.stop.run_until_cancelled(timeout(PATIENCE, self.notes.refresh(&self.worker.room, self.spec))).await;
+            let Some(untold) = self.notes.untold() else { return Ok(answer) };
+            self.notes.mark_told(&untold);
+            self.log.say("[The model is asked again, with the owner's note.]");
+            let answered = self.follow_up(&untold.message, turns, Leave::ToWork, workspace).await;
+            let answered =
+                answered.map_err(|fault| Fault { partial: format!("{answer}\n\n{}", fault.partial), ..fault })?;
+            turns.push(Turn { asked: untold.message, answered });
+        }
+    }
+
+    /// A plan that the room would refuse goes back to the model once. The room judges what comes of that.
+    async fn mend_plan(&self, answer: &mut String, turns: &[Turn], workspace: &Workspace) -> Result<(), Fault> {
+        let is_goal = self.spec.kind == TaskKind::Goal;
+        let block = plan_block::in_answer(answer, is_goal);
+        if block.is_none() && !is_goal {
+            return Ok(());
+        }
+        let question = JudgePlan { task_id: self.spec.task_id.clone(), answer: answer.clone() };
+        let judged = self.stop.run_until_cancelled(self.worker.room.ask(&question)).await.map(unless_refused);
+        let Some(Ok(Some(Some(reason)))) = judged else { return Ok(()) };
+        self.log.say(&format!("[The plan goes back to the model: {reason}]"));
+        let reply = match self.follow_up(&prompt::plan_again(&reason), turns, Leave::ToAnswer, workspace).await {
+            Ok(reply) => reply,
+            Err(fault) if is_goal => return Err(fault),
+            Err(_) => return Ok(()),
+        };
+        match (plan_block::expected(&reply), block) {
+            (Some(mended), Some(block)) => answer.replace_range(block.span, &plan_block::fenced(&mended.json)),
+            (Some(mended), None) => *answer += &format!("\n\n{}", plan_block::fenced(&mended.json)),
+            // It may have a question for the owner after all.
+            (None, None) => *answer += &format!("\n\n{reply}"),
+            (None, Some(_)) => {}
+        }
+        Ok(())
     }
 
     /// If this fails too, the answer stands as it is, and the room leaves it to the owner.
     async fn clarify_verdict(&self, answer: &str, workspace: &Workspace) {
-        let thread = self.entry.lock().run.thread_id.clone().filter(|id| self.worker.settings.backend.can_resume(id));
         let asked = text::preview(&self.spec.request.words(self.spec.kind), text::NOTE);
         let exchange = [Turn { asked, answered: answer.into() }];
-        let history = if thread.is_some() { &[][..] } else { &exchange };
-        let message = Message {
-            prompt: prompt::VERDICT_AGAIN,
-            history,
-            resume: thread.as_deref(),
-            mode: Mode::ReadOnly,
-            is_approved: false,
-        };
-        match self.send(message, workspace).await.map(|reply| closing::read(&reply)) {
+        let reply = self.follow_up(prompt::VERDICT_AGAIN, &exchange, Leave::ToAnswer, workspace).await;
+        match reply.map(|reply| closing::read(&reply)) {
             Ok(Some(Closing::Verdict(verdict))) => self.entry.lock().run.clarified_verdict = Some(verdict),
             Ok(_) => tracing::warn!("the verdict is unclear, also when asked for again"),
             Err(fault) => tracing::warn!(error_type = %fault.kind, "the verdict could not be asked for again"),
         }
     }
 
-    async fn send(
+    /// A further turn in this run's thread. `turns` are told again if the back end cannot resume that.
+    async fn follow_up(
         &self,
-        Message { prompt, history, resume, mode, is_approved }: Message<'_>,
+        prompt: &str,
+        turns: &[Turn],
+        leave: Leave,
         workspace: &Workspace,
     ) -> Result<String, Fault> {
-        let Self { worker, entry, activity, .. } = self;
+        let retold = || Message { prompt, history: turns, resume: None, leave };
+        let thread = self.entry.lock().run.thread_id.clone().filter(|id| self.worker.settings.backend.can_resume(id));
+        if thread.is_some() {
+            match self.send(Message { history: &[], resume: thread.as_deref(), ..retold() }, workspace).await {
+                Err(fault) if fault.kind == ErrorType::ThreadLost => {}
+                outcome => return outcome,
+            }
+        }
+        self.send(retold(), workspace).await
+    }
+
+    async fn send(
+        &self,
+        Message { prompt, history, resume, leave }: Message<'_>,
+        workspace: &Workspace,
+    ) -> Result<String, Fault> {
+        let Self { worker, entry, log, .. } = self;
+        let (mode, is_approved, notes) = match leave {
+            Leave::ToWork => (self.spec.mode, self.spec.is_approved, Some(self.notes)),
+            Leave::ToAnswer => (Mode::ReadOnly, false, None),
+        };
         let confinement = &workspace.confinement;
         let scratch = tempfile::tempdir_in(&confinement.temporary)?;
         let model = entry.lock().run.model.clone();
@@ -124,8 +203,10 @@ impl Job<'_> {
             }
             let mut entry = entry.lock();
             match progress {
-                Progress::Activity(line) => return drop(activity.send_replace(line)),
-                Progress::Denied(what) => return entry.run.denied.push(what),
+                Progress::Denied(what) => {
+                    log.say(&format!("[Denied: {what}]"));
+                    return entry.run.denied.push(what);
+                }
                 Progress::Thread(id) => entry.run.thread_id = Some(id),
                 // Some back ends say "not known" with zeros.
                 Progress::Spent(more) if more == Usage::default() => {}
@@ -152,6 +233,8 @@ impl Job<'_> {
             stop: &self.stop,
             tallies: &journal.tallies(),
             on_progress: &on_progress,
+            log,
+            notes,
         };
         let answer = confinement.with_login(worker.settings.backend.ask(&request)).await;
         let answer = worker.host.mask(answer.map_err(|fault| confinement.explain(fault))?.trim());

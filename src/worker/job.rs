@@ -4,7 +4,6 @@ use std::{path::PathBuf, time::Instant};
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -13,6 +12,8 @@ use super::{
     checkout::Inspection,
     ending::TIME_TO_COMMIT,
     journal::{Entry, Report},
+    logbook::Logbook,
+    notes::Notes,
     recovery::{Event, Retries, Retry},
     room::{unless_refused, with_grace},
     workspace::Workspace,
@@ -38,8 +39,8 @@ pub(super) struct Job<'a> {
     /// Cancelled by the deadline, a lost claim and shutdown.
     pub stop: CancellationToken,
     pub entry: Mutex<Entry>,
-    /// What the back end last said that it is doing.
-    pub activity: watch::Sender<String>,
+    pub log: &'a Logbook<'a>,
+    pub notes: &'a Notes,
     has_patch: bool,
 }
 
@@ -75,6 +76,7 @@ impl Worker {
         let backend = &self.settings.backend;
         let aim = spec.aim(backend.is_agent());
         let own_session = spec.thread.sessions.iter().find(|(name, _)| name == backend.name() && aim != Aim::Remainder);
+        let (log, notes) = (Logbook::new(&self.host, &spec.task_id), Notes::default());
         let mut job = Job {
             worker: self,
             spec,
@@ -82,7 +84,8 @@ impl Worker {
             session: own_session.map(|(_, id)| id.clone()),
             stop: self.stopping.child_token(),
             entry: entry.clone().into(),
-            activity: watch::Sender::default(),
+            log: &log,
+            notes: &notes,
             has_patch: false,
         };
         if aim == Aim::Rework {
@@ -91,10 +94,10 @@ impl Worker {
 
         let began = Instant::now();
         let stop = job.stop.clone();
-        let holding = self.hold_claim(spec, &renewal, job.activity.subscribe());
-        let outcome = {
+        let holding = self.hold_claim(spec, &renewal, &notes);
+        let running = async {
             let mut working = std::pin::pin!(job.carry_out());
-            tokio::select! {
+            let outcome = tokio::select! {
                 biased;
                 cause = self.cause_to_stop(spec, holding) => {
                     stop.cancel();
@@ -104,12 +107,18 @@ impl Worker {
                     })
                 }
                 outcome = &mut working => outcome,
+            };
+            if let Err(fault) = &outcome {
+                log.say(&format!("[The run failed: {}. {}]", fault.kind, fault.message));
             }
+            outcome
         };
+        let outcome = log.send_during(&self.room, running).await;
         self.readiness.follow_job(&spec.task_id, outcome.as_ref().err());
         *entry = job.entry.into_inner();
         entry.run.duration_ms = began.elapsed().as_millis().try_into().unwrap_or(u64::MAX).max(1);
-        let report = Report { version: Some(spec.version), has_patch: job.has_patch, ..self.report(entry, outcome) };
+        let version = notes.version_told().or(Some(spec.version));
+        let report = Report { version, has_patch: job.has_patch, ..self.report(entry, outcome) };
         Ok(Event::Ran(report.into()))
     }
 }
@@ -149,7 +158,7 @@ impl Job<'_> {
     /// From when this succeeds, a death is followed by a salvage and not by a second run.
     async fn set_up(&mut self, reserved: &mut Option<PathBuf>) -> Result<Workspace, Fault> {
         // `--prepare` ends its own programs when it is stopped, which takes a moment.
-        let setting_up = self.worker.set_up(self.spec, reserved, &self.stop);
+        let setting_up = self.worker.set_up(self.spec, reserved, self.log, &self.stop);
         let workspace = with_grace(&self.stop, process::LONGEST_AFTERLIFE, setting_up).await;
         let workspace = workspace.ok_or_else(Fault::interrupted)??;
         if self.stop.is_cancelled() {
@@ -203,6 +212,7 @@ impl Job<'_> {
                 }
             }
             tracing::warn!(error_type = %fault.kind, ?retry, "trying again");
+            self.log.say(&format!("[Trying again, after {}. {}]", fault.kind, fault.message));
             if self.stop.run_until_cancelled(tokio::time::sleep(pause)).await.is_none() {
                 return (
                     if self.worker.stopping.is_cancelled() { Err(Fault::interrupted()) } else { answer },

@@ -2,18 +2,11 @@
 
 use std::time::Duration;
 
-use tokio::sync::watch;
-
-use super::{Worker, backends::Fault, room::unless_refused};
+use super::{Worker, backends::Fault, notes::Notes};
 use crate::{
     client::Failure,
-    domain::{
-        jobs::{JobSpec, protocol::RunReport, run::ErrorType},
-        text,
-    },
+    domain::jobs::{JobSpec, protocol::RunReport, run::ErrorType},
 };
-
-const BETWEEN_ACTIVITIES: Duration = Duration::from_secs(2);
 
 impl Worker {
     pub(super) async fn cause_to_stop(&self, job: &JobSpec, claim_lost: impl Future) -> Fault {
@@ -30,34 +23,20 @@ impl Worker {
         }
     }
 
-    /// Renews the lease and passes the activity on. Returns when the claim is lost.
-    pub(super) async fn hold_claim(
-        &self,
-        job: &JobSpec,
-        renewal: &RunReport,
-        mut activity: watch::Receiver<String>,
-    ) -> Result<(), Failure> {
+    /// Renews the lease and fetches the owner's notes. Returns when the claim is lost.
+    pub(super) async fn hold_claim(&self, job: &JobSpec, renewal: &RunReport, notes: &Notes) -> Result<(), Failure> {
         let third = (job.lease / 3).max(Duration::from_millis(100));
         // Once the lease has run out, another worker may be doing a role's task.
         let patience = if job.role.is_some() { third * 3 / 2 } else { Duration::MAX };
-        let renewing = async {
-            loop {
-                // News may mean that the claim is lost, or that the lease ran out while this machine slept.
-                let _ = tokio::time::timeout(third, self.agenda.news_of(&job.task_id)).await;
-                let Ok(renewed) = tokio::time::timeout(patience, self.room.report(renewal)).await else {
-                    return Ok(());
-                };
-                renewed?;
-            }
-        };
-        let telling = async {
-            while activity.changed().await.is_ok() {
-                let line = self.host.mask(&activity.borrow_and_update());
-                unless_refused(self.room.report_activity(&job.task_id, text::head(&line, text::TITLE)).await)?;
-                tokio::time::sleep(BETWEEN_ACTIVITIES).await;
-            }
-            std::future::pending().await
-        };
-        tokio::select! { lost = renewing => lost, lost = telling => lost }
+        loop {
+            // News may mean that the claim is lost, or that the lease ran out while this machine slept.
+            let has_news = tokio::time::timeout(third, self.agenda.news_of(&job.task_id)).await.is_ok();
+            let renewing = async {
+                self.room.report(renewal).await?;
+                if has_news { notes.refresh(&self.room, job).await } else { Ok(()) }
+            };
+            let Ok(renewed) = tokio::time::timeout(patience, renewing).await else { return Ok(()) };
+            renewed?;
+        }
     }
 }

@@ -9,7 +9,9 @@ use super::{
     backends::{Fault, run_shell},
     checkout::Checkout,
     confinement::Confinement,
+    logbook::Logbook,
     scope::Root,
+    workspace::Workspace,
 };
 use crate::{
     domain::{
@@ -23,15 +25,17 @@ use crate::{
 const MOST_TOLD: usize = 1_500;
 
 impl Worker {
-    /// Takes the checkout from the owner's commit to the job's start. Gives a failure that the agent is to be told of.
+    /// Takes the checkout from the owner's commit to the job's start.
     pub(super) async fn prepare(
         &self,
         job: &JobSpec,
         root: &Root,
         checkout: &mut Checkout,
-        confinement: &mut Confinement,
+        workspace: &mut Workspace,
+        log: &Logbook<'_>,
         stop: &CancellationToken,
-    ) -> Result<Option<String>, Fault> {
+    ) -> Result<(), Fault> {
+        let confinement = &mut workspace.confinement;
         confinement.set(&checkout.record.folder, Access::Write);
         for path in checkout.history() {
             confinement.show(&path);
@@ -47,33 +51,35 @@ impl Worker {
         if runs_on_the_start {
             checkout.switch_to_start().await.map_err(Fault::of_git)?;
         }
-        let outcome = run_each(&commands, confinement, stop).await.map_err(|fault| confinement.explain(fault));
-        let failure = match outcome {
+        let outcome = run_each(&commands, confinement, log, stop).await.map_err(|fault| confinement.explain(fault));
+        match outcome {
             // An earlier job or a conflict may have broken it, and this one may be there to mend or to judge that.
             Err(fault)
                 if fault.kind == ErrorType::BackendError && runs_on_the_start && !job.work.revisions.is_empty() =>
             {
                 let skipped = fault.message.chars().count().saturating_sub(MOST_TOLD);
                 let end = &fault.message[text::head(&fault.message, skipped).len()..];
-                Some(format!("what `--prepare` sets up, since it failed on this code: {end}"))
+                workspace.left_out.push(format!("what `--prepare` sets up, since it failed on this code: {end}"));
             }
-            outcome => outcome.map(|()| None)?,
-        };
+            Err(fault) => return Err(fault),
+            Ok(()) => workspace.prepared = commands.iter().map(|(command, _)| command.to_string()).collect(),
+        }
         if !runs_on_the_start {
             checkout.switch_to_start().await.map_err(Fault::of_git)?;
         }
-        checkout.note_as_ready(!commands.is_empty()).await.map_err(Fault::of_git)?;
-        Ok(failure)
+        checkout.note_as_ready(!commands.is_empty()).await.map_err(Fault::of_git)
     }
 }
 
 async fn run_each(
     commands: &[(&String, &impl AsRef<Path>)],
     confinement: &Confinement,
+    log: &Logbook<'_>,
     stop: &CancellationToken,
 ) -> Result<(), Fault> {
     for (command, folder) in commands {
-        run_shell(command, folder.as_ref(), confinement, stop).await?;
+        log.show_activity(&format!("Preparing with {command}"));
+        run_shell(command, folder.as_ref(), confinement, log, stop).await?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -46,11 +46,6 @@ impl RoomClient {
 
     pub async fn report(&self, report: &RunReport) -> Result<Reported, Failure> {
         self.call("report_run", json!(report), LAST_CHANCE).await
-    }
-
-    pub async fn report_activity(&self, task_id: &TaskId, activity: &str) -> Result<(), Failure> {
-        let arguments = json!({ "task_id": task_id, "activity": activity });
-        self.call::<IgnoredAny>("report_activity", arguments, Duration::ZERO).await.map(drop)
     }
 
     /// `None` for a file that has been redacted.

@@ -32,6 +32,7 @@ pub struct Root {
     pub folder: PathBuf,
     /// The project's command for a new checkout.
     pub prepare: Option<String>,
+    pub check: Option<String>,
     /// The project's.
     pub grants: Grants,
     pub first_commit: Option<ObjectId>,
@@ -39,8 +40,8 @@ pub struct Root {
 
 impl Root {
     fn new(folder: PathBuf, project: Option<ProjectFile>, first_commit: Option<ObjectId>) -> Self {
-        let (prepare, grants) = project.map(|file| (file.prepare, file.grants)).unwrap_or_default();
-        Self { folder, prepare, grants, first_commit }
+        let ProjectFile { prepare, check, grants, .. } = project.unwrap_or_default();
+        Self { folder, prepare, check, grants, first_commit }
     }
 }
 

@@ -15,6 +15,8 @@ use super::{
     checkout::{Checkout, Conflicts, HANDOUTS, Start},
     confinement::{Confinement, Vendor},
     files::Handed,
+    guides::Guides,
+    logbook::Logbook,
     scope::{Root, repository_of},
 };
 use crate::{
@@ -54,6 +56,11 @@ pub struct Workspace {
     pub confinement: Confinement,
     /// The job is a review in a sandbox, so it may leave files that git does not track.
     pub may_build: bool,
+    pub guides: Guides,
+    /// The commands that have got the checkout ready.
+    pub prepared: Vec<String>,
+    /// The project's check command.
+    pub check: Option<String>,
 }
 
 impl Workspace {
@@ -125,6 +132,7 @@ impl Worker {
         &self,
         job: &JobSpec,
         reserved: &mut Option<PathBuf>,
+        log: &Logbook<'_>,
         stop: &CancellationToken,
     ) -> Result<Workspace, Fault> {
         let root = self.root_of(job).await?;
@@ -156,11 +164,16 @@ impl Worker {
             left_out: Vec::new(),
             may_build: job.kind == TaskKind::Review && confinement.sandbox.is_some(),
             confinement,
+            guides: if owner.is_none() { self.guides_in(&root.folder) } else { Guides::new() },
+            prepared: Vec::new(),
+            check: root.check.clone(),
         };
 
         if let Some(owner) = &owner {
             let folder = reserved.insert(self.host.checkouts.reserve(&job.thread.first).map_err(Fault::of_git)?);
-            self.check_out(job, &root, owner, folder, &mut workspace, stop).await?;
+            let mut checkout = self.check_out(job, &root, owner, folder, &mut workspace).await?;
+            self.prepare(job, &root, &mut checkout, &mut workspace, log, stop).await?;
+            self.move_in(job, checkout, &mut workspace)?;
         } else if backend.is_agent() {
             workspace.confinement.show_folder(&root.folder)?;
         } else {
@@ -178,12 +191,12 @@ impl Worker {
         owner: &Repository,
         folder: &Path,
         workspace: &mut Workspace,
-        stop: &CancellationToken,
-    ) -> Result<(), Fault> {
+    ) -> Result<Checkout, Fault> {
         let starting = async {
             Git::version().await?;
             let repository = Checkout::stage(owner, folder)?;
             let start = self.start_of(job, &repository, workspace).await?;
+            workspace.guides = self.guides_at(&repository, &start.rules, &root.folder).await?;
             anyhow::Ok((repository, Start { repository: root.first_commit.clone(), ..start }))
         };
         let (repository, start) = starting.await.map_err(Fault::of_git)?;
@@ -194,13 +207,15 @@ impl Worker {
             return Err(Fault::new(ErrorType::InputsConflict, message));
         }
         let creating = Checkout::create(repository, folder.into(), &root.folder, job, start, workspace.may_build);
-        let (mut checkout, empty) = creating.await.map_err(Fault::of_git)?;
+        let (checkout, empty) = creating.await.map_err(Fault::of_git)?;
         workspace.left_out.extend(empty);
+        Ok(checkout)
+    }
 
-        workspace.left_out.extend(self.prepare(job, root, &mut checkout, &mut workspace.confinement, stop).await?);
+    fn move_in(&self, job: &JobSpec, checkout: Checkout, workspace: &mut Workspace) -> Result<(), Fault> {
         // Codex keeps itself from writing only where its own sandbox works inside ours.
         if self.settings.backend.vendor() == Some(Vendor::Codex) && job.mode == Mode::ReadOnly && !workspace.may_build {
-            workspace.confinement.set(folder, Access::Read);
+            workspace.confinement.set(&checkout.record.folder, Access::Read);
         }
         workspace.handouts = checkout.root().join(HANDOUTS);
         workspace.checkout = Some(checkout);

@@ -291,3 +291,9 @@ pub fn slug(what: &str, given: &str) -> Result<String> {
 pub fn skill_body(skill: &str) -> &str {
     skill.strip_prefix("---").and_then(|rest| rest.split_once("\n---")).map_or(skill, |(_, body)| body).trim()
 }
+
+/// What a built-in profile says of the role's work itself, apart from how a chat uses the room.
+pub fn craft_in(profile: &str) -> Option<&str> {
+    let (_, rest) = profile.split_once("## Craft")?;
+    rest.split("\n## ").next().map(str::trim)
+}

@@ -25,6 +25,7 @@ words! {
         ReportRun,
         /// What a project's own worker does.
         ReportDuty,
+        AppendLog,
         ApproveTask,
         RejectTask,
         AnswerTask,
@@ -73,6 +74,7 @@ impl Action {
         match self {
             Read => true,
             ReportDuty => class == Class::Project,
+            AppendLog => matches!(class, Class::Worker | Class::Project),
             _ if class == Class::Project => false,
             Subscribe | OpenTopic | PostComment | SubmitTask | SubmitPlan | AttachFile | SaveCheckpoint => true,
             ReportRun => class == Class::Worker,
@@ -100,7 +102,7 @@ fn check_class(caller: &Caller, action: Action) -> Result<()> {
     if action.allows(caller.class) {
         return Ok(());
     }
-    if action == Action::ReportRun {
+    if matches!(action, Action::ReportRun | Action::AppendLog) {
         refuse!(Forbidden, "that tool is for `agent-bridge worker`. Use report_result.");
     }
     if action == Action::ReportDuty {

@@ -36,8 +36,17 @@ pub struct Circumstances<'a> {
     pub may_build: bool,
     /// `None` without a sandbox.
     pub reach: Option<Reach<'a>>,
-    /// The folder's files of instructions for agents, which this one does not load by itself.
-    pub guides: &'a [&'a str],
+    /// The repository's instructions for agents that this one does not load by itself, each with its file's name.
+    pub guides: &'a [(String, String)],
+    /// `None` unless the job has a checkout.
+    pub checkout: Option<Commands<'a>>,
+}
+
+/// What has run in a checkout, and what will judge its files.
+#[derive(Clone, Copy)]
+pub struct Commands<'a> {
+    pub prepared: &'a [String],
+    pub check: Option<&'a str>,
 }
 
 /// What sets one sandboxed job apart from another.
@@ -75,10 +84,10 @@ pub enum Content<'a> {
 }
 
 impl Request {
-    /// As it was put to the model. A question's title is only the question's start.
+    /// As it was put to the model. The title of a question or a goal is only its start.
     pub fn words(&self, kind: TaskKind) -> String {
         match kind {
-            TaskKind::Consultation => self.instructions.clone(),
+            TaskKind::Consultation | TaskKind::Goal => self.instructions.clone(),
             _ => format!("{}\n\n{}", self.title, self.instructions),
         }
     }
@@ -126,7 +135,8 @@ impl JobSpec {
             handouts.extend(attached(&input.files, format!("from task {}", short(&input.id))));
         }
         handouts.extend(attached(&self.files, "attached to your task".into()));
-        handouts.extend(self.topic.iter().flat_map(|topic| attached(&topic.files, "attached to the topic".into())));
+        handouts.extend(attached(&self.plan_files, "attached to the plan".into()));
+        handouts.extend(attached(&self.topic_files, "attached to the topic".into()));
         handouts
     }
 
@@ -171,13 +181,7 @@ impl JobSpec {
             sections += &section("Left out", &prompt::list(&left_out));
         }
         sections += &self.folder_state(at);
-        if !at.guides.is_empty() {
-            let advice = format!("Read {} first, for this project's instructions to agents.", at.guides.join(" and "));
-            sections += &section("The project's own rules", &advice);
-        }
-        if let Some(reach) = at.reach {
-            sections += &section("Your sandbox", &prompt::for_sandbox(reach));
-        }
+        sections += &self.folder(at);
         let opening = format!("{}{}", self.opening(at.is_agent), prompt::restraint(self.mode, at.may_build));
         let prompt = prompt::compose(&opening, &request, &sections, &self.closing());
         Brief { prompt, history, left_out }
@@ -186,6 +190,7 @@ impl JobSpec {
     fn opening(&self, is_agent: bool) -> &'static str {
         match (self.kind, &self.consultation) {
             (_, Some(asked)) => prompt::for_consultation(asked.kind),
+            (TaskKind::Goal, _) => prompt::FOR_A_GOAL,
             (TaskKind::Review, _) => prompt::FOR_A_REVIEW,
             (TaskKind::Reply, _) => prompt::FOR_A_MENTION,
             _ => prompt::for_job(self.mode, is_agent),
@@ -193,12 +198,18 @@ impl JobSpec {
     }
 
     fn closing(&self) -> String {
-        match self.kind {
-            TaskKind::Review => format!("{} {}", prompt::CLOSING, prompt::VERDICT_REQUIRED),
-            TaskKind::Reply => String::new(),
-            _ if self.takes_closing_line => format!("{} {}", prompt::CLOSING, prompt::CLOSING_LINE_ALLOWED),
-            _ => prompt::CLOSING.into(),
-        }
+        let plan = match self.kind {
+            TaskKind::Consultation => return prompt::ABOUT_CONTEXT.into(),
+            TaskKind::Review => return prompt::VERDICT_REQUIRED.into(),
+            TaskKind::Goal => {
+                return format!("{}\n{}", prompt::plan_format(true, &self.staffed_roles), prompt::QUESTION_ALLOWED);
+            }
+            _ if !self.takes_closing_line => return String::new(),
+            _ if !self.takes_plan => String::new(),
+            _ if self.plan.is_some() => prompt::STEPS_ALLOWED.into(),
+            _ => prompt::plan_format(false, &self.staffed_roles),
+        };
+        format!("{plan}\n{} {}", prompt::QUESTION_ALLOWED, prompt::VERDICT_ALLOWED).trim_start().into()
     }
 
     /// The task, or the request to revise its result, with all the notes that the model must follow.
@@ -225,8 +236,12 @@ impl JobSpec {
     fn background(&self, at: Circumstances) -> String {
         let mut text = String::new();
         if let Some(role) = &self.role {
-            let profile = format!("{}\n\n{}", prompt::AS_A_COVER, role.profile);
-            text += &section(&format!("Your role: {}", role.name), &profile);
+            let caution = if role.is_craft { String::new() } else { format!("{}\n\n", prompt::AS_A_COVER) };
+            text += &section(&format!("Your role: {}", role.name), &(caution + &role.profile));
+        }
+        // A thread that is resumed has had them.
+        if !at.is_remembered {
+            text.extend(at.guides.iter().map(|(name, rules)| section(&format!("The repository's {name}"), rules)));
         }
         if let Some(plan) = &self.plan {
             text += &section("The plan that this is part of", plan.words(TaskKind::Plan).trim_end());
@@ -237,6 +252,9 @@ impl JobSpec {
             if let Some(request) = &input.request {
                 let asked = text::preview(&request.instructions, share);
                 body += &format!("It asked for this:\n\n{asked}{}\n\n", request.remarks());
+                if request.findings.is_some() {
+                    body += "Those findings were about an earlier version. See whether each is mended.\n\n";
+                }
                 if request.check.is_none() && self.project.is_some() {
                     body += "It is not checked: the room has run no test of it.\n\n";
                 }
@@ -284,6 +302,23 @@ impl JobSpec {
             lines.push(format!("this thread before its last {} exchanges", self.thread.turns.len()));
         }
         lines
+    }
+
+    /// What the folder holds, what judges it, and what lies beyond it.
+    fn folder(&self, at: Circumstances) -> String {
+        let mut sentences = Vec::new();
+        if let Some(Commands { prepared, check }) = at.checkout {
+            let branch = self.project.as_ref().map_or("the owner's repository", |project| &project.branch);
+            sentences.push(match (self.kind, self.work.revisions.is_empty()) {
+                (TaskKind::Review, false) => "It is a checkout of the work under review.".into(),
+                (_, false) => format!("It is a checkout of {branch}, with the work so far merged in."),
+                (_, true) => format!("It is a checkout of {branch}."),
+            });
+            sentences.extend(prepared.iter().map(|command| format!("`{command}` has run.")));
+            sentences.extend(check.map(|command| format!("Every change must pass `{command}`.")));
+        }
+        sentences.extend(at.reach.map(prompt::for_sandbox));
+        if sentences.is_empty() { String::new() } else { section("Your folder", &sentences.join(" ")) }
     }
 
     /// What the model must know of the files in its folder.

@@ -111,7 +111,6 @@ pub struct Outcome {
     pub check: Option<Check>,
     /// Why the check did not pass, in the words that matter.
     pub output: Option<String>,
-    pub log: Option<String>,
     /// A plan's steps as one commit on the branch's tip.
     pub merged: Option<Commits>,
     pub landing: Option<Landing>,

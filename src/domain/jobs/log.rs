@@ -1,14 +1,19 @@
 //! What programs print, kept within a limit.
 
-use std::{collections::VecDeque, sync::LazyLock};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
 use crate::domain::text;
 
 /// In bytes, of the start and of the end of a log that is too long to keep whole.
-const START: usize = 64 << 10;
-const END: usize = 192 << 10;
+pub const START: usize = 64 << 10;
+pub const END: usize = 192 << 10;
+/// Stands in place of a log's middle.
+pub const GAP: &str = "[lines are left out here]\n";
+/// The files that a finished run and a finished check have their logs in.
+pub const OF_A_RUN: &str = "run.log";
+pub const OF_A_CHECK: &str = "check.log";
 /// In bytes, of each of an excerpt's two parts.
 const EXCERPT: usize = 2_500;
 const LONGEST_EXCERPTED_LINE: usize = 400;
@@ -19,12 +24,44 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
+/// The start and the end of a text of any length, cut between lines.
+#[derive(Default)]
+pub struct Capped {
+    start: String,
+    end: String,
+}
+
+/// The first line's start at or after this byte.
+fn line_from(text: &str, byte: usize) -> usize {
+    let Some(before) = byte.checked_sub(1) else { return 0 };
+    let rest = text.as_bytes().get(before..).unwrap_or_default();
+    memchr::memchr(b'\n', rest).map_or(text.len(), |at| byte + at)
+}
+
+impl Capped {
+    /// `lines` end with a line end.
+    pub fn push(&mut self, lines: &str) {
+        let (first, rest) = lines.split_at(line_from(lines, START.saturating_sub(self.start.len())));
+        self.start += first;
+        self.end += rest;
+        // Cutting seldom keeps a flood cheap.
+        if self.end.len() > 4 * END {
+            self.end.drain(..line_from(&self.end, self.end.len() - 2 * END));
+        }
+    }
+
+    pub fn text(&self) -> String {
+        match line_from(&self.end, self.end.len().saturating_sub(END)) {
+            0 => format!("{}{}", self.start, self.end),
+            cut => format!("{}{GAP}{}", self.start, &self.end[cut..]),
+        }
+    }
+}
+
+/// What a command has printed, and where it speaks of a failure.
 #[derive(Default)]
 pub struct Log {
-    start: String,
-    end: VecDeque<String>,
-    end_bytes: usize,
-    dropped_lines: usize,
+    kept: Capped,
     /// The first lines that speak of a failure, and those just after each.
     failures: String,
     lines_to_follow: usize,
@@ -42,27 +79,12 @@ impl Log {
                 self.failures += &format!("{}\n", text::preview(line, LONGEST_EXCERPTED_LINE));
             }
         }
-        if self.start.len() < START {
-            return self.start.extend([line, "\n"]);
-        }
-        self.end.push_back(format!("{line}\n"));
-        self.end_bytes += line.len() + 1;
-        while self.end_bytes > END
-            && let Some(dropped) = self.end.pop_front()
-        {
-            self.end_bytes -= dropped.len();
-            self.dropped_lines += 1;
-        }
-    }
-
-    pub fn text(&self) -> String {
-        let gap = (self.dropped_lines > 0).then(|| format!("[{} lines are left out]\n", self.dropped_lines));
-        [&self.start].into_iter().chain(&gap).chain(&self.end).map(String::as_str).collect()
+        self.kept.push(&format!("{line}\n"));
     }
 
     /// The part that matters to whoever must mend a failure: where it first shows, and the end.
     pub fn excerpt(&self) -> String {
-        let whole = self.text();
+        let whole = self.kept.text();
         if whole.len() <= 2 * EXCERPT {
             return whole.trim_end().into();
         }
@@ -91,7 +113,7 @@ mod tests {
         log.push("    got 3, want 4");
         flood(&mut log);
         log.push("1 of 60001 did not pass");
-        let (excerpt, text) = (log.excerpt(), log.text());
+        let (excerpt, text) = (log.excerpt(), log.kept.text());
         assert!(
             excerpt.starts_with("--- FAIL: TestTotal\n    got 3") && excerpt.ends_with("did not pass"),
             "{excerpt}"

@@ -36,6 +36,8 @@ pub struct JobSpec {
     pub claim_id: ClaimId,
     /// The task's, as this was read.
     pub version: i64,
+    /// The event that made that version.
+    pub seq: i64,
     pub lease: Duration,
     pub stage: Stage,
     pub kind: TaskKind,
@@ -46,6 +48,10 @@ pub struct JobSpec {
     pub consultation: Option<Consultation>,
     /// The room acts on a verdict or a question at the end of the answer.
     pub takes_closing_line: bool,
+    /// A `plan` block in the answer becomes a proposal.
+    pub takes_plan: bool,
+    /// For a planner: the roles that someone is there to take.
+    pub staffed_roles: Vec<String>,
     /// The role in whose place the worker holds the task.
     pub role: Option<Role>,
     pub project: Option<Project>,
@@ -54,6 +60,8 @@ pub struct JobSpec {
     pub plan: Option<Request>,
     pub inputs: Vec<Input>,
     pub files: Vec<Attachment>,
+    pub plan_files: Vec<Attachment>,
+    pub topic_files: Vec<Attachment>,
     /// For a reply to a mention.
     pub topic: Option<Conversation>,
     /// The newest checkpoint, as a model should read it.
@@ -107,6 +115,8 @@ pub struct Request {
 pub struct Role {
     pub name: String,
     pub profile: String,
+    /// The profile has been cut down to what holds without the room's tools.
+    pub is_craft: bool,
 }
 
 /// A task whose result the job needs.
@@ -133,7 +143,6 @@ pub struct Conversation {
     pub title: String,
     /// Each with its number and author.
     pub comments: Vec<String>,
-    pub files: Vec<Attachment>,
 }
 
 /// What was said before. The room holds it, so it outlives the worker.

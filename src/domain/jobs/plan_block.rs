@@ -47,6 +47,10 @@ pub fn in_answer(answer: &str, is_goal: bool) -> Option<Block> {
     if is_goal { expected(answer) } else { tagged(answer) }
 }
 
+pub fn fenced(json: &str) -> String {
+    format!("```plan\n{}\n```", json.trim())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

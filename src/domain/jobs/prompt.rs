@@ -1,13 +1,16 @@
 //! What a worker's model is told, around the text of its task.
 
 use super::{brief::Reach, run::Purpose};
-use crate::domain::tasks::Mode;
+use crate::domain::{
+    access::identity::{BUILDER, REVIEWER},
+    tasks::Mode,
+};
 
-pub const CLOSING: &str = "End with a short part headed \"Context\": say whether the context you had was enough, what \
+pub const ABOUT_CONTEXT: &str = "End with a short part headed \"Context\": say whether the context you had was enough, what \
                        else you would have wanted to see, and what you assumed.";
 
-pub const AS_A_COVER: &str = "You stand in for this role. You have none of the room's tools that its profile names: \
-    the worker that runs you claims the task, saves checkpoints and reports your answer.";
+pub const AS_A_COVER: &str = "You have none of the room's tools. Your answer is reported for you.";
+pub const FOR_A_GOAL: &str = "Plan how to reach this goal. Do not do the work: the owner reads your plan first.";
 pub const FOR_A_REVIEW: &str = "Review another agent's work. Check it yourself: do not take its word.";
 pub const FOR_A_MENTION: &str = "Take part in a discussion. Write only your comment: short, with the point first.";
 pub const FOR_REWORK: &str =
@@ -16,11 +19,15 @@ pub const FOR_CONFLICTS: &str = "The branch as it is now, the work that this tas
     its own did not merge cleanly. Resolve each conflict first, keeping what both sides meant, and remove every marker: \
     with one left, the job fails. Between `=======` and `>>>>>>>` stands the named task's version. A binary, encrypted or \
     deleted file has no markers, and holds only one side. `git cat-file --filters COMMIT:PATH` gives that task's version.";
-pub const VERDICT_REQUIRED: &str = "Then, as the very last line, write `VERDICT: pass` or `VERDICT: fail`. If only the \
+pub const VERDICT_REQUIRED: &str = "As the very last line, write `VERDICT: pass` or `VERDICT: fail`. If only the \
     owner can settle something, write `QUESTION: ` and your question there instead.";
-pub const CLOSING_LINE_ALLOWED: &str = "You may add one very last line. If you were to check something, write \
-    `VERDICT: pass` or `VERDICT: fail`; fail stops the work that depends on this. If you cannot go on without the \
-    owner, write `QUESTION: ` and your question.";
+pub const QUESTION_ALLOWED: &str = "If you cannot go on without the owner, end with `QUESTION: ` and your question.";
+pub const VERDICT_ALLOWED: &str =
+    "If asked to verify something, end with `VERDICT: pass` or `VERDICT: fail`, which stops what depends on it.";
+pub const STEPS_ALLOWED: &str = "If the plan lacks a step, propose it in a fenced block tagged `plan`: \
+    {\"title\", \"steps\": [{\"key\", \"title\", \"instructions\", \"assigned_to\"}]}.";
+pub const FOR_LATE_NOTES: &str = "The owner has sent the following while you worked. Follow it, keeping the work that \
+    it does not change. Then give your whole answer, in the form that was first asked for.";
 pub const VERDICT_AGAIN: &str = "Your answer's verdict is missing, cannot be read, or contradicts itself. Do no more \
     work, and change nothing. Reply with one line alone: `VERDICT: pass` if all is well and the work that depends on \
     this can go on, or else `VERDICT: fail`.";
@@ -58,14 +65,36 @@ pub fn for_job(mode: Mode, can_write: bool) -> &'static str {
     match (mode, can_write) {
         (Mode::ReadOnly, _) => "Investigate the following, and report what you find with the evidence for it.",
         (Mode::Write, true) => {
-            "Implement the following in the working folder, and check your work. Do not commit, push, publish or spend \
-             unless it says to. Report what you changed, how you checked it, and what is left."
+            "Implement the following in your folder. Its files are your result, so do not commit. Do not publish or \
+             spend unless it says to. Report what you changed, how you checked it, and what is left."
         }
         (Mode::Write, false) => {
             "Carry out the following. You cannot touch files, so give any change as a patch, and say that it is not \
              applied."
         }
     }
+}
+
+/// How to give a plan. `roles` are those that someone is there to take.
+pub fn plan_format(is_required: bool, roles: &[String]) -> String {
+    let has = |role: &str| roles.iter().any(|known| known == role);
+    let opening = if is_required { "End with the plan" } else { "To propose work, add a plan" };
+    let builder = if has(BUILDER) { BUILDER } else { roles.first().map_or(BUILDER, String::as_str) };
+    let review = if has(REVIEWER) { format!(", \"review_by\": \"{REVIEWER}\"") } else { String::new() };
+    format!(
+        "{opening}, as JSON in a fenced block tagged `plan`:\n\
+         {{\"title\": \"…\", \"instructions\": \"the goal\", \"steps\": [{{\"key\": \"a\", \"title\": \"…\", \
+         \"instructions\": \"…\", \"assigned_to\": \"{builder}\"{review}, \"depends_on\": []}}]}}\n\
+         A step sees only the plan's `instructions`, its own, and the work of the keys in `depends_on`. Roles: {}.",
+        roles.join(", ")
+    )
+}
+
+pub fn plan_again(reason: &str) -> String {
+    format!(
+        "The room cannot take your plan: {reason}\n\nDo no more work, and change nothing. Reply with the whole plan \
+         again, mended, as JSON in a fenced block tagged `plan`."
+    )
 }
 
 /// A titled part of a prompt.
@@ -97,11 +126,8 @@ pub fn for_sandbox(Reach { grants, are_commands_offline }: Reach) -> String {
     let granted =
         if grants.is_empty() { String::new() } else { format!(" The owner has granted: {}.", grants.join(", ")) };
     format!(
-        "You can reach your working folder with its git history, `$TMPDIR`, a home folder of your own with package \
-         caches, and, to read, the system and its toolchains. {network}. The owner's other files, credentials, variables \
-         and processes are out of reach, so you cannot push.{granted} If that stops you, do not work around it, and do not \
-         call the work done. Say what you need, and the option with which the owner can grant it: `--allow-read PATH`, \
-         `--allow-write PATH` or `--env NAME`."
+        "A sandbox lets you reach only it, `$TMPDIR` and the toolchains. {network}.{granted} If that stops you, do not \
+         work around it or call the work done: ask for `--allow-read PATH`, `--allow-write PATH` or `--env NAME`."
     )
 }
 

@@ -108,6 +108,50 @@ impl Request for GetJob {
     type Reply = Assignment;
 }
 
+/// Adds to the log of a job or a check, and says what a job is doing. Sending it twice is safe.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct AppendLog {
+    pub task_id: TaskId,
+    /// Names one run. A later run's name sorts after it.
+    pub stream: String,
+    /// How many bytes of the stream came before.
+    pub position: usize,
+    /// Whole lines.
+    pub text: String,
+    pub activity: String,
+    /// A note reaches the job's model at once.
+    pub is_steerable: bool,
+}
+
+impl Request for AppendLog {
+    const TOOL: &str = "append_log";
+    type Reply = ();
+}
+
+/// Reads what the owner has said or changed since this version of a running job's task.
+#[derive(Serialize, Deserialize)]
+pub struct GetNotes {
+    pub task_id: TaskId,
+    /// The event that made that version.
+    pub after: i64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LateNote {
+    /// Its event.
+    pub seq: i64,
+    /// As the model should read it.
+    pub text: String,
+    /// The version of the task that an answer to it follows. `None` if no words can bring the job up to date.
+    pub version: Option<i64>,
+}
+
+impl Request for GetNotes {
+    const TOOL: &str = "get_notes";
+    /// Oldest first.
+    type Reply = Vec<LateNote>;
+}
+
 /// Asks what is wrong with the plan in an answer, while its model can still mend it.
 #[derive(Serialize, Deserialize)]
 pub struct JudgePlan {

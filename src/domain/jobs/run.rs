@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize, ser::SerializeMap};
 use super::changes::{Kind, NetChange, within};
 use crate::domain::{
     error::{Result, refuse},
+    id::FileId,
     tasks::review::Verdict,
     text::{self, Screen},
     words,
@@ -222,6 +223,9 @@ pub struct Run {
     /// The room's newest redaction as the run began. After a later one, its thread may hold redacted text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_redaction: Option<i64>,
+    /// The file with what it said and did. The room sets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<FileId>,
     #[serde(flatten)]
     pub net: NetChange,
 }
@@ -247,6 +251,7 @@ impl Run {
             reset_in_seconds: self.reset_in_seconds,
             clarified_verdict: self.clarified_verdict,
             last_redaction: self.last_redaction,
+            log: self.log.clone(),
             net: self.net.without_text(),
         }
     }

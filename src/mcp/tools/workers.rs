@@ -3,7 +3,7 @@
 use super::*;
 use crate::domain::jobs::{
     duties::{GetDuty, ReportDuty, WatchDuties},
-    protocol::{ClaimJob, GetJob, JudgePlan, ReportWorker, Request, WatchJobs},
+    protocol::{AppendLog, ClaimJob, GetJob, GetNotes, JudgePlan, ReportWorker, Request, WatchJobs},
 };
 use crate::mcp::read_plan;
 
@@ -72,15 +72,18 @@ pub static TOOLS: &[Tool] = &[
         )),
     },
     Tool {
-        name: "report_activity",
+        name: GetNotes::TOOL,
         action: Action::ReportRun,
-        about: "Say what a running job is doing.",
-        params: &[TASK_ID, required("activity", Text, "")],
-        run: handler!(|room, caller, arguments| {
-            room.report_activity(caller, &arguments.get::<String>("task_id")?, &arguments.get::<String>("activity")?)
-                .await?;
-            Reply::whole(&serde_json::json!({ "ok": true }))
-        }),
+        about: "Read what the owner has said since a job began.",
+        params: &[PROTOCOL, REQUEST],
+        run: handler!(|room, caller, arguments| Reply::whole(&room.late_notes(caller, request(&arguments)?).await?)),
+    },
+    Tool {
+        name: AppendLog::TOOL,
+        action: Action::AppendLog,
+        about: "Add to the log of a job or a check.",
+        params: &[PROTOCOL, REQUEST],
+        run: handler!(|room, caller, arguments| Reply::whole(&room.append_log(caller, request(&arguments)?).await?)),
     },
     Tool {
         name: WatchDuties::TOOL,

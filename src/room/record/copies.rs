@@ -61,6 +61,7 @@ async fn answer_behind(db: &Db, task: &Task) -> Result<Vec<Redaction>> {
             let is_answer = event.verb == Verb::ResultReported && source.run.is_some();
             if is_answer || (source.is_plan() && event.verb == Verb::CompletionRejected) {
                 copies.push(Redaction::TaskEvent(source.id.clone(), event.seq));
+                copies.extend(Task::after(&event).and_then(|state| state.run?.log).map(Redaction::File));
             }
         }
     }

@@ -104,7 +104,7 @@ pub(in crate::room) async fn is_intact(db: &Db, file: &File) -> Result<bool> {
 
 /// A log whose bytes are stored. If no event comes to name it, the upkeep removes them.
 pub(in crate::room) struct StoredLog {
-    id: FileId,
+    pub id: FileId,
     bytes: usize,
     sha256: String,
 }

@@ -128,7 +128,7 @@ fn for_pasting(instructions: &str, asked: &Consultation) -> Consulted {
     let files = prompt::section("Files (ask for any that is not attached)", &prompt::list(&asked.files));
     let files = if asked.files.is_empty() { "" } else { &files };
     let opening = [prompt::for_consultation(asked.kind), prompt::restraint(Mode::ReadOnly, false)].concat();
-    let prompt = prompt::compose(&opening, instructions, files, prompt::CLOSING);
+    let prompt = prompt::compose(&opening, instructions, files, prompt::ABOUT_CONTEXT);
     let length = prompt.chars().count();
     let warning = (length > COMFORTABLE_PASTE).then(|| {
         format!("The prompt has {length} characters. Above 30,000 a chat may cut or refuse it: send less context.")

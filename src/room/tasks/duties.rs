@@ -13,6 +13,7 @@ use crate::{
         jobs::{
             duties::{Duties, Duty, GetDuty, Outcome, ReportDuty, WatchDuties},
             landing::{Landing, LandingStatus},
+            log::OF_A_CHECK,
             revision::RevisionId,
         },
         projects::{self, Project},
@@ -89,7 +90,6 @@ fn screened(outcome: Outcome, screen: &Screen) -> Outcome {
     Outcome {
         check: outcome.check.map(|check| check.bounded(|path| screen.mask(path))),
         output: outcome.output.map(|output| clean(output, text::NOTE)),
-        log: outcome.log.map(|log| clean(log, text::DOCUMENT)),
         merged: outcome.merged,
         landing: outcome.landing.map(|landing| Landing {
             url: landing.url.filter(is_a_page).map(|url| clean(url, LONGEST_REASON)),
@@ -175,10 +175,8 @@ impl Room {
     pub async fn report_duty(&self, caller: &Caller, ReportDuty { task_id, outcome }: ReportDuty) -> Result<()> {
         self.authorize(caller, Action::ReportDuty).await?;
         let mut outcome = screened(outcome, &Screen(&self.store.directory()));
-        let log = match outcome.log.take() {
-            Some(log) => Some(self.store_log(log).await?),
-            None => None,
-        };
+        let (_, subject) = read(&self.store, &project_of(&self.store, caller).await?, &task_id).await?;
+        let log = if outcome.check.is_some() { self.gather_log(&subject.id, caller).await? } else { None };
         self.write(caller, Action::ReportDuty, move |tx, caller| async move {
             let (task, subject) = read(&tx, &project_of(&tx, &caller).await?, &task_id).await?;
             // A landing that was cancelled too late has happened all the same.
@@ -190,8 +188,8 @@ impl Room {
             }
             let mut change = tx.change();
             if let Some(check) = &mut outcome.check {
-                let file = log.map(|log| log.as_file("check.log", &caller, Place::Task(subject.id.clone()), tx.now));
-                file.iter().for_each(|file| change.attach_file(file));
+                let file = log.map(|log| log.as_file(OF_A_CHECK, &caller, Place::Task(subject.id.clone()), tx.now));
+                file.iter().for_each(|file| change.file_log(file));
                 check.log = file.map(|file| file.id);
             }
             let mut flow = flow(&tx, &change);

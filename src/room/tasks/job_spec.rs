@@ -1,10 +1,12 @@
 //! Stating a job, whole, for the worker that holds its task.
 
+use std::collections::BTreeSet;
+
 use super::revisions::{Graph, revision_of};
 use crate::{
     domain::{
         access::{
-            identity::{Caller, OWNER},
+            identity::{self, Caller, OWNER},
             policy::Action,
         },
         error::{Code, Result, error},
@@ -21,7 +23,7 @@ use crate::{
         tasks::{Mode, Status, Task, TaskKind, review::Verdict},
         text,
     },
-    room::Room,
+    room::{RoleView, Room},
     store::{PastEvent, TaskRecord, Window},
 };
 
@@ -74,8 +76,8 @@ impl Room {
                 title: input.title.clone(),
                 holder: input.task.claimed_by.clone(),
                 result: input.result.clone().or(self.summary_of(caller, &input.task).await?).unwrap_or_default(),
-                files: self.attachments_of(&input.task.id).await?,
-                request: if is_reviewed { Some(self.request_of(&input).await?) } else { None },
+                files: self.attachments_of(Some(&input.task.id)).await?,
+                request: if is_reviewed { Some(self.request_under_review(&input).await?) } else { None },
             });
             if is_reviewed {
                 reviewed = Some(input);
@@ -90,8 +92,9 @@ impl Room {
         }
         let mut role = None;
         if task.is_for_a_role() {
-            let view = self.role(caller, task.assigned_to.name()).await?;
-            role = Some(Role { name: view.name, profile: view.profile });
+            let RoleView { name, built_in, profile } = self.role(caller, task.assigned_to.name()).await?;
+            let craft = if built_in { identity::craft_in(&profile) } else { None };
+            role = Some(Role { name, is_craft: craft.is_some(), profile: craft.unwrap_or(&profile).into() });
         }
         let repository = project.as_ref().map(|project| &project.repository).or(scope.repository());
         let (work, foreign_work) = self.work_for(task, subject, repository).await?;
@@ -100,6 +103,7 @@ impl Room {
             task_id: task.id.clone(),
             claim_id: claim_id.clone(),
             version: task.version,
+            seq: task.seq,
             lease: self.store.lease(),
             stage,
             kind: task.kind(),
@@ -107,12 +111,20 @@ impl Room {
             is_approved: self.is_approved(task).await?,
             consultation: task.consultation.as_deref().cloned(),
             takes_closing_line: task.takes_closing_line(),
+            takes_plan: task.takes_plan(),
+            staffed_roles: if task.takes_plan() && task.plan_id.is_none() {
+                self.staffed_roles(task).await?
+            } else {
+                Vec::new()
+            },
             role,
             is_served: scope.serves(task.project.as_deref(), &projects),
             project,
             plan,
             inputs,
-            files: self.attachments_of(&task.id).await?,
+            files: self.attachments_of(Some(&task.id)).await?,
+            plan_files: self.attachments_of(subject.task.plan_id.as_deref()).await?,
+            topic_files: self.attachments_of(task.topic_id.as_deref()).await?,
             topic: self.conversation_around(task).await?,
             checkpoint: self.checkpoint_text(task).await?,
             attempts: self.attempts_at(task).await?,
@@ -135,7 +147,9 @@ impl Room {
 
     async fn is_approved(&self, task: &Task) -> Result<bool> {
         Ok(match task.kind() {
-            TaskKind::Goal | TaskKind::Consultation | TaskKind::Reply | TaskKind::Check | TaskKind::Landing => false,
+            TaskKind::Consultation | TaskKind::Reply | TaskKind::Check | TaskKind::Landing => false,
+            // The owner has yet to read what is made of it, and its text may be a stranger's.
+            TaskKind::Goal => false,
             // No task with a reviewer starts unasked.
             TaskKind::Review => true,
             // Only work that the owner has approved or accepted is repaired.
@@ -183,6 +197,32 @@ impl Room {
         })
     }
 
+    /// With the findings of the last review that failed it, which the next reviewer must see mended.
+    pub(super) async fn request_under_review(&self, record: &TaskRecord) -> Result<Request> {
+        let mut request = self.request_of(record).await?;
+        let reviews = self.store.reviews_of(std::slice::from_ref(&record.task.id)).await?;
+        let last = reviews.into_iter().rfind(|review| review.status == Status::Completed);
+        if let Some(failed) = last.filter(|review| review.verdict == Some(Verdict::Fail)) {
+            let findings = self.store.details(failed.result_seq, Window::WHOLE).await?.into_values().next();
+            request.findings = failed.claimed_by.zip(findings);
+        }
+        Ok(request)
+    }
+
+    /// The roles that a worker of the task's project covers, or whose own agent has ever connected.
+    async fn staffed_roles(&self, task: &Task) -> Result<Vec<String>> {
+        let mut roles = BTreeSet::new();
+        for agent in self.agents(&Caller::owner()).await?.into_iter().filter(|agent| !agent.identity.revoked) {
+            // A worker that has yet to start has not said what it serves.
+            let serves = task.project.as_ref().is_none_or(|project| agent.projects.contains(project));
+            if serves || agent.worker.is_none() {
+                roles.extend(agent.terms.covers);
+            }
+            roles.extend(agent.last_seen.and(agent.identity.role));
+        }
+        Ok(roles.into_iter().collect())
+    }
+
     /// What the job starts from, and the tasks whose changes it cannot have. For a review, `subject` is what it reviews.
     async fn work_for(
         &self,
@@ -217,7 +257,8 @@ impl Room {
         Ok((graph.work(inputs, own).await?, foreign))
     }
 
-    async fn attachments_of(&self, place: &str) -> Result<Vec<Attachment>> {
+    async fn attachments_of(&self, place: Option<&str>) -> Result<Vec<Attachment>> {
+        let Some(place) = place else { return Ok(Vec::new()) };
         let files = self.store.attachments(place).await?.into_iter();
         Ok(files.map(|file| Attachment { is_text: file.is_text(), id: file.id, name: file.name }).collect())
     }
@@ -233,14 +274,16 @@ impl Room {
         Ok(Some(Conversation {
             title: self.store.topic(&TopicId::prefix(id)?).await?.title,
             comments: comments.iter().map(|each| format!("[{}] {}: {}", each.id, each.actor, each.body)).collect(),
-            files: self.attachments_of(id).await?,
         }))
     }
 
     async fn checkpoint_text(&self, task: &Task) -> Result<Option<String>> {
-        let Some(view) = self.checkpoint_for(task, i64::MAX).await? else { return Ok(None) };
-        let saved = view.checkpoint;
-        let mut text = format!("Saved by {}. {}\n\n{}", saved.actor, view.note.unwrap_or_default(), saved.summary);
+        let newest = self.checkpoint_for(task, i64::MAX).await?.map(|view| view.checkpoint);
+        // Another task's next action would only mislead.
+        let Some(saved) = newest.filter(|saved| saved.task_id.as_ref().is_none_or(|id| *id == task.id)) else {
+            return Ok(None);
+        };
+        let mut text = format!("Saved by {}.\n\n{}", saved.actor, saved.summary);
         text += &format!("\n\nNext action: {}", saved.next_action);
         text.extend(saved.blockers.map(|blockers| format!("\n\nBlockers: {blockers}")));
         text.extend(saved.artifacts.map(|artifacts| format!("\n\nArtifacts: {artifacts}")));

@@ -13,7 +13,9 @@ pub(super) mod inbox;
 mod item;
 mod job_spec;
 mod list;
+mod logs;
 mod merging;
+mod notes;
 mod offers;
 mod outline;
 mod plans;
@@ -24,6 +26,7 @@ pub(super) mod schedules;
 mod steps;
 mod submit;
 mod summary;
+mod telling;
 mod usage;
 pub(super) mod view;
 mod viewing;
@@ -41,13 +44,15 @@ pub use self::{
     inbox::{Inbox, InboxQuery},
     item::{About, Item},
     list::TaskQuery,
+    logs::{LogCursor, Passage},
+    notes::NoteDelivery,
     outline::{Outline, OutlinedStep},
     plans::NewPlan,
     revisions::Changes,
     schedules::ScheduleView,
     submit::Submission,
     usage::{FirstTries, Spending, Tally},
-    view::{Gate, HistoryLine, Link, News, StepView, TaskView},
+    view::{Gate, HistoryLine, Input, Link, News, StepView, TaskView},
     viewing::{Brief, Extent, Receipt},
     work::UpdateAction,
 };

@@ -17,11 +17,12 @@ use crate::{
         error::{Code, Result, error, refuse},
         id::{FileId, TaskId},
         jobs::{
+            log::OF_A_RUN,
             protocol::{ReportWorker, Reported, RunReport},
             run::{ErrorType, Run},
         },
         record::event::{Draft, Kind, Verb},
-        talk::checkpoint::Checkpoint,
+        talk::{checkpoint::Checkpoint, file::Place},
         tasks::{
             Command, Status, Task, Work,
             inbox::{Audience, Reason, Recipient},
@@ -132,6 +133,12 @@ impl Room {
         if text.as_deref() != whole.as_deref().map(str::trim) {
             run.error_type.get_or_insert(ErrorType::AnswerCutShort);
         }
+        self.authorize(caller, Action::ReportRun.on(Kind::Task, id.as_str())).await?;
+        let mut log = None;
+        if text.is_some() {
+            log = self.gather_log(&self.store.task(caller, &id).await?.id, caller).await?;
+        }
+        run.log = log.as_ref().map(|log| log.id.clone());
         let reported =
             self.write(caller, Action::ReportRun.on(Kind::Task, id.as_str()), move |tx, caller| async move {
                 if let Some(first) = repeated(&tx, retry.as_ref()).await? {
@@ -170,7 +177,7 @@ impl Room {
                         };
                         // A report that comes again has been counted.
                         let is_awaited = task.is_awaiting(&caller.name, &report.claim_id, &run);
-                        if kept.next_seq() == change.next_seq() && !is_awaited {
+                        if kept.next_seq() == change.next_seq() && !is_awaited && log.is_none() {
                             return Err(refusal);
                         }
                         change = kept;
@@ -183,7 +190,8 @@ impl Room {
                     reconsider_open_tasks(&tx, &mut flow).await?;
                 }
                 change.record_flow(flow.settle().await?);
-                if is_a_job {
+                // A report that brings only its log has no event to count it under.
+                if is_a_job && change.next_seq() > tx.change().next_seq() {
                     spend(&tx, &mut change, &caller, &task, &run).await?;
                 }
                 if let Ok(task) = &outcome {
@@ -199,26 +207,12 @@ impl Room {
                 if let Some(worker) = worker {
                     change.save_identity(pause_event(&worker, &tx), &worker);
                 }
+                if let Some(log) = log {
+                    change.file_log(&log.as_file(OF_A_RUN, &caller, Place::Task(task.id), tx.now));
+                }
                 Ok(change.yielding(outcome))
             });
         Ok(Reported { status: reported.await??.status })
-    }
-
-    /// Shows what a running job is doing. It leaves no event.
-    pub async fn report_activity(&self, caller: &Caller, task_id: &str, activity: &str) -> Result<()> {
-        let id = TaskId::prefix(task_id)?;
-        let line = text::preview(&text::one_line(&Screen(&self.store.directory()).mask(activity)), text::TITLE);
-        self.write(caller, Action::ReportRun.on(Kind::Task, task_id), move |tx, caller| async move {
-            let task = tx.task(&caller, &id).await?;
-            let mut chores = Chores::default();
-            if let (Status::Claimed, Some(claim)) = (task.status, &task.claim_id)
-                && task.holder() == Some(&caller.name)
-            {
-                chores.set_activity(&task.id, claim, &line);
-            }
-            Ok(chores.yielding(()))
-        })
-        .await
     }
 
     pub async fn report_worker(&self, caller: &Caller, report: ReportWorker) -> Result<()> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::Offer;
+use super::{NoteDelivery, Offer};
 use crate::{
     domain::{
         access::directory::Directory,
@@ -13,7 +13,7 @@ use crate::{
         jobs::{
             changes::{NetChange, ObjectId},
             check::Check,
-            landing::{Landing, LandingStatus},
+            landing::Landing,
             run::{Consultation, Run, Usage},
         },
         record::event::Verb,
@@ -142,6 +142,21 @@ pub struct TaskView {
     pub answers: Option<CommentId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub activity: Option<String>,
+    /// Only for the owner.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note_delivery: Option<NoteDelivery>,
+    /// It is a goal, and this tool answers it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer_with: Option<&'static str>,
+    /// The plan that its answer proposed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<TaskId>,
+    /// The goal that plans anew, since this plan was rejected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_try: Option<TaskId>,
+    /// The plan that this proposal's steps join.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extends: Option<TaskId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topic_id: Option<TopicId>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -315,7 +330,22 @@ pub struct Input {
     pub files: Vec<File>,
     #[serde(skip_serializing_if = "is_default")]
     pub truncated: bool,
+    /// These three only for the task under review: what was asked, and why its last review failed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_findings: Option<String>,
     pub result: Option<String>,
+}
+
+impl Input {
+    /// The fields that may be too long for a reply, and the mark for having cut one.
+    pub fn long_texts(&mut self) -> (Vec<&mut String>, &mut bool) {
+        let optional = [&mut self.instructions, &mut self.earlier_findings, &mut self.result];
+        (optional.into_iter().flatten().chain(&mut self.notes).collect(), &mut self.truncated)
+    }
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -411,6 +441,11 @@ impl TaskView {
             after: Vec::new(),
             waiting_for: None,
             activity: None,
+            note_delivery: None,
+            answer_with: (task.goal.is_some() && !task.status.is_final()).then_some("submit_plan"),
+            proposal: task.proposal,
+            next_try: task.next_try,
+            extends: task.extends,
             usage: None,
             news: Vec::new(),
             notes: Vec::new(),
@@ -439,99 +474,6 @@ impl TaskView {
             check_output: None,
         };
         Self::of(record, directory, task.created_at)
-    }
-
-    /// What the room itself knows of its change, in a few words. `None` if it has none.
-    pub fn check_verdict(&self) -> Option<String> {
-        let unchecked = (self.has_change && self.result.is_some()).then(|| "not checked".into());
-        self.check.as_ref().map(|view| view.check.verdict()).or(unchecked)
-    }
-
-    pub fn landing_summary(&self) -> Option<String> {
-        self.landing.as_ref().map(|landing| landing.summary()).or(self.unlanded.then(|| "not on its branch".into()))
-    }
-
-    pub fn may_be_landed(&self) -> bool {
-        self.unlanded || self.landing.as_ref().is_some_and(|landing| landing.status == LandingStatus::Blocked)
-    }
-
-    /// It waits for the owner, and its check has failed or could not run.
-    pub fn lacks_a_pass(&self) -> bool {
-        let is_open = self.status == Status::ApprovalRequired || self.may_be_landed();
-        is_open && self.check.as_ref().is_some_and(|view| !view.check.has_passed())
-    }
-
-    pub fn has_diff(&self) -> bool {
-        self.has_change || self.run.as_ref().is_some_and(|run| run.net.patch.is_some())
-    }
-
-    pub fn landing_reason(&self) -> Option<&str> {
-        self.landing.as_ref()?.reason.as_deref()
-    }
-
-    /// What a person should know of a worker's task besides its texts, as headed lines.
-    pub fn job_details(&self) -> Vec<(&'static str, Vec<String>)> {
-        let named = |name: &str, value: &Option<String>| value.as_ref().map(|value| format!("{name} {value}"));
-        let mut details = Vec::new();
-        if let Some(asked) = &self.consultation {
-            let how = [Some(asked.kind.to_string()), named("in", &asked.cwd), named("with", &asked.model)];
-            details.push(("Consultation", vec![how.into_iter().flatten().collect::<Vec<_>>().join(", ")]));
-            details.push(("Files", asked.files.clone()));
-        }
-        if let Some(run) = &self.run {
-            let took = (run.duration_ms > 0).then(|| format!("{:.1} s", run.duration_ms as f64 / 1000.0));
-            let how = [
-                Some(run.backend.clone()).filter(|name| !name.is_empty()),
-                run.model.clone(),
-                took,
-                named("sandbox", &run.sandbox.map(|mechanism| mechanism.to_string())),
-                named("thread", &run.thread_id),
-            ];
-            details.push(("Run", vec![how.into_iter().flatten().collect::<Vec<_>>().join(", ")]));
-            details.push(("Changed", run.change_lines()));
-            if self.landing.as_ref().is_none_or(|landing| landing.status != LandingStatus::Landed) {
-                details.push(("Branch", run.net.branch.iter().cloned().collect()));
-            }
-            details.push(("Patch", run.net.patch_note.iter().cloned().collect()));
-            details.push(("Unverified", run.net.unverified.clone()));
-            details.push(("Denied", run.denied.clone()));
-            details.push(("Left out", run.left_out.clone()));
-        }
-        details.push(("Commit", self.commit.iter().map(ToString::to_string).collect()));
-        details.push(("Used", self.usage.iter().map(ToString::to_string).collect()));
-        details.retain(|(_, lines)| !lines.is_empty());
-        details
-    }
-
-    pub fn is_plan(&self) -> bool {
-        self.kind == TaskKind::Plan
-    }
-
-    pub fn is_review(&self) -> bool {
-        self.kind == TaskKind::Review
-    }
-
-    /// Whether its waiver still has a say.
-    pub fn completes_unasked(&self) -> bool {
-        !self.requires_completion_approval && !self.status.is_final() && self.status != Status::ApprovalRequired
-    }
-
-    /// What its worker's job leaves behind if the task is cancelled.
-    pub fn leftovers(&self) -> Option<String> {
-        let run = self.run.as_ref()?;
-        let changed = text::preview(&run.changed_paths().join(", "), 1_000);
-
-        match &run.net.branch {
-            Some(branch) => Some(format!("Its work stays on a branch, until you drop it: git branch -D {branch}")),
-            None if run.is_unreported() => {
-                Some("Its job was under way. What it has changed goes to a branch, which its history will name.".into())
-            }
-            // An earlier release worked in place.
-            None if run.changed_count > 0 && run.net.commit.is_none() && !run.violation => {
-                Some(format!("Its changes stay in the worker's tree: {changed}"))
-            }
-            None => None,
-        }
     }
 
     /// The fields that may be too long for one reply.

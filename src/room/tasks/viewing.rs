@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::Serialize;
 
 use super::{
+    NoteDelivery,
     history::Stretch,
     view::{
         CheckView, CheckpointView, Input, Link, Marks, News, NoteView, PREVIEW, PlanView, StepView, TaskView, covers,
@@ -14,7 +15,7 @@ use crate::{
     domain::{
         access::identity::{Caller, Identity},
         error::Result,
-        id::TaskId,
+        id::{FileId, TaskId},
         jobs::run::Usage,
         tasks::{Field, Note, Status, Task},
         text::{self, REDACTED},
@@ -147,8 +148,9 @@ impl Room {
         view.notes = self.notes_of(task).await?;
         view.files = self.store.attachments(&task.id).await?;
         self.add_steps(caller, &mut view, task, extent).await?;
-        if let (Status::Claimed, Some(claim), Some(_)) = (task.status, &task.claim_id, &task.run) {
-            view.activity = self.store.activity(&task.id, claim).await?;
+        self.add_activity(caller, &mut view, task).await?;
+        if let Some(log) = task.run.as_ref().and_then(|run| run.log.as_ref()) {
+            view.files.extend(self.store.files_matching(&FileId::prefix(log)?).await?);
         }
         let directory = self.store.directory();
         if task.holders.keys().filter_map(|name| directory.get(name)).any(Identity::is_worker) {
@@ -236,6 +238,22 @@ impl Room {
             findings: text(findings_seq),
             check_output: text(output_seq),
         })
+    }
+
+    /// What its holder is doing, and how soon a note would reach it.
+    async fn add_activity(&self, caller: &Caller, view: &mut TaskView, task: &Task) -> Result<()> {
+        let (Status::Claimed, Some(claim), Some(holder)) = (task.status, &task.claim_id, &task.claimed_by) else {
+            return Ok(());
+        };
+        let is_a_job = self.store.directory().get(holder).is_some_and(Identity::is_worker);
+        let activity = if is_a_job { self.store.activity(&task.id, claim).await? } else { None };
+        view.note_delivery = caller.is_owner().then_some(match &activity {
+            Some(activity) if activity.is_steerable => NoteDelivery::AtOnce,
+            _ if is_a_job => NoteDelivery::BeforeResult,
+            _ => NoteDelivery::WithNextReply,
+        });
+        view.activity = activity.map(|activity| activity.line).filter(|line| !line.is_empty());
+        Ok(())
     }
 
     /// What each waits for.
@@ -336,7 +354,10 @@ impl Room {
         view.covered_by.sort();
         view.covered_by.dedup();
         if is_whole {
-            for (step, mut whole) in view.steps.iter_mut().zip(self.listed(caller, records).await?) {
+            let tasks: Vec<Task> = records.iter().map(|record| record.task.clone()).collect();
+            for ((step, mut whole), task) in view.steps.iter_mut().zip(self.listed(caller, records).await?).zip(&tasks)
+            {
+                self.add_activity(caller, &mut whole, task).await?;
                 whole.files = self.store.attachments(&whole.id).await?;
                 step.task = Some(whole.into());
             }
@@ -356,10 +377,15 @@ impl Room {
         let mut plan_id = task.plan_id.clone();
         let mut inputs = Vec::new();
         for input in self.records_in_order(caller, &task.inputs().cloned().collect::<Vec<_>>(), PIECE).await? {
+            let mut asked = None;
             if task.reviews.as_ref() == Some(&input.task.id) {
                 plan_id = input.task.plan_id.clone();
+                asked = Some(self.request_under_review(&input).await?);
             }
             inputs.push(Input {
+                instructions: asked.as_ref().map(|asked| asked.instructions.clone()),
+                notes: asked.as_ref().map(|asked| asked.notes.clone()).unwrap_or_default(),
+                earlier_findings: asked.and_then(|asked| asked.findings).map(|(_, findings)| findings),
                 files: self.store.attachments(&input.task.id).await?,
                 result: input.result.or(self.summary_of(caller, &input.task).await?),
                 check: input.task.check.map(|check| CheckView::new(*check, None)),
@@ -371,6 +397,9 @@ impl Room {
             });
         }
         view.inputs = Some(inputs);
+        for place in plan_id.as_deref().into_iter().chain(task.topic_id.as_deref()) {
+            view.files.extend(self.store.attachments(place).await?);
+        }
         for plan in self.store.task_records(caller, plan_id.as_slice(), PIECE).await? {
             let seqs: Vec<i64> = plan.task.standing_notes().iter().map(|note| note.seq).collect();
             let notes = self

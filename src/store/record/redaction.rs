@@ -135,9 +135,14 @@ impl Change {
         let mut statements = Vec::from(by_event);
         statements.extend(erase_row(redaction));
         statements.push(scrub::owe(self.next_seq()));
-        if let Redaction::Task(id) = redaction {
-            statements.push(sql!("DELETE FROM activities WHERE task_id = $1", id));
-        }
+        statements.extend(match redaction {
+            Redaction::Task(id) => vec![
+                sql!("DELETE FROM activities WHERE task_id = $1", id),
+                sql!("DELETE FROM log_pieces WHERE task_id = $1", id),
+            ],
+            Redaction::File(id) => vec![sql!("DELETE FROM log_pieces WHERE file_id = $1", id)],
+            _ => Vec::new(),
+        });
         self.record(draft, &[], statements);
     }
 }

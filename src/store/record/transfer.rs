@@ -33,6 +33,7 @@ const TABLES: &[(&str, &str)] = &[
     ("projects", "name"),
     ("files", "id"),
     ("file_chunks", "file_id, position"),
+    ("log_pieces", "task_id, stream, position"),
     ("inbox", "address, rank, seq"),
     ("retries", "actor, retry_key"),
     ("clients", "id"),

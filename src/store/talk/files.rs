@@ -6,7 +6,7 @@ use super::topics::id_range;
 use crate::{
     domain::{
         error::{Result, error},
-        id::{FileId, IdPrefix},
+        id::{FileId, IdPrefix, TaskId},
         record::event::Event,
         talk::file::{File, Place},
         time::Time,
@@ -35,6 +35,11 @@ impl Db {
 
     pub async fn patches(&self, task: &str) -> Result<Vec<File>> {
         self.files_where(sql!("f.place = $1 AND f.is_patch = 1 ORDER BY f.seq", task)).await
+    }
+
+    /// The patches and logs of these tasks, oldest first.
+    pub async fn files_of_runs(&self, tasks: &[TaskId]) -> Result<Vec<File>> {
+        self.files_where(sql!("f.is_patch = 1 AND f.place IN").then_list(tasks).then(sql!("ORDER BY f.seq"))).await
     }
 
     /// `None` past the file's end.
@@ -77,13 +82,17 @@ impl Chores {
 impl Change {
     /// Its chunks have been written.
     pub fn attach_file(&mut self, file: &File) {
-        let mut statements = vec![sql!(
+        self.attach_file_with(file, Vec::new());
+    }
+
+    pub(in crate::store) fn attach_file_with(&mut self, file: &File, mut statements: Vec<Sql>) {
+        statements.push(sql!(
             "INSERT INTO files (id, seq, place, is_patch) VALUES ($1, $2, $3, $4)",
             &file.id,
             self.next_seq(),
             file.place.id(),
             file.is_patch
-        )];
+        ));
         if let Place::Topic(topic) = &file.place {
             statements.push(sql!("UPDATE topics SET file_count = file_count + 1 WHERE id = $1", topic));
         }

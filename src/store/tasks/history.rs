@@ -154,20 +154,4 @@ impl Db {
         ))
         .await
     }
-
-    pub async fn activity(&self, id: &TaskId, claim: &ClaimId) -> Result<Option<String>> {
-        self.optional(sql!("SELECT line FROM activities WHERE task_id = $1 AND claim_id = $2", id, &**claim)).await
-    }
-}
-
-impl Chores {
-    pub fn set_activity(&mut self, id: &TaskId, claim: &ClaimId, line: &str) {
-        self.0.push(sql!(
-            "INSERT INTO activities (task_id, claim_id, line) VALUES ($1, $2, $3)
-             ON CONFLICT (task_id) DO UPDATE SET claim_id = $2, line = $3",
-            id,
-            &**claim,
-            line
-        ));
-    }
 }

@@ -2,6 +2,7 @@
 
 pub mod history;
 pub mod inbox;
+pub mod logs;
 pub mod pieces;
 pub mod rows;
 pub mod schedules;

@@ -198,6 +198,14 @@ impl Db {
         self.states(sql!("WHERE t.reviews = $1", id)).await
     }
 
+    /// Oldest first.
+    pub async fn reviews_of(&self, ids: &[TaskId]) -> Result<Vec<Task>> {
+        let mut made = self.states(sql!("WHERE t.reviews IN").then_list(ids)).await?;
+        made.retain(Task::is_review);
+        made.sort_by_key(|review| review.first_seq);
+        Ok(made)
+    }
+
     pub async fn dependant_count(&self, id: &TaskId) -> Result<usize> {
         let query = "SELECT COUNT(*) FROM task_dependencies d JOIN tasks t ON t.id = d.task_id WHERE d.depends_on = $1";
         self.one(sql!(format!("{query} AND {UNFINISHED}"), id)).await

@@ -220,4 +220,28 @@ impl Repository {
         let fetch = ["fetch", "--quiet", "--all", "--prefetch", "--no-tags", "--no-write-fetch-head"];
         self.unstaged().git().args(fetch).arg("--no-recurse-submodules").starting_programs(true).run().await.map(drop)
     }
+
+    /// Those of these paths that are files in the commit, with their bytes. A link is followed only within the commit.
+    pub async fn files_at(&self, commit: &ObjectId, paths: &[impl AsRef<str>]) -> Result<Vec<(String, Vec<u8>)>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let asked = paths.iter().map(|path| format!("{commit}:{}", path.as_ref()));
+        let output = self.git().args(["cat-file", "--batch", "--follow-symlinks", "-z"]).records(asked).run().await?;
+        let (mut rest, mut files) = (&output[..], Vec::new());
+        for path in paths {
+            let Some(end) = memchr::memchr(b'\n', rest) else { break };
+            let header = String::from_utf8_lossy(&rest[..end]);
+            rest = &rest[end + 1..];
+            // Every answer but "missing" ends with the length of what follows it.
+            let Some((kind, Ok(length))) = header.rsplit_once(' ').map(|(kind, size)| (kind, size.parse())) else {
+                continue;
+            };
+            if kind.ends_with(" blob") {
+                files.extend(rest.get(..length).map(|content: &[u8]| (path.as_ref().to_owned(), content.to_vec())));
+            }
+            rest = rest.get(length + 1..).unwrap_or_default();
+        }
+        Ok(files)
+    }
 }

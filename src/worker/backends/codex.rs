@@ -66,6 +66,9 @@ impl Events {
             line.len() == LONGEST_EVENT && String::from_utf8_lossy(&line[..200]).contains("agent_message");
         let event: Value = serde_json::from_slice(line).unwrap_or_default();
         let text = |pointer: &str| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        if let Some(lines) = for_the_log(&event) {
+            request.log.say(&lines);
+        }
         match text("/type") {
             "thread.started" if is_thread_id(text("/thread_id")) => {
                 self.thread_id = text("/thread_id").into();
@@ -81,7 +84,7 @@ impl Events {
                     self.has_run_a_command = true;
                 }
             }
-            "item.started" | "item.completed" => request.report_activity(&activity(&event["item"])),
+            "item.started" | "item.completed" => request.log.show_activity(&activity(&event["item"])),
             "error" => self.last_error = text("/message").into(),
             "turn.failed" => self.stage = Stage::Failed(text("/error/message").into()),
             "turn.completed" => {
@@ -93,6 +96,23 @@ impl Events {
             _ => {}
         }
     }
+}
+
+fn for_the_log(event: &Value) -> Option<String> {
+    let text = |pointer: &str| event.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    Some(match (text("/type"), text("/item/type")) {
+        ("item.started", "command_execution") => format!("$ {}", text("/item/command")),
+        ("item.completed", "command_execution") => {
+            let ending = event["item"]["exit_code"].as_i64().map(|code| format!("exit status: {code}"));
+            let output = text("/item/aggregated_output").trim_end();
+            format!("{output}\n[{}]", ending.as_deref().unwrap_or(text("/item/status"))).trim_start().into()
+        }
+        ("item.completed", "agent_message") => text("/item/text").into(),
+        ("item.completed", "file_change" | "mcp_tool_call" | "web_search") => format!("[{}]", activity(&event["item"])),
+        ("item.completed", "error") => text("/item/message").into(),
+        ("error", _) => text("/message").into(),
+        _ => return None,
+    })
 }
 
 fn activity(item: &Value) -> String {

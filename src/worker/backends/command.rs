@@ -1,7 +1,7 @@
 //! Any program: the prompt goes to its stdin, and its stdout is the answer.
 
 use super::{Evidence, Fault, Program, Request, answer, program};
-use crate::domain::jobs::run::ErrorType;
+use crate::{domain::jobs::run::ErrorType, worker::logbook::Channel};
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const TRY_AGAIN: i32 = 75;
@@ -16,8 +16,11 @@ pub async fn ask(program: &Program, request: &Request<'_>) -> Result<String, Fau
     command.args(&program.arguments);
     let streams = program::Streams {
         input: &request.transcript(),
-        on_stdout: &mut |chunk| program::keep_head(&mut stdout, chunk),
-        on_stderr: &mut |chunk| request.report_activity(&latest_line(&mut log, chunk)),
+        on_stdout: &mut |chunk| {
+            request.log.write(Channel::Output, chunk);
+            program::keep_head(&mut stdout, chunk);
+        },
+        on_stderr: &mut |chunk| request.log.show_activity(&latest_line(&mut log, chunk)),
     };
     let exit = program::run(command, request, streams).await?;
     let printed = answer::plain_text(&stdout);

@@ -15,6 +15,7 @@ use super::{
 use crate::{
     domain::jobs::run::{ErrorType, Usage, is_plain_word},
     system::platform,
+    worker::logbook::Channel,
 };
 
 /// What Hermes says in place of an answer, or beside part of one.
@@ -64,7 +65,10 @@ impl Hermes {
         let mut stdout = Vec::new();
         let streams = Streams {
             input: "",
-            on_stdout: &mut |chunk| program::keep_head(&mut stdout, chunk),
+            on_stdout: &mut |chunk| {
+                request.log.write(Channel::Output, chunk);
+                program::keep_head(&mut stdout, chunk);
+            },
             on_stderr: &mut |_| {},
         };
         let exit = program::run(command, request, streams).await?;
@@ -76,6 +80,7 @@ impl Hermes {
             (request.on_progress)(Progress::Thread(id.into()));
             session = self.export(id, request).await?;
         }
+        log_tool_calls(&session, request);
         // An API's error comes on stdout.
         if let Err(mut fault) = exit.check(&printed) {
             let is_unknown = |line: &str| line.starts_with("Session not found");
@@ -127,6 +132,21 @@ impl Hermes {
         let pairs = arguments.windows(2).filter(|pair| pair[0] == "-p" || pair[0] == "--profile").flatten();
         let joined = arguments.iter().filter(|argument| argument.to_string_lossy().starts_with("--profile="));
         pairs.chain(joined).map(AsRef::as_ref)
+    }
+}
+
+/// Hermes prints none of its commands, so they are known only from its session. Those of earlier turns are left out.
+fn log_tool_calls(session: &Value, request: &Request) {
+    let messages = session["messages"].as_array().map_or(&[][..], Vec::as_slice);
+    let asked = messages.iter().rposition(|message| message["role"] == "user").unwrap_or_default();
+    for message in &messages[asked..] {
+        for call in message["tool_calls"].as_array().into_iter().flatten() {
+            let part = |name: &str| call["function"][name].as_str().unwrap_or_default();
+            request.log.say(&format!("$ {} {}", part("name"), part("arguments")));
+        }
+        if message["role"] == "tool" {
+            request.log.say(&answer::content_text(&message["content"]));
+        }
     }
 }
 

@@ -19,15 +19,19 @@ use std::{ffi::OsString, path::Path};
 
 use tokio_util::sync::CancellationToken;
 
-use super::confinement::{Confinement, Vendor};
+use super::{
+    confinement::{Confinement, Vendor},
+    logbook::Logbook,
+    notes::Notes,
+};
 use crate::domain::{
     jobs::{Turn, prompt, run::Usage},
     tasks::Mode,
-    text,
 };
 
 pub use self::{
     acp::{Acp, Allowance},
+    answer::plain_text,
     api::Tuning,
     codex::Codex,
     fault::{Evidence, Fault},
@@ -41,8 +45,6 @@ pub use self::{
 pub enum Progress {
     /// The id of its thread, as soon as that is known.
     Thread(String),
-    /// One line on what it is doing. It may come many times a second.
-    Activity(String),
     /// To be added to what was spent before.
     Spent(Usage),
     /// What the model asked to do, and was not allowed.
@@ -72,17 +74,12 @@ pub struct Request<'a> {
     pub tallies: &'a Path,
     pub stop: &'a CancellationToken,
     pub on_progress: &'a (dyn Fn(Progress) + Sync),
+    pub log: &'a Logbook<'a>,
+    /// For a back end that can be steered. `None` in a turn that is too short or too narrow to follow a note.
+    pub notes: Option<&'a Notes>,
 }
 
 impl Request<'_> {
-    /// The line is not shortened here, because half a secret could no longer be masked.
-    fn report_activity(&self, activity: &str) {
-        let line = text::one_line(activity);
-        if !line.is_empty() {
-            (self.on_progress)(Progress::Activity(line));
-        }
-    }
-
     /// The history and the prompt as one text.
     fn transcript(&self) -> String {
         let turn = |turn: &Turn| {
@@ -166,17 +163,6 @@ impl Backend {
         matches!(self, Self::Codex(codex) if codex.keeps_commands_offline(confinement))
     }
 
-    /// An agent that is told to ignore a folder's settings also ignores the instructions there.
-    pub fn unread_guides(&self, folder: &Path) -> Vec<&'static str> {
-        let names: &[&str] = match self.vendor() {
-            Some(Vendor::Claude) => &["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"],
-            Some(Vendor::Gemini) => &["GEMINI.md", "AGENTS.md"],
-            Some(Vendor::Codex) => &["AGENTS.md"],
-            Some(Vendor::Hermes) | None => &[],
-        };
-        names.iter().copied().filter(|name| folder.join(name).is_file()).collect()
-    }
-
     /// Otherwise a read-only job is only checked afterwards.
     pub fn enforces_read_only(&self) -> bool {
         match self {
@@ -232,6 +218,8 @@ impl Backend {
             Self::Ollama(ollama) => request.stop.run_until_cancelled(ollama.ask(request)).await,
         };
         let reply = reply.ok_or_else(Fault::interrupted)??;
+        // An agent's words are logged as they come.
+        request.log.say(if self.is_agent() { "" } else { &reply });
         let answer = answer::without_reasoning(&reply);
         Fault::in_place_of_answer(answer).map_or(Ok(answer.into()), Err)
     }

@@ -25,7 +25,10 @@ use crate::{
         platform,
         process::{self, Supervised},
     },
-    worker::confinement::Confinement,
+    worker::{
+        confinement::Confinement,
+        logbook::{Channel, Logbook},
+    },
 };
 
 const LONGEST_LOGGED_LINE: usize = 16 << 10;
@@ -140,10 +143,11 @@ pub async fn run_shell(
     line: &str,
     folder: &Path,
     confinement: &Confinement,
+    logbook: &Logbook<'_>,
     stop: &CancellationToken,
 ) -> Result<(), Fault> {
     let mut log = Log::default();
-    let status = run_logged(line, folder, confinement, &mut log, stop.cancelled()).await?;
+    let status = run_logged(line, folder, confinement, &mut log, logbook, stop.cancelled()).await?;
     let status = status.ok_or_else(Fault::interrupted)?;
     if status.success() {
         return Ok(());
@@ -151,26 +155,35 @@ pub async fn run_shell(
     Err(Fault::new(ErrorType::BackendError, format!("The --prepare command failed ({status}). {}", log.excerpt())))
 }
 
-/// Has the platform's shell run a line, with all that it prints going to `log`. `None` if `stop` has ended it.
+/// Has the platform's shell run a line, with all that it prints going to both logs. `None` if `stop` has ended it.
 pub async fn run_logged(
     line: &str,
     folder: &Path,
     confinement: &Confinement,
     log: &mut Log,
+    logbook: &Logbook<'_>,
     stop: impl Future<Output = ()>,
 ) -> Result<Option<ExitStatus>, Fault> {
+    logbook.say(&format!("$ {line}"));
     let log = Mutex::new(log);
     let push = |line: &[u8]| log.lock().push(&answer::plain_text(line));
     let [mut stdout, mut stderr] = [(); 2].map(|()| Lines::new(LONGEST_LOGGED_LINE));
     let streams = Streams {
         input: "",
-        on_stdout: &mut |chunk| stdout.take(chunk, push),
-        on_stderr: &mut |chunk| stderr.take(chunk, push),
+        on_stdout: &mut |chunk| {
+            logbook.write(Channel::Output, chunk);
+            stdout.take(chunk, push);
+        },
+        on_stderr: &mut |chunk| {
+            logbook.write(Channel::Errors, chunk);
+            stderr.take(chunk, push);
+        },
     };
     let mut command = process::command(platform::SHELL);
     platform::give_to_shell(&mut command, line);
     let exit = supervise(command, folder, confinement, streams, stop).await?;
     [stdout, stderr].iter().filter(|lines| !lines.unfinished.is_empty()).for_each(|lines| push(&lines.unfinished));
+    logbook.say(&exit.status.map_or("[It was stopped.]".into(), |status| format!("[{status}]")));
     Ok(exit.status)
 }
 
@@ -188,7 +201,14 @@ pub fn printed_answer(stdout: &[u8]) -> Result<String, Fault> {
     }
 }
 
+/// Its stderr also goes to the job's log.
 pub async fn run(command: Command, request: &Request<'_>, streams: Streams<'_>) -> Result<Exit, Fault> {
+    let Streams { input, on_stdout, on_stderr } = streams;
+    let on_stderr = &mut |chunk: &[u8]| {
+        request.log.write(Channel::Errors, chunk);
+        on_stderr(chunk);
+    };
+    let streams = Streams { input, on_stdout, on_stderr };
     supervise(command, request.cwd, request.confinement, streams, request.stop.cancelled()).await
 }
 

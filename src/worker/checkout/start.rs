@@ -68,7 +68,9 @@ impl Start {
 
     /// Whether the job is about the owner's files as they are. A project's job is so only while its branch is theirs.
     pub async fn is_the_present(job: &JobSpec, repository: &Repository) -> Result<bool> {
-        if job.mode == Mode::Write || !job.work.tips.is_empty() || job.work.own.is_some() {
+        // A plan is made for the branch that its steps will start from.
+        let is_of_the_branch = job.mode == Mode::Write || (job.kind == TaskKind::Goal && job.project.is_some());
+        if is_of_the_branch || !job.work.tips.is_empty() || job.work.own.is_some() {
             return Ok(false);
         }
         Ok(match &job.project {

@@ -2,7 +2,11 @@
 
 use anyhow::Result;
 
-use super::{Session, commands::Ending, verdict};
+use super::{
+    Session,
+    commands::{Ending, Runner},
+    verdict,
+};
 use crate::{
     domain::{
         jobs::{
@@ -14,7 +18,7 @@ use crate::{
         spelling::short,
     },
     system::git::{self, Diff, Integrator, MissingCommit},
-    worker::{WITHOUT_A_SANDBOX, checkout::branch},
+    worker::{WITHOUT_A_SANDBOX, checkout::branch, logbook::Logbook},
 };
 
 /// Rust keeps tests beside the code, so they are known by their lines and not by their files.
@@ -107,8 +111,19 @@ impl Session<'_> {
             },
         };
         let _turn = self.worker.checkout.lock().await;
-        let (run, tests_changed) =
-            tokio::try_join!(self.run(command, &change.commit, rules, &sandbox, false), self.tests_changed(change))?;
+        let logbook = Logbook::new(&self.host, &self.duty.subject);
+        let runner = Runner {
+            project: &self.duty.project,
+            file: &self.file,
+            repository: &self.repository,
+            host: &self.host,
+            journal: &self.worker.journal,
+            sandbox: sandbox.as_ref(),
+            logbook: &logbook,
+            stop: &self.stop,
+        };
+        let running = logbook.send_during(&self.worker.room, runner.run(command, &change.commit, rules, false));
+        let (run, tests_changed) = tokio::try_join!(running, self.tests_changed(change))?;
         let mut check = Check {
             status: CheckStatus::Passed,
             commit: Some(change.commit.clone()),
@@ -119,8 +134,10 @@ impl Session<'_> {
         };
         let mut output = None;
         if run.ending != Ending::Passed {
+            // What the base prints is no part of this change's log.
+            let unlogged = Runner { logbook: &Logbook::new(&self.host, &self.duty.subject), ..runner };
             check.base_fails = change.base == change.commit
-                || self.run(command, &change.base, rules, &sandbox, true).await?.ending != Ending::Passed;
+                || unlogged.run(command, &change.base, rules, true).await?.ending != Ending::Passed;
             let is_the_authors = run.ending == Ending::Failed || !check.base_fails;
             check.status = if is_the_authors { CheckStatus::Failed } else { CheckStatus::CouldNotRun };
             let mut text = run.headline(&self.file);
@@ -134,7 +151,7 @@ impl Session<'_> {
             }
             output = Some(format!("{text}\n\n{}", run.log.excerpt()));
         }
-        Ok(Outcome { check: Some(check), output, log: Some(run.log.text()), ..Outcome::default() })
+        Ok(Outcome { check: Some(check), output, ..Outcome::default() })
     }
 
     async fn tests_changed(&self, Commits { base, commit }: &Commits) -> Result<Vec<String>> {

@@ -8,15 +8,18 @@ use std::{
 
 use anyhow::{Result, ensure};
 
-use super::Session;
+use tokio_util::sync::CancellationToken;
+
 use crate::{
     config::projects::ProjectFile,
     domain::{
         access::token::sha256,
         jobs::{changes::ObjectId, log::Log, run::ErrorType},
+        projects::Project,
         to_json,
     },
     system::{
+        git::Repository,
         platform,
         sandbox::{Access, Sandbox},
     },
@@ -24,6 +27,9 @@ use crate::{
         backends::{Fault, run_logged},
         checkout::WarmCheckout,
         confinement::{Confinement, grants_in},
+        host::Host,
+        journal::Journal,
+        logbook::Logbook,
     },
 };
 
@@ -87,23 +93,29 @@ fn remember(pass: &Path, commit: &ObjectId) -> std::io::Result<()> {
     fs::write(pass, &**commit)
 }
 
-impl Session<'_> {
+/// What running a project's commands takes.
+#[derive(Clone, Copy)]
+pub(super) struct Runner<'a> {
+    pub project: &'a Project,
+    pub file: &'a ProjectFile,
+    pub repository: &'a Repository,
+    pub host: &'a Host,
+    pub journal: &'a Journal,
+    pub sandbox: Option<&'a Sandbox>,
+    pub logbook: &'a Logbook<'a>,
+    pub stop: &'a CancellationToken,
+}
+
+impl Runner<'_> {
     /// The file that exists once these commands, with these grants, have passed on the commit's tree.
     async fn pass_of(&self, commit: &ObjectId) -> Result<PathBuf> {
         let ProjectFile { prepare, check, grants, .. } = &self.file;
         let key = to_json(&(self.repository.tree_of(commit).await?, prepare, check, grants.lines()));
-        Ok(self.worker.journal.passes().join(sha256(&key)))
+        Ok(self.journal.passes().join(sha256(&key)))
     }
 
     /// The caller holds the turn in the checkout. `is_base` says that the commit is not the work under judgement.
-    pub(super) async fn run(
-        &self,
-        check: &str,
-        commit: &ObjectId,
-        rules: &ObjectId,
-        sandbox: &Option<Sandbox>,
-        is_base: bool,
-    ) -> Result<Run> {
+    pub(super) async fn run(&self, check: &str, commit: &ObjectId, rules: &ObjectId, is_base: bool) -> Result<Run> {
         let mut run = Run {
             ending: Ending::Passed,
             exit_code: Some(0),
@@ -113,11 +125,12 @@ impl Session<'_> {
         };
         let pass = self.pass_of(commit).await?;
         if let Ok(earlier) = fs::read_to_string(&pass) {
-            run.log.push(&format!("It was not run again. The same commands passed on the same files, at {earlier}."));
+            self.logbook
+                .say(&format!("It was not run again. The same commands passed on the same files, at {earlier}."));
             return Ok(run);
         }
-        let checkout = WarmCheckout::at(commit, rules, &self.repository, &self.host.checkouts).await?;
-        let confinement = self.confine(&checkout, sandbox.clone())?;
+        let checkout = WarmCheckout::at(commit, rules, self.repository, &self.host.checkouts).await?;
+        let confinement = self.confine(&checkout)?;
 
         let began = Instant::now();
         let deadline = tokio::time::Instant::now() + self.file.check_timeout();
@@ -125,7 +138,7 @@ impl Session<'_> {
         for (command, failure) in prepare.chain([(check, Ending::Failed)]) {
             run.log.push(&format!("$ {command}"));
             let stop = async { drop(tokio::time::timeout_at(deadline, self.stop.cancelled()).await) };
-            let status = run_logged(command, &checkout.folder, &confinement, &mut run.log, stop).await;
+            let status = run_logged(command, &checkout.folder, &confinement, &mut run.log, self.logbook, stop).await;
             let status = status.map_err(|fault| anyhow::anyhow!(fault.message))?;
             ensure!(!self.stop.is_cancelled(), "it was stopped");
             run.exit_code = status.and_then(|status| status.code());
@@ -153,13 +166,13 @@ impl Session<'_> {
         Ok(run)
     }
 
-    fn confine(&self, checkout: &WarmCheckout, sandbox: Option<Sandbox>) -> Result<Confinement> {
+    fn confine(&self, checkout: &WarmCheckout) -> Result<Confinement> {
         let Self { host, repository, file, .. } = self;
         let home = host.checkouts.warm_home();
         platform::remove_path(&home)?;
         let owners_tree = [repository.top(), repository.common_dir()];
-        let grants = grants_in(Some(&self.duty.project), file.grants.clone());
-        let mut confinement = host.confine(sandbox, &grants, &file.root, &owners_tree, Some(home))?;
+        let grants = grants_in(Some(self.project), file.grants.clone());
+        let mut confinement = host.confine(self.sandbox.cloned(), &grants, &file.root, &owners_tree, Some(home))?;
         confinement.set(&checkout.folder, Access::Write);
         checkout.history.iter().for_each(|path| confinement.show(path));
         confinement.write_in_home(".gitconfig", &checkout.identity)?;

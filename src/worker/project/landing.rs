@@ -48,7 +48,7 @@ impl Session<'_> {
                 ControlFlow::Break(outcome) => return Ok(outcome),
             };
             if self.repository.advance(&project.branch, &tip, &commit).await? {
-                return Ok(Outcome { check: checked.check, log: checked.log, ..self.landed(commit).await });
+                return Ok(Outcome { check: checked.check, ..self.landed(commit).await });
             }
         }
         bail!("{} has moved during each of {MOST_TRIES} tries.", project.branch)

@@ -200,7 +200,7 @@ impl ProjectWorker {
         let config = self.config.reloaded().unwrap_or(self.config.clone());
         let host = Host::new(&config, &worker_name(&self.project), &self.journal)?;
         let reason = outcome.landing.as_mut().and_then(|landing| landing.reason.as_mut());
-        for text in outcome.output.iter_mut().chain(&mut outcome.log).chain(reason) {
+        for text in outcome.output.iter_mut().chain(reason) {
             *text = host.mask(text);
         }
         let check = outcome.check.as_ref().map(|check| <&str>::from(check.status));

@@ -4,6 +4,7 @@
 
 mod connection;
 mod failure;
+mod narration;
 mod permissions;
 mod session;
 mod turn;
@@ -19,7 +20,7 @@ use super::{
     Fault, Program, Request, answer,
     program::{self, Exit},
 };
-use crate::domain::jobs::run::ErrorType;
+use crate::{domain::jobs::run::ErrorType, worker::logbook::Channel};
 
 pub use self::permissions::Allowance;
 
@@ -58,8 +59,11 @@ impl Acp {
             running.end().await;
             (ending, status)
         };
-        let ((ending, status), ()) =
-            tokio::join!(working, program::drain(stderr, |chunk| program::keep_tail(&mut tail, chunk)));
+        let on_stderr = |chunk: &[u8]| {
+            request.log.write(Channel::Errors, chunk);
+            program::keep_tail(&mut tail, chunk);
+        };
+        let ((ending, status), ()) = tokio::join!(working, program::drain(stderr, on_stderr));
         session.report_cost();
         let fault = match ending {
             Ok(()) => return session.answer(),

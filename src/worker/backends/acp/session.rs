@@ -9,6 +9,7 @@ use super::{
     GRACE,
     connection::Connection,
     failure,
+    narration::Narration,
     permissions::{self, Rules},
     turn::Turn,
 };
@@ -17,7 +18,10 @@ use crate::{
         jobs::run::{ErrorType, Usage},
         tasks::Mode,
     },
-    worker::backends::{Fault, Progress, Request},
+    worker::{
+        backends::{Fault, Progress, Request},
+        notes::Untold,
+    },
 };
 
 /// The modes in which an agent asks before it acts, or cannot act, best first.
@@ -64,11 +68,30 @@ pub struct Session<'a> {
     is_gemini: bool,
     /// `None` until a prompt is sent, since updates before that only replay a loaded session.
     turn: Option<Turn>,
+    narration: Narration,
+    steering: Steering,
+}
+
+/// Whether a note can be put into the turn that is under way.
+enum Steering {
+    Impossible,
+    Possible,
+    /// These notes are on their way, in the request with this id.
+    Sent(u64, Untold),
 }
 
 impl<'a> Session<'a> {
     pub fn new(agent: Connection, request: &'a Request<'a>, rules: Rules<'a>) -> Self {
-        Self { agent, request, rules, id: String::new(), is_gemini: false, turn: None }
+        Self {
+            agent,
+            request,
+            rules,
+            id: String::new(),
+            is_gemini: false,
+            turn: None,
+            narration: Narration::default(),
+            steering: Steering::Impossible,
+        }
     }
 
     pub async fn converse(&mut self) -> Result<(), Ending> {
@@ -127,6 +150,10 @@ impl<'a> Session<'a> {
         });
         let agent = self.call("initialize", hello).await?;
         self.is_gemini = agent["agentInfo"]["name"] == "gemini-cli";
+        if agent["_meta"]["steering"]["supported"] == true && self.request.notes.is_some() {
+            self.steering = Steering::Possible;
+            self.request.log.show_as_steerable();
+        }
         let mut place = json!({ "cwd": self.request.cwd.to_string_lossy(), "mcpServers": [] });
         // Claude would otherwise run the hooks in the checkout, also those that the job has just written.
         place["_meta"] = json!({ "claudeCode": { "options": { "settingSources": ["user"] } } });
@@ -224,7 +251,16 @@ impl<'a> Session<'a> {
 
     async fn response_to(&mut self, id: u64) -> Result<Value, Ending> {
         loop {
-            let mut message = self.agent.receive().await.ok_or(Ending::Gone)?;
+            let Request { notes, stop, .. } = self.request;
+            let may_steer = matches!(self.steering, Steering::Possible) && self.turn.is_some() && !stop.is_cancelled();
+            let mut message = tokio::select! {
+                biased;
+                Some(untold) = async { Some((*notes)?.until_untold().await) }, if may_steer => {
+                    self.steer(untold);
+                    continue;
+                }
+                message = self.agent.receive() => message.ok_or(Ending::Gone)?,
+            };
             if message["id"] != id || !message["method"].is_null() {
                 self.handle(&message);
             } else if message["error"].is_null() {
@@ -236,16 +272,45 @@ impl<'a> Session<'a> {
         }
     }
 
+    fn steer(&mut self, untold: Untold) {
+        let note = json!({
+            "sessionId": self.id,
+            "prompt": [{ "type": "text", "text": untold.message }],
+            // If its turn has just ended, the agent would otherwise begin another that nobody waits for.
+            "_meta": { "steering": { "idleBehavior": "promptRequired" } },
+        });
+        self.steering = Steering::Sent(self.agent.request("_session/steering", note), untold);
+    }
+
+    /// Notes that the agent did not take stay untold, and are sent once its turn has ended.
+    fn hear_of_steering(&mut self, response: &Value) {
+        let (Steering::Sent(id, untold), Some(notes)) = (&self.steering, self.request.notes) else { return };
+        if response["id"] != *id {
+            return;
+        }
+        let outcome = response["result"]["outcome"].as_str();
+        if !response["error"].is_null() || outcome.is_some_and(|outcome| outcome != "injected") {
+            self.steering = Steering::Impossible;
+            return;
+        }
+        notes.mark_told(untold);
+        self.request.log.say("[The model has been given the owner's note.]");
+        self.steering = Steering::Possible;
+    }
+
     fn handle(&mut self, message: &Value) {
         let params = &message["params"];
         match (message["method"].as_str(), &message["id"]) {
             (Some("session/update"), _) => {
                 let is_own = params["sessionId"] == self.id;
-                if let Some(activity) = self.turn.as_mut().and_then(|turn| turn.take(&params["update"], is_own)) {
-                    self.request.report_activity(&activity);
+                let Some(turn) = &mut self.turn else { return };
+                self.narration.take(&params["update"], self.request.log);
+                if let Some(activity) = turn.take(&params["update"], is_own) {
+                    self.request.log.show_activity(&activity);
                 }
             }
-            (None, _) | (_, Value::Null) => {}
+            (_, Value::Null) => {}
+            (None, _) => self.hear_of_steering(message),
             (Some("session/request_permission"), id) => {
                 let is_granted = self.judge(&params["toolCall"], params["sessionId"] == self.id);
                 self.agent.respond(id, permissions::response(&params["options"], is_granted));
@@ -255,6 +320,7 @@ impl<'a> Session<'a> {
     }
 
     fn judge(&mut self, call: &Value, is_own: bool) -> bool {
+        self.narration.take_call(call, self.request.log);
         let call = self.turn.as_mut().map_or_else(|| call.clone(), |turn| turn.note_call(call, is_own));
         let Some(why) = self.rules.objection(&call) else { return true };
         let text = |field: &str| call[field].as_str().unwrap_or("other");

@@ -1,0 +1,237 @@
+//! The log of one run or check, which goes to the room while it grows.
+
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::{sync::Notify, time::sleep};
+
+use super::{
+    backends::plain_text,
+    host::Host,
+    room::{RoomClient, unless_refused},
+};
+use crate::{
+    client::Failure,
+    domain::{
+        id::TaskId,
+        jobs::{log::Capped, protocol::AppendLog},
+        spelling, text,
+    },
+    system::clock,
+};
+
+/// However much is printed, the room gets one piece in this time.
+const GATHERING: Duration = Duration::from_millis(600);
+/// In bytes. The rest of a longer line is left out.
+const LONGEST_LINE: usize = 16 << 10;
+const LONGEST_KEY: usize = 16 << 10;
+
+/// Each gathers its own lines, so that two do not mix within one.
+#[derive(Clone, Copy)]
+pub enum Channel {
+    Output,
+    Errors,
+}
+
+#[derive(Default)]
+struct Source {
+    unfinished: Vec<u8>,
+    /// Nothing has come since the last piece was sent.
+    is_quiet: bool,
+    /// What there has been of a private key whose end is still to come. The rest is known only by it.
+    open_key: String,
+}
+
+#[derive(Default)]
+struct State {
+    sources: [Source; 2],
+    gathered: Capped,
+    position: usize,
+    activity: String,
+    is_steerable: bool,
+    has_news: bool,
+    /// It stays here until the room has it.
+    on_its_way: Option<AppendLog>,
+}
+
+pub struct Logbook<'a> {
+    host: &'a Host,
+    task_id: TaskId,
+    stream: String,
+    state: Mutex<State>,
+    written: Notify,
+}
+
+/// How much of a line can be shown before its end has come. Half a secret could not be masked.
+fn whole_words(line: &[u8]) -> usize {
+    let last_word = line.iter().rposition(u8::is_ascii_whitespace).map_or(0, |at| at + 1);
+    match &line[last_word..] {
+        [word @ .., b'.' | b':' | b'!' | b'?']
+            if word.iter().all(|byte| byte.is_ascii_lowercase() || *byte == b'.') =>
+        {
+            line.len()
+        }
+        _ => last_word,
+    }
+}
+
+impl Source {
+    fn take_words(&mut self) -> Vec<u8> {
+        self.unfinished.drain(..whole_words(&self.unfinished)).collect()
+    }
+
+    /// Gives the lines that this chunk completes.
+    fn take_lines(&mut self, chunk: &[u8]) -> Vec<u8> {
+        self.is_quiet = false;
+        let mut lines = Vec::new();
+        for piece in chunk.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+            let room = LONGEST_LINE - self.unfinished.len();
+            self.unfinished.extend_from_slice(&piece[..piece.len().min(room)]);
+            if matches!(piece.last(), Some(b'\n' | b'\r')) {
+                lines.append(&mut self.take_line());
+            }
+        }
+        lines
+    }
+
+    fn take_line(&mut self) -> Vec<u8> {
+        if self.unfinished.len() < LONGEST_LINE {
+            return std::mem::take(&mut self.unfinished);
+        }
+        let start = self.take_words();
+        self.unfinished.clear();
+        [&start, "[…]\n".as_bytes()].concat()
+    }
+
+    fn masked(&mut self, lines: &[u8], host: &Host) -> String {
+        let mut lines = plain_text(lines).replace("\r\n", "\n").replace('\r', "\n");
+        if !lines.ends_with('\n') {
+            lines.push('\n');
+        }
+        let known = host.mask(&self.open_key);
+        let whole = std::mem::take(&mut self.open_key) + &lines;
+        if let Some(key) = whole.rfind("-----BEGIN ").map(|start| &whole[start..])
+            && key.len() < LONGEST_KEY
+            && !key.contains("-----END ")
+        {
+            self.open_key = key.into();
+        }
+        let masked = host.mask(&whole);
+        masked.strip_prefix(&known).unwrap_or(&masked).into()
+    }
+}
+
+impl<'a> Logbook<'a> {
+    pub fn new(host: &'a Host, task_id: &TaskId) -> Self {
+        let stream = format!("{} {}", clock::now(), spelling::new_id());
+        Self { host, task_id: task_id.clone(), stream, state: Mutex::default(), written: Notify::new() }
+    }
+
+    /// Takes what a program prints or a model says, in chunks of any size.
+    pub fn write(&self, channel: Channel, chunk: &[u8]) {
+        self.keep(channel, |source| source.take_lines(chunk));
+        self.written.notify_one();
+    }
+
+    /// Adds whole lines, after any that the output has left unfinished.
+    pub fn say(&self, lines: &str) {
+        self.keep(Channel::Output, Source::take_line);
+        if !lines.trim().is_empty() {
+            self.write(Channel::Output, format!("{}\n", lines.trim_end()).as_bytes());
+        }
+    }
+
+    /// The line is shortened only once it is masked.
+    pub fn show_activity(&self, activity: &str) {
+        let line = text::one_line(&self.host.mask(activity));
+        if !line.is_empty() {
+            self.tell(|state| state.activity = text::head(&line, text::TITLE).into());
+        }
+    }
+
+    pub fn show_as_steerable(&self) {
+        self.tell(|state| state.is_steerable = true);
+    }
+
+    fn tell(&self, change: impl FnOnce(&mut State)) {
+        let mut state = self.state.lock();
+        change(&mut state);
+        state.has_news = true;
+        self.written.notify_one();
+    }
+
+    fn keep(&self, channel: Channel, take: impl FnOnce(&mut Source) -> Vec<u8>) {
+        let state = &mut *self.state.lock();
+        let source = &mut state.sources[channel as usize];
+        let lines = take(source);
+        if !lines.is_empty() {
+            state.gathered.push(&source.masked(&lines, self.host));
+            state.has_news = true;
+        }
+    }
+
+    /// Does `work`, and meanwhile sends what it writes. The room has all of it when this returns, if it can be reached.
+    pub async fn send_during<T>(&self, room: &RoomClient, work: impl Future<Output = T>) -> T {
+        let sending = async {
+            while self.send_when_written(room).await.is_ok() {}
+            // Whatever is wrong with the room, the work's own calls will meet it too.
+            std::future::pending().await
+        };
+        let outcome = tokio::select! { outcome = work => outcome, never = sending => never };
+        for channel in [Channel::Output, Channel::Errors] {
+            self.keep(channel, Source::take_line);
+        }
+        if let Err(cause) = self.send(room).await {
+            tracing::warn!(%cause, "the end of a log is lost");
+        }
+        outcome
+    }
+
+    async fn send_when_written(&self, room: &RoomClient) -> Result<(), Failure> {
+        self.written.notified().await;
+        sleep(GATHERING).await;
+        for channel in [Channel::Output, Channel::Errors] {
+            // A model may stop in the middle of a line for as long as it thinks.
+            self.keep(channel, |source| {
+                if std::mem::replace(&mut source.is_quiet, true) {
+                    return source.take_words();
+                }
+                if !source.unfinished.is_empty() {
+                    self.written.notify_one();
+                }
+                Vec::new()
+            });
+        }
+        self.send(room).await
+    }
+
+    /// A piece whose sending was cut short goes first.
+    async fn send(&self, room: &RoomClient) -> Result<(), Failure> {
+        let pieces = if self.state.lock().on_its_way.is_some() { 2 } else { 1 };
+        for _ in 0..pieces {
+            if let Some(piece) = self.next_piece() {
+                unless_refused(room.ask(&piece).await)?;
+                self.state.lock().on_its_way = None;
+            }
+        }
+        Ok(())
+    }
+
+    fn next_piece(&self) -> Option<AppendLog> {
+        let mut state = self.state.lock();
+        if state.on_its_way.is_none() && std::mem::take(&mut state.has_news) {
+            let text = std::mem::take(&mut state.gathered).text();
+            let position = state.position;
+            state.position += text.len();
+            state.on_its_way = Some(AppendLog {
+                task_id: self.task_id.clone(),
+                stream: self.stream.clone(),
+                position,
+                text,
+                activity: state.activity.clone(),
+                is_steerable: state.is_steerable,
+            });
+        }
+        state.on_its_way.clone()
+    }
+}
