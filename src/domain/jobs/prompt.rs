@@ -10,7 +10,7 @@ pub const ABOUT_CONTEXT: &str = "End with a short part headed \"Context\": say w
                        else you would have wanted to see, and what you assumed.";
 
 pub const AS_A_COVER: &str = "You have none of the room's tools. Your answer is reported for you.";
-pub const FOR_A_GOAL: &str = "Plan how to reach this goal. Do not do the work: the owner reads your plan first.";
+pub const FOR_A_GOAL: &str = "Plan how to reach this goal, in one step if it is small. Do not do the work.";
 pub const FOR_A_REVIEW: &str = "Review another agent's work. Check it yourself: do not take its word.";
 pub const FOR_A_MENTION: &str = "Take part in a discussion. Write only your comment: short, with the point first.";
 pub const FOR_REWORK: &str =
@@ -22,8 +22,7 @@ pub const FOR_CONFLICTS: &str = "The branch as it is now, the work that this tas
 pub const VERDICT_REQUIRED: &str = "As the very last line, write `VERDICT: pass` or `VERDICT: fail`. If only the \
     owner can settle something, write `QUESTION: ` and your question there instead.";
 pub const QUESTION_ALLOWED: &str = "If you cannot go on without the owner, end with `QUESTION: ` and your question.";
-pub const VERDICT_ALLOWED: &str =
-    "If asked to verify something, end with `VERDICT: pass` or `VERDICT: fail`, which stops what depends on it.";
+pub const VERDICT_ALLOWED: &str = "If asked to verify something, end with `VERDICT: pass` or `VERDICT: fail`.";
 pub const STEPS_ALLOWED: &str = "If the plan lacks a step, propose it in a fenced block tagged `plan`: \
     {\"title\", \"steps\": [{\"key\", \"title\", \"instructions\", \"assigned_to\"}]}.";
 pub const FOR_LATE_NOTES: &str = "The owner has sent the following while you worked. Follow it, keeping the work that \
@@ -65,8 +64,8 @@ pub fn for_job(mode: Mode, can_write: bool) -> &'static str {
     match (mode, can_write) {
         (Mode::ReadOnly, _) => "Investigate the following, and report what you find with the evidence for it.",
         (Mode::Write, true) => {
-            "Implement the following in your folder. Its files are your result, so do not commit. Do not publish or \
-             spend unless it says to. Report what you changed, how you checked it, and what is left."
+            "Implement this in your folder, and do not commit. Publish or spend nothing unless it says to. Report what \
+             you changed, how you checked it, and what is left."
         }
         (Mode::Write, false) => {
             "Carry out the following. You cannot touch files, so give any change as a patch, and say that it is not \
@@ -85,7 +84,7 @@ pub fn plan_format(is_required: bool, roles: &[String]) -> String {
         "{opening}, as JSON in a fenced block tagged `plan`:\n\
          {{\"title\": \"…\", \"instructions\": \"the goal\", \"steps\": [{{\"key\": \"a\", \"title\": \"…\", \
          \"instructions\": \"…\", \"assigned_to\": \"{builder}\"{review}, \"depends_on\": []}}]}}\n\
-         A step sees only the plan's `instructions`, its own, and the work of the keys in `depends_on`. Roles: {}.",
+         A step gets only the work of the keys in `depends_on`. Roles: {}.",
         roles.join(", ")
     )
 }
@@ -123,8 +122,7 @@ pub fn restraint(mode: Mode, may_build: bool) -> &'static str {
 
 pub fn for_sandbox(Reach { grants, are_commands_offline }: Reach) -> String {
     let network = if are_commands_offline { "Your commands have no network" } else { "The network is open" };
-    let granted =
-        if grants.is_empty() { String::new() } else { format!(" The owner has granted: {}.", grants.join(", ")) };
+    let granted = if grants.is_empty() { String::new() } else { format!(" Granted: {}.", grants.join(", ")) };
     format!(
         "A sandbox lets you reach only it, `$TMPDIR` and the toolchains. {network}.{granted} If that stops you, do not \
          work around it or call the work done: ask for `--allow-read PATH`, `--allow-write PATH` or `--env NAME`."
