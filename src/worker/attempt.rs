@@ -24,7 +24,7 @@ use crate::domain::{
 };
 
 /// How long a finished answer waits for the room to say whether there are notes.
-const PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// What a turn may do.
 #[derive(Clone, Copy)]

@@ -18,10 +18,12 @@ const LONGEST: usize = 32_000;
 pub type Guides = Vec<(String, String)>;
 
 /// The files that this vendor's agent should know, and does not load by itself.
-fn unread_by(vendor: Option<Vendor>) -> &'static [&'static str] {
+fn unread_by(vendor: Option<Vendor>, root: &Path) -> &'static [&'static str] {
     match vendor {
         Some(Vendor::Claude) => &[FOR_ALL, "CLAUDE.md", ".claude/CLAUDE.md"],
         Some(Vendor::Gemini) => &[FOR_ALL, "GEMINI.md"],
+        // Hermes loads one file, and prefers its own.
+        Some(Vendor::Hermes) if [".hermes.md", "HERMES.md"].iter().any(|own| root.join(own).exists()) => &[FOR_ALL],
         Some(Vendor::Codex | Vendor::Hermes) => &[],
         None => &[FOR_ALL],
     }
@@ -33,14 +35,14 @@ impl Worker {
         let inside = root.strip_prefix(repository.top()).unwrap_or(Path::new(""));
         let inside: String = inside.iter().map(|part| format!("{}/", part.display())).collect();
         let in_both = |name: &&str| [name.to_string(), format!("{inside}{name}")];
-        let names: Vec<String> = unread_by(self.settings.backend.vendor()).iter().flat_map(in_both).collect();
+        let names: Vec<String> = unread_by(self.settings.backend.vendor(), root).iter().flat_map(in_both).collect();
         Ok(self.each_once(repository.files_at(commit, &names).await?))
     }
 
     /// For a job that has no checkout.
     pub(super) fn guides_in(&self, root: &Path) -> Guides {
         let read = |name: &&str| Some((name.to_string(), std::fs::read(self.resolve(root, root, name).ok()?).ok()?));
-        self.each_once(unread_by(self.settings.backend.vendor()).iter().filter_map(read))
+        self.each_once(unread_by(self.settings.backend.vendor(), root).iter().filter_map(read))
     }
 
     /// A vendor's file is often a link to the common one, a copy of it, or a line that imports it.

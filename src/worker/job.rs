@@ -113,12 +113,12 @@ impl Worker {
             }
             outcome
         };
-        let outcome = log.send_during(&self.room, running).await;
+        let (outcome, log) = log.send_during(&self.room, running).await;
         self.readiness.follow_job(&spec.task_id, outcome.as_ref().err());
         *entry = job.entry.into_inner();
         entry.run.duration_ms = began.elapsed().as_millis().try_into().unwrap_or(u64::MAX).max(1);
         let version = notes.version_told().or(Some(spec.version));
-        let report = Report { version, has_patch: job.has_patch, ..self.report(entry, outcome) };
+        let report = Report { version, log, has_patch: job.has_patch, ..self.report(entry, outcome) };
         Ok(Event::Ran(report.into()))
     }
 }

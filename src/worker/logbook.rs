@@ -5,11 +5,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::{sync::Notify, time::sleep};
 
-use super::{
-    backends::plain_text,
-    host::Host,
-    room::{RoomClient, unless_refused},
-};
+use super::{backends::plain_text, host::Host, room::RoomClient};
 use crate::{
     client::Failure,
     domain::{
@@ -25,9 +21,10 @@ const GATHERING: Duration = Duration::from_millis(600);
 /// In bytes. The rest of a longer line is left out.
 const LONGEST_LINE: usize = 16 << 10;
 const LONGEST_KEY: usize = 16 << 10;
+const LONGEST_PLAIN_WORD: usize = 11;
 
 /// Each gathers its own lines, so that two do not mix within one.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Channel {
     Output,
     Errors,
@@ -38,14 +35,16 @@ struct Source {
     unfinished: Vec<u8>,
     /// Nothing has come since the last piece was sent.
     is_quiet: bool,
-    /// What there has been of a private key whose end is still to come. The rest is known only by it.
-    open_key: String,
+    /// What has been logged of an unfinished line or private key. The rest of a secret is known only by its start.
+    begun: String,
 }
 
 #[derive(Default)]
 struct State {
     sources: [Source; 2],
     gathered: Capped,
+    /// The channel in whose line the log ends, if that is unfinished.
+    mid_line: Option<Channel>,
     position: usize,
     activity: String,
     is_steerable: bool,
@@ -62,17 +61,13 @@ pub struct Logbook<'a> {
     written: Notify,
 }
 
-/// How much of a line can be shown before its end has come. Half a secret could not be masked.
+/// How much of a line can be shown before its end has come. Half a secret cannot be masked, so the last word waits
+/// unless it is a short and plain one.
 fn whole_words(line: &[u8]) -> usize {
-    let last_word = line.iter().rposition(u8::is_ascii_whitespace).map_or(0, |at| at + 1);
-    match &line[last_word..] {
-        [word @ .., b'.' | b':' | b'!' | b'?']
-            if word.iter().all(|byte| byte.is_ascii_lowercase() || *byte == b'.') =>
-        {
-            line.len()
-        }
-        _ => last_word,
-    }
+    let start = line.iter().rposition(u8::is_ascii_whitespace).map_or(0, |at| at + 1);
+    let word = &line[start..];
+    let is_plain = word.iter().skip(1).all(|byte| byte.is_ascii_lowercase() || b".,:!?".contains(byte));
+    if is_plain && word.is_ascii() && word.len() <= LONGEST_PLAIN_WORD { line.len() } else { start }
 }
 
 impl Source {
@@ -104,18 +99,11 @@ impl Source {
     }
 
     fn masked(&mut self, lines: &[u8], host: &Host) -> String {
-        let mut lines = plain_text(lines).replace("\r\n", "\n").replace('\r', "\n");
-        if !lines.ends_with('\n') {
-            lines.push('\n');
-        }
-        let known = host.mask(&self.open_key);
-        let whole = std::mem::take(&mut self.open_key) + &lines;
-        if let Some(key) = whole.rfind("-----BEGIN ").map(|start| &whole[start..])
-            && key.len() < LONGEST_KEY
-            && !key.contains("-----END ")
-        {
-            self.open_key = key.into();
-        }
+        let known = host.mask(&self.begun);
+        let whole = std::mem::take(&mut self.begun) + &plain_text(lines).replace("\r\n", "\n").replace('\r', "\n");
+        let key = whole.rfind("-----BEGIN ").map(|start| &whole[start..]).filter(|key| !key.contains("-----END "));
+        let begun = key.filter(|key| key.len() < LONGEST_KEY).or(whole.rsplit(char::is_whitespace).next());
+        self.begun = begun.filter(|begun| begun.len() < LONGEST_KEY).unwrap_or_default().into();
         let masked = host.mask(&whole);
         masked.strip_prefix(&known).unwrap_or(&masked).into()
     }
@@ -133,9 +121,9 @@ impl<'a> Logbook<'a> {
         self.written.notify_one();
     }
 
-    /// Adds whole lines, after any that the output has left unfinished.
+    /// Adds whole lines, after any that were left unfinished.
     pub fn say(&self, lines: &str) {
-        self.keep(Channel::Output, Source::take_line);
+        self.end_lines();
         if !lines.trim().is_empty() {
             self.write(Channel::Output, format!("{}\n", lines.trim_end()).as_bytes());
         }
@@ -165,26 +153,37 @@ impl<'a> Logbook<'a> {
         let source = &mut state.sources[channel as usize];
         let lines = take(source);
         if !lines.is_empty() {
-            state.gathered.push(&source.masked(&lines, self.host));
+            let masked = source.masked(&lines, self.host);
+            if state.mid_line.is_some_and(|other| other != channel) {
+                state.gathered.push("\n");
+            }
+            state.gathered.push(&masked);
+            state.mid_line = (!masked.ends_with('\n')).then_some(channel);
             state.has_news = true;
         }
     }
 
-    /// Does `work`, and meanwhile sends what it writes. The room has all of it when this returns, if it can be reached.
-    pub async fn send_during<T>(&self, room: &RoomClient, work: impl Future<Output = T>) -> T {
+    fn end_lines(&self) {
+        let first = self.state.lock().mid_line;
+        for channel in first.into_iter().chain([Channel::Output, Channel::Errors]) {
+            self.keep(channel, Source::take_line);
+            if self.state.lock().mid_line == Some(channel) {
+                self.keep(channel, |_| b"\n".into());
+            }
+        }
+    }
+
+    /// Does `work`, and meanwhile sends what it writes. Also gives the pieces that the room still lacks.
+    pub async fn send_during<T>(&self, room: &RoomClient, work: impl Future<Output = T>) -> (T, Vec<AppendLog>) {
         let sending = async {
             while self.send_when_written(room).await.is_ok() {}
             // Whatever is wrong with the room, the work's own calls will meet it too.
             std::future::pending().await
         };
         let outcome = tokio::select! { outcome = work => outcome, never = sending => never };
-        for channel in [Channel::Output, Channel::Errors] {
-            self.keep(channel, Source::take_line);
-        }
-        if let Err(cause) = self.send(room).await {
-            tracing::warn!(%cause, "the end of a log is lost");
-        }
-        outcome
+        self.end_lines();
+        let cut_short = self.state.lock().on_its_way.take();
+        (outcome, cut_short.into_iter().chain(self.next_piece()).collect())
     }
 
     async fn send_when_written(&self, room: &RoomClient) -> Result<(), Failure> {
@@ -202,36 +201,28 @@ impl<'a> Logbook<'a> {
                 Vec::new()
             });
         }
-        self.send(room).await
-    }
-
-    /// A piece whose sending was cut short goes first.
-    async fn send(&self, room: &RoomClient) -> Result<(), Failure> {
-        let pieces = if self.state.lock().on_its_way.is_some() { 2 } else { 1 };
-        for _ in 0..pieces {
-            if let Some(piece) = self.next_piece() {
-                unless_refused(room.ask(&piece).await)?;
-                self.state.lock().on_its_way = None;
-            }
-        }
+        let piece = self.next_piece();
+        self.state.lock().on_its_way.clone_from(&piece);
+        room.append_log(piece.as_slice()).await?;
+        self.state.lock().on_its_way = None;
         Ok(())
     }
 
     fn next_piece(&self) -> Option<AppendLog> {
         let mut state = self.state.lock();
-        if state.on_its_way.is_none() && std::mem::take(&mut state.has_news) {
-            let text = std::mem::take(&mut state.gathered).text();
-            let position = state.position;
-            state.position += text.len();
-            state.on_its_way = Some(AppendLog {
-                task_id: self.task_id.clone(),
-                stream: self.stream.clone(),
-                position,
-                text,
-                activity: state.activity.clone(),
-                is_steerable: state.is_steerable,
-            });
+        if !std::mem::take(&mut state.has_news) {
+            return None;
         }
-        state.on_its_way.clone()
+        let text = std::mem::take(&mut state.gathered).text();
+        let position = state.position;
+        state.position += text.len();
+        Some(AppendLog {
+            task_id: self.task_id.clone(),
+            stream: self.stream.clone(),
+            position,
+            text,
+            activity: state.activity.clone(),
+            is_steerable: state.is_steerable,
+        })
     }
 }

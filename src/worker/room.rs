@@ -10,7 +10,7 @@ use crate::{
     client::{Client, Failure},
     domain::{
         id::{FileId, TaskId},
-        jobs::protocol::{self, Reported, Request, RunReport},
+        jobs::protocol::{self, AppendLog, Reported, Request, RunReport},
         to_json,
     },
 };
@@ -46,6 +46,14 @@ impl RoomClient {
 
     pub async fn report(&self, report: &RunReport) -> Result<Reported, Failure> {
         self.call("report_run", json!(report), LAST_CHANCE).await
+    }
+
+    /// A job is worth more than its log, so a refusal is no failure.
+    pub async fn append_log(&self, pieces: &[AppendLog]) -> Result<(), Failure> {
+        for piece in pieces {
+            unless_refused(self.ask(piece).await)?;
+        }
+        Ok(())
     }
 
     /// `None` for a file that has been redacted.

@@ -176,6 +176,7 @@ impl Worker {
     async fn deliver(&self, entry: &Entry, report: &Report) -> Result<Event> {
         let task = spelling::short(&entry.task_id);
         self.journal.remove_patch(&entry.task_id)?;
+        self.room.append_log(&report.log).await?;
         match self.room.report(&report.for_room(entry)).await {
             Ok(reported) => {
                 let error_type = report.run.error_type.map(<&str>::from);

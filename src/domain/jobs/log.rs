@@ -39,7 +39,6 @@ fn line_from(text: &str, byte: usize) -> usize {
 }
 
 impl Capped {
-    /// `lines` end with a line end.
     pub fn push(&mut self, lines: &str) {
         let (first, rest) = lines.split_at(line_from(lines, START.saturating_sub(self.start.len())));
         self.start += first;

@@ -109,14 +109,13 @@ impl Request for GetJob {
 }
 
 /// Adds to the log of a job or a check, and says what a job is doing. Sending it twice is safe.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AppendLog {
     pub task_id: TaskId,
     /// Names one run. A later run's name sorts after it.
     pub stream: String,
     /// How many bytes of the stream came before.
     pub position: usize,
-    /// Whole lines.
     pub text: String,
     pub activity: String,
     /// A note reaches the job's model at once.

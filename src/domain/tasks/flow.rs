@@ -207,7 +207,13 @@ impl<'a, S: Source> Flow<'a, S> {
     }
 
     async fn settle_dependants(&mut self, task: &Task) -> Result<()> {
-        for dependant in self.source.dependants(&task.id).await? {
+        let mut dependants = self.source.dependants(&task.id).await?;
+        // The source does not know the tasks that this flow has made.
+        dependants.extend(self.written.iter().filter_map(|written| match written {
+            Written::Submitted(new, _) if new.task.depends_on.contains(&task.id) => Some(new.task.clone()),
+            _ => None,
+        }));
+        for dependant in dependants {
             let inputs = self.tasks(&dependant.depends_on).await?;
             let standing = Dependencies::of(inputs.iter().map(|input| input.status));
             self.advance(&dependant, |dependant, at| dependant.follow(standing, at));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::{
     domain::{
         error::Result,
-        id::TaskId,
+        id::{FileId, TaskId},
         record::{event::Verb, redaction::Redaction},
         talk::{checkpoint::Checkpoint, topic::Comment},
         tasks::Task,
@@ -14,17 +14,35 @@ use crate::{
 };
 
 pub(super) async fn of(db: &Db, redaction: &Redaction) -> Result<Vec<Redaction>> {
-    match redaction {
-        Redaction::Task(id) => of_task(db, id).await,
-        Redaction::Comment(comment) => of_comment(db, comment).await,
-        Redaction::Checkpoint(checkpoint) => of_checkpoint(db, checkpoint).await,
-        Redaction::Schedule(name) => of_schedule(db, name).await,
-        _ => Ok(Vec::new()),
+    let mut copies = match redaction {
+        Redaction::Task(id) => of_task(db, id).await?,
+        Redaction::Comment(comment) => of_comment(db, comment).await?,
+        Redaction::Checkpoint(checkpoint) => of_checkpoint(db, checkpoint).await?,
+        Redaction::Schedule(name) => of_schedule(db, name).await?,
+        _ => Vec::new(),
+    };
+    let mut files = Vec::new();
+    for record in [redaction].into_iter().chain(&copies) {
+        files.extend(files_of(db, record).await?);
     }
+    copies.extend(files.into_iter().map(Redaction::File));
+    Ok(copies)
 }
 
-/// Its reviews quote it, its repairs have its title, its patches and logs are part of its result, its handovers repeat
-/// its history, and its answer to a mention was posted as a reply. What an answer proposed is also in that answer.
+/// A task's patches and logs are part of its result, and the log of one run repeats that run's report.
+async fn files_of(db: &Db, record: &Redaction) -> Result<Vec<FileId>> {
+    Ok(match record {
+        Redaction::Task(id) => db.patches(id).await?.into_iter().map(|file| file.id).collect(),
+        Redaction::TaskEvent(id, seq) => {
+            let event = db.task_events(id, None).await?.into_iter().find(|event| event.seq == *seq);
+            Vec::from_iter(event.and_then(|event| Task::after(&event)?.run?.log))
+        }
+        _ => Vec::new(),
+    })
+}
+
+/// Its reviews quote it, its repairs have its title, its handovers repeat its history, and its answer to a mention was
+/// posted as a reply. What an answer proposed is also in that answer.
 async fn of_task(db: &Db, id: &TaskId) -> Result<Vec<Redaction>> {
     let mut copies = Vec::new();
     for made in db.tasks_made_for(id).await? {
@@ -35,7 +53,6 @@ async fn of_task(db: &Db, id: &TaskId) -> Result<Vec<Redaction>> {
             copies.extend(titles_from(db, made.id).await?);
         }
     }
-    copies.extend(db.patches(id).await?.into_iter().map(|patch| Redaction::File(patch.id)));
     copies.extend(base_patches_after(db, id).await?);
     copies.extend(handovers_of(db, id).await?);
     for task in db.tasks_with_ids(std::slice::from_ref(id)).await? {
@@ -47,7 +64,7 @@ async fn of_task(db: &Db, id: &TaskId) -> Result<Vec<Redaction>> {
     Ok(copies)
 }
 
-/// Where the room took this task's wording from: a worker's answer with its log, or the goal's earlier try.
+/// Where the room took this task's wording from: a worker's answer, the owner's note, or the goal's earlier try.
 async fn answer_behind(db: &Db, task: &Task) -> Result<Vec<Redaction>> {
     let mut copies = Vec::new();
     let mut next = task.source.clone();
@@ -61,7 +78,6 @@ async fn answer_behind(db: &Db, task: &Task) -> Result<Vec<Redaction>> {
             let is_answer = event.verb == Verb::ResultReported && source.run.is_some();
             if is_answer || (source.is_plan() && event.verb == Verb::CompletionRejected) {
                 copies.push(Redaction::TaskEvent(source.id.clone(), event.seq));
-                copies.extend(Task::after(&event).and_then(|state| state.run?.log).map(Redaction::File));
             }
         }
     }

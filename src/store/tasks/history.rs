@@ -7,12 +7,12 @@ use serde::Deserialize;
 use crate::{
     domain::{
         error::Result,
-        id::{ClaimId, TaskId},
+        id::TaskId,
         record::event::Verb,
         tasks::{StoredTask, Task},
         time::Time,
     },
-    store::{Chores, Db, engine::sql::Sql},
+    store::{Db, engine::sql::Sql},
 };
 
 /// Both engines take positions in a text as 32 bits.

@@ -17,7 +17,7 @@ use crate::{
         access::token::sha256,
         id::{ClaimId, TaskId},
         jobs::{
-            protocol::RunReport,
+            protocol::{AppendLog, RunReport},
             run::{ErrorType, Run},
         },
         spelling, to_json,
@@ -61,6 +61,9 @@ pub struct Report {
     /// Nothing happened that a second run would repeat, so the task can go back to the queue.
     #[serde(default)]
     pub is_release: bool,
+    /// The end of the run's log, which must be in the room first.
+    #[serde(default)]
+    pub log: Vec<AppendLog>,
 }
 
 impl Entry {
@@ -88,6 +91,7 @@ impl Entry {
             text: outcome.unwrap_or_else(|fault| fault.to_string()),
             version: None,
             has_patch: false,
+            log: Vec::new(),
         }
     }
 

@@ -122,7 +122,12 @@ impl Session<'_> {
             logbook: &logbook,
             stop: &self.stop,
         };
-        let running = logbook.send_during(&self.worker.room, runner.run(command, &change.commit, rules, false));
+        let running = async {
+            let room = &self.worker.room;
+            let (run, unsent) = logbook.send_during(room, runner.run(command, &change.commit, rules, false)).await;
+            room.append_log(&unsent).await?;
+            run
+        };
         let (run, tests_changed) = tokio::try_join!(running, self.tests_changed(change))?;
         let mut check = Check {
             status: CheckStatus::Passed,
