@@ -61,9 +61,14 @@ fn lock_file(home: &Path) -> io::Result<File> {
 
 impl Signpost {
     pub fn new(home: &Path) -> io::Result<Self> {
+        let path = home.join("serving.json");
+        // The note of an earlier server must not be taken for this one's.
+        if running(home).is_none() {
+            platform::remove_path(&path)?;
+        }
         let alive = lock_file(home)?;
         alive.lock_shared()?;
-        Ok(Self { path: home.join("serving.json"), _alive: alive })
+        Ok(Self { path, _alive: alive })
     }
 
     pub fn post(&self, addresses: &Addresses) -> io::Result<()> {
@@ -75,4 +80,9 @@ impl Signpost {
 pub fn running(home: &Path) -> Option<Addresses> {
     let addresses = serde_json::from_slice(&fs::read(home.join("serving.json")).ok()?).ok()?;
     lock_file(home).ok()?.try_lock().is_err().then_some(addresses)
+}
+
+/// While this file exists, the servers of this home are to stop. Unlike a signal, it works alike on every platform.
+pub fn stop_request(home: &Path) -> PathBuf {
+    home.join("serving.stop")
 }

@@ -10,6 +10,7 @@ mod ending;
 mod files;
 mod guides;
 mod host;
+mod installed;
 mod job;
 mod journal;
 mod lease;
@@ -46,9 +47,10 @@ use crate::{
 };
 
 pub use self::{
-    confinement::{WITHOUT_A_SANDBOX, environment::withheld_addresses},
+    confinement::{Vendor, WITHOUT_A_SANDBOX, environment::withheld_addresses},
+    installed::{Installed, installed_agents},
     leftovers::{Leftover, leftovers},
-    project::{ProjectWorker, clear_project},
+    project::{ProjectWorker, Trial, clear_project, try_check},
     scope::Serves,
 };
 

@@ -16,6 +16,8 @@ pub use self::confine_linux::{confine_if_asked, landlock_level};
 pub use self::{confining::*, files::*, keeper::Keeper, processes::*, trees::*};
 
 pub const IS_WINDOWS: bool = cfg!(windows);
+pub const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
+pub const PYTHON_IN_VENV: &str = if cfg!(windows) { r".venv\Scripts\python" } else { ".venv/bin/python" };
 pub const INSTALL_CLOUDFLARED: &str = if cfg!(target_os = "macos") {
     "Install it with `brew install cloudflared`"
 } else if cfg!(windows) {

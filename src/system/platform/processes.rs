@@ -3,6 +3,7 @@
 use std::{
     io,
     path::{Path, PathBuf},
+    process::Stdio,
     time::Duration,
 };
 
@@ -90,3 +91,22 @@ pub fn give_to_shell<'a>(shell: &'a mut Command, line: &str) -> &'a mut Command 
     #[cfg(unix)]
     shell.args(["-c", line])
 }
+
+/// Has a child outlive us and our terminal. On Unix the child does its part, with [`leave_terminal`].
+pub fn in_background(command: &mut Command) -> &mut Command {
+    #[cfg(windows)]
+    const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+    #[cfg(windows)]
+    command.creation_flags(CREATE_NO_WINDOW);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null())
+}
+
+/// Puts this process out of reach of its terminal's Ctrl-C and hang-up.
+pub fn leave_terminal() -> io::Result<()> {
+    #[cfg(unix)]
+    nix::unistd::setsid()?;
+    Ok(())
+}
+
+/// The keyboard, also when stdin is a pipe.
+pub const KEYBOARD: &str = if cfg!(windows) { "CONIN$" } else { "/dev/tty" };

@@ -1,10 +1,17 @@
 //! Which of the owner's variables a job gets: those that builds need, and none that holds a secret.
 
-use std::{collections::BTreeMap, ffi::OsString, sync::LazyLock};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ffi::OsString,
+    sync::LazyLock,
+};
 
 use regex::Regex;
 
-use crate::domain::{access::directory::Directory, secrets};
+use crate::{
+    config::grants,
+    domain::{access::directory::Directory, secrets},
+};
 
 pub type Variables = BTreeMap<String, OsString>;
 
@@ -92,6 +99,14 @@ pub(super) fn for_builds() -> Variables {
 pub fn withheld_addresses() -> Vec<String> {
     let is_withheld = |name: &str, value: &OsString| is_needed(name) && holds_a_password(&value.to_string_lossy());
     inherited().into_iter().filter(|(name, value)| is_withheld(name, value)).map(|(name, _)| name).collect()
+}
+
+/// The owner's variables, over those in the home's `.env`, and without the room's own.
+pub fn of_owner(in_file: &HashMap<String, String>) -> Variables {
+    let mut variables: Variables = in_file.iter().map(|(name, value)| (name.clone(), value.into())).collect();
+    variables.extend(inherited().into_iter().filter(|(_, value)| !value.is_empty()));
+    variables.retain(|name, _| !grants::is_the_rooms(name));
+    variables
 }
 
 #[cfg(test)]

@@ -107,10 +107,7 @@ impl Host {
         let folder = self.temporary_folder()?;
         let top = dunce::canonicalize(folder.path())?;
         let owners = std::env::home_dir().unwrap_or_else(|| "/".into());
-        let mut variables: Variables =
-            self.variables.iter().map(|(name, value)| (name.clone(), value.into())).collect();
-        variables.extend(environment::inherited().into_iter().filter(|(_, value)| !value.is_empty()));
-        variables.retain(|name, _| !grants::is_the_rooms(name));
+        let variables = environment::of_owner(&self.variables);
         let mut confinement = Confinement {
             sandbox,
             vendor: None,

@@ -13,7 +13,8 @@ use crate::system::decode;
 /// Programs that run the one which is named among their arguments.
 const LAUNCHERS: [&str; 8] = ["npx", "pnpx", "bunx", "uvx", "node", "bun", "pnpm", "env"];
 
-#[derive(Debug, Clone, Copy, PartialEq, strum::IntoStaticStr, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, strum::IntoStaticStr, strum::VariantArray, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Vendor {
     Claude,
@@ -82,7 +83,7 @@ impl Vendor {
     }
 
     /// The owner's own folder of this agent.
-    pub(super) fn folder(self, home: &Path, variables: &Variables) -> PathBuf {
+    pub fn folder(self, home: &Path, variables: &Variables) -> PathBuf {
         match variables.get(self.layout().variable).map(PathBuf::from) {
             Some(moved) if self == Self::Gemini => moved.join(self.folder_name()),
             Some(moved) => moved,

@@ -6,6 +6,7 @@ mod checking;
 mod commands;
 mod landing;
 mod pull_requests;
+mod trial;
 mod watching;
 
 use std::{collections::BTreeSet, path::Path};
@@ -35,6 +36,8 @@ use crate::{
     },
     system::{git::Repository, platform},
 };
+
+pub use self::trial::{Trial, try_check};
 
 pub struct ProjectWorker {
     project: String,
@@ -77,7 +80,11 @@ impl Queue {
 
 /// Removes the checkout and the caches of a project that is gone.
 pub fn clear_project(home: &Path, project: &str) -> Result<()> {
-    let checkouts = Checkouts::of(&dunce::canonicalize(home)?, &worker_name(project));
+    clear_checkouts(home, &worker_name(project))
+}
+
+fn clear_checkouts(home: &Path, worker: &str) -> Result<()> {
+    let checkouts = Checkouts::of(&dunce::canonicalize(home)?, worker);
     platform::remove_path(&confinement::caches_of(&checkouts))?;
     Ok(platform::remove_path(checkouts.folder())?)
 }
