@@ -57,7 +57,7 @@ impl Address {
         })
     }
 
-    fn is_github_itself(&self) -> bool {
+    pub(super) fn is_github_itself(&self) -> bool {
         self.site.host_str() == Some(GITHUB)
     }
 

@@ -1,6 +1,7 @@
-//! Pull requests on GitHub and Gitea, whose REST APIs differ only a little.
+//! Pull requests and issues on GitHub and Gitea, whose REST APIs differ only a little.
 
 mod address;
+mod issues;
 mod requests;
 
 use anyhow::{Context, Result, ensure};
@@ -14,6 +15,7 @@ use crate::domain::jobs::changes::ObjectId;
 
 pub use self::{
     address::{Address, holds_a_token},
+    issues::Issue,
     requests::Failure,
 };
 

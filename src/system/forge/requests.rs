@@ -43,6 +43,7 @@ struct Page {
 pub(super) struct Api {
     http: reqwest::Client,
     root: Url,
+    /// Empty for a stranger, who can read only what is public.
     pub token: String,
     pages: HashMap<Url, Page>,
 }
@@ -87,8 +88,8 @@ impl Api {
     async fn send(&self, request: impl Fn() -> RequestBuilder) -> Result<Option<Page>, Failure> {
         let unavailable = |cause| Failure::Unavailable(http::describe(cause));
         for _ in 0..MOST_RESTS {
-            let signed =
-                request().bearer_auth(&self.token).header(ACCEPT, "application/vnd.github+json, application/json");
+            let signed = if self.token.is_empty() { request() } else { request().bearer_auth(&self.token) };
+            let signed = signed.header(ACCEPT, "application/vnd.github+json, application/json");
             let response = signed.header("X-GitHub-Api-Version", "2022-11-28").send().await.map_err(unavailable)?;
             let (status, headers) = (response.status(), response.headers().clone());
             if let Some(rest) = rest_after(status, &headers) {

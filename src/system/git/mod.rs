@@ -13,6 +13,7 @@ mod filters;
 mod index;
 mod integrate;
 mod landed;
+pub mod patch;
 mod remote;
 mod replace;
 mod repository;

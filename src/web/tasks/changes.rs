@@ -4,7 +4,7 @@ use askama::Template;
 use axum::extract::{Path, Query, State};
 use diffy::{
     Line,
-    patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet},
+    patch_set::{FileMode, FilePatch, ParseOptions, PatchSet},
 };
 use serde::{Deserialize, Serialize};
 
@@ -12,12 +12,15 @@ use crate::{
     config::projects,
     domain::{
         error::{Result, error},
-        jobs::changes::{Change, Kind, Totals},
+        jobs::changes::{Change, Totals},
         talk::file::File,
         text,
     },
     room::{self, TaskView},
-    system::{decode, git::Repository, heavy},
+    system::{
+        git::{Repository, patch::change_of},
+        heavy,
+    },
     web::{
         Shared,
         page::{Frame, Outcome, address, render},
@@ -58,25 +61,6 @@ struct Entry {
 struct Listing {
     totals: Totals,
     entries: Vec<Entry>,
-}
-
-fn change_of(patch: &FilePatch<'_, [u8]>) -> Change {
-    let name = |path: &[u8]| decode::lossy(path).into_owned();
-    // Git puts `a/` and `b/` before every path but those of a rename.
-    let plain = |path: &[u8]| name(path.get(2..).unwrap_or(path));
-    let mut change = match patch.operation() {
-        FileOperation::Delete(path) => Change::new(plain(path), Kind::Deleted),
-        FileOperation::Create(path) => Change::new(plain(path), Kind::Added),
-        FileOperation::Modify { modified, .. } => Change::new(plain(modified), Kind::Modified),
-        FileOperation::Rename { from, to } => Change { from: Some(name(from)), ..Change::new(name(to), Kind::Renamed) },
-        FileOperation::Copy { to, .. } => Change::new(name(to), Kind::Added),
-    };
-    change.binary = patch.patch().is_binary();
-    for line in patch.patch().as_text().into_iter().flat_map(|text| text.hunks()).flat_map(|hunk| hunk.lines()) {
-        change.added += u64::from(matches!(line, Line::Insert(_)));
-        change.removed += u64::from(matches!(line, Line::Delete(_)));
-    }
-    change
 }
 
 fn mode_of(patch: &FilePatch<'_, [u8]>) -> Option<&'static str> {
