@@ -123,7 +123,9 @@ impl Session {
         let room = &self.room;
         let owner = &self.owner;
         let Issued { name, token } = match command {
-            AgentCommand::List => return self.out.show(&room.agents(owner).await?[..], render::agents),
+            AgentCommand::List => {
+                return self.out.show(&room.agents(owner).await?[..], |agents| render::agents(agents));
+            }
             AgentCommand::Revoke { name } => {
                 let identity = room.revoke_agent(owner, &name).await?;
                 self.note_token(&identity.name, None);
@@ -164,7 +166,7 @@ impl Session {
         let name = self.room.directory().await?.identity(given)?.name.clone();
         let agents = self.room.agents(&self.owner).await?;
         let agent = agents.iter().find(|agent| agent.identity.name == name).context("the agent is gone")?;
-        self.out.show(agent, |agent| render::agents(std::slice::from_ref(agent)))
+        self.out.show(agent, |agent| render::agents([agent]))
     }
 
     /// Says whether `.env` now holds the token. The change has been committed, so a failure here must not hide it.

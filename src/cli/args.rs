@@ -22,6 +22,8 @@ use super::{
     connect::Connect,
     consult::Consult,
     files::FileCommand,
+    goal::Do,
+    init::Init,
     notify::NotifyCommand,
     oauth::{ClientCommand, GrantCommand},
     overview::OverviewCommand,
@@ -43,6 +45,7 @@ use crate::{
 };
 
 const EXAMPLES: &str = "Examples:
+  agent-bridge do 'Add CSV export'
   agent-bridge serve
   agent-bridge connect codex
   agent-bridge inbox --follow
@@ -64,6 +67,12 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Have a goal planned, done and checked in this repository, and follow it to its landing
+    #[command(after_help = examples!("do 'Add CSV export'", "do --issue https://github.com/o/r/issues/7"))]
+    Do(Do),
+    /// Make this repository a project, and save a worker for each agent that is installed
+    #[command(after_help = examples!("init", "init --yes --check 'make lint test'"))]
+    Init(Init),
     /// Run the room, creating it on the first start
     #[command(after_help = examples!("serve --tunnel", "serve --tunnel 'ngrok http {port} --log stdout'"))]
     Serve {
@@ -73,7 +82,12 @@ pub enum Command {
         /// Do not run the saved workers
         #[arg(long)]
         no_workers: bool,
+        /// Outlive the terminal, which is how `do` and `open` start it
+        #[arg(long, hide = true)]
+        in_background: bool,
     },
+    /// Stop the room that runs on this home, and its workers
+    Stop,
     /// Create the home, the database and the tokens, without listening
     #[command(after_help = examples!("setup --home ./room"))]
     Setup {
@@ -154,6 +168,12 @@ pub enum RoomCommand {
     Redact(Redact),
     /// Rebuild from the log what `doctor` found wrong, and finish an interrupted redaction
     Repair,
+    /// Open the console, signed in by a link that works once
+    Open {
+        /// Only print the link
+        #[arg(long)]
+        print: bool,
+    },
     /// Set the password of the console; read from stdin when that is not a terminal
     Password,
     /// See and revoke the connectors that signed in with OAuth

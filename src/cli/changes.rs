@@ -13,7 +13,11 @@ use super::{Session, output};
 use crate::{
     config::projects,
     domain::{
-        jobs::{changes::Totals, landing::LandingStatus, revision::Revision},
+        jobs::{
+            changes::{Change, Totals},
+            landing::LandingStatus,
+            revision::Revision,
+        },
         spelling::short,
         tasks::{Status, Task},
         text,
@@ -72,7 +76,7 @@ impl Session {
         let stopped = platform::stop_or_hangup()?;
         let working = async {
             match command {
-                ChangesCommand::Diff { id, repo } => self.diff(&changes(id).await?, repo.as_deref()).await,
+                ChangesCommand::Diff { id, repo } => print(&self.patch_of(&changes(id).await?, repo.as_deref()).await?),
                 ChangesCommand::Apply { id, repo } => {
                     self.wait_for_landing(&id).await?;
                     self.apply(&changes(id).await?, repo.as_deref()).await
@@ -123,14 +127,23 @@ impl Session {
         Ok(repository)
     }
 
-    async fn diff(&self, changes: &Changes, folder: Option<&Path>) -> Result<()> {
+    pub(super) async fn show_diff(&self, id: &str) -> Result<()> {
+        print(&self.patch_of(&self.room.changes(&self.owner, id).await?, None).await?)
+    }
+
+    /// The files in the diff.
+    pub(super) async fn changed_by(&self, id: &str) -> Result<Vec<Change>> {
+        git::patch::changes_in(&self.patch_of(&self.room.changes(&self.owner, id).await?, None).await?)
+    }
+
+    async fn patch_of(&self, changes: &Changes, folder: Option<&Path>) -> Result<Vec<u8>> {
         let Changes { task, work, patches, missing } = changes;
         ensure!(missing.is_empty(), "the room lacks part of the change: {}", missing.join(" "));
         let stored = async || match patches.last() {
-            Some((_, file)) => print(&self.room.read_range(file, 0, file.bytes).await?),
+            Some((_, file)) => anyhow::Ok(self.room.read_range(file, 0, file.bytes).await?),
             None => {
                 output::warn("No worker has changed a file for it.");
-                Ok(())
+                Ok(Vec::new())
             }
         };
         if changes.is_stored_whole() {
@@ -153,7 +166,7 @@ impl Session {
         if patch.is_empty() {
             output::warn("It changes nothing on the branch as it is now.");
         }
-        print(&patch)
+        Ok(patch)
     }
 
     /// A landing that is under way writes the same files, so `apply` lets it end first.

@@ -8,13 +8,19 @@ macro_rules! examples {
 
 mod agents;
 mod args;
+mod asking;
 mod audit;
+mod background;
 mod changes;
 mod connect;
 mod consult;
 mod doctor;
 mod files;
+mod follow;
+mod goal;
+mod init;
 mod legacy;
+mod logs;
 mod notify;
 mod oauth;
 mod output;
@@ -41,7 +47,7 @@ mod worker;
 
 use std::{io, path::Path, process::ExitCode, sync::Arc};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tracing_subscriber::{
     filter::{LevelFilter, Targets},
     fmt::writer::BoxMakeWriter,
@@ -57,7 +63,7 @@ use crate::{
     domain::{access::identity::Caller, text},
     room::Room,
     store::Location,
-    system::log_file::LogFile,
+    system::{log_file::LogFile, platform},
 };
 
 /// How many rows a list shows to a person. JSON has them all.
@@ -113,7 +119,13 @@ async fn run(command: Command, flags: args::Flags, out: Output) -> Result<()> {
     };
     start_logging(&config)?;
     match command {
-        Command::Serve { tunnel, no_workers } => {
+        Command::Do(given) => goal::run(config, out, given).await,
+        Command::Init(given) => init::run(config, out, given).await,
+        Command::Stop => background::stop(&config, out).await,
+        Command::Serve { tunnel, no_workers, in_background } => {
+            if in_background {
+                platform::leave_terminal()?;
+            }
             let is_logged_to_file = config.get(&config::LOG_FILE).is_some();
             let served = serve::serve(config, tunnel, !no_workers).await;
             if let (Err(cause), true) = (&served, is_logged_to_file) {
@@ -153,13 +165,19 @@ fn has_only_a_remote_room(config: &Config) -> Result<bool> {
 /// A mistyped home must not look like an empty room.
 async fn open_existing(config: &Config) -> Result<Arc<Room>> {
     let location = config.location()?;
-    let no_room = format!(
-        "there is no room in {location} yet. Run `agent-bridge setup` or `agent-bridge serve`, or check BRIDGE_HOME"
-    );
-    ensure!(!matches!(&location, Location::Sqlite(path) if !path.exists()), no_room);
-    let room = Room::open(location, config.limits()?).await?;
-    ensure!(room.is_set_up(), no_room);
-    Ok(room)
+    open_if_any(config).await?.with_context(|| {
+        format!(
+            "there is no room in {location} yet. Run `agent-bridge setup` or `agent-bridge serve`, or check BRIDGE_HOME"
+        )
+    })
+}
+
+async fn open_if_any(config: &Config) -> Result<Option<Arc<Room>>> {
+    let location = config.location()?;
+    if matches!(&location, Location::Sqlite(path) if !path.exists()) {
+        return Ok(None);
+    }
+    Ok(Some(Room::open(location, config.limits()?).await?).filter(|room| room.is_set_up()))
 }
 
 /// Only our own events are logged: a library's could hold a request, token and all.
@@ -221,6 +239,7 @@ impl Session {
             RoomCommand::Backup(destination) => self.backup(destination).await,
             RoomCommand::Export(destination) => self.export(destination).await,
             RoomCommand::Agent(command) => self.agent(command).await,
+            RoomCommand::Open { print } => self.open_console(print).await,
             RoomCommand::Password => self.password().await,
             RoomCommand::Role(command) => self.role(command).await,
             RoomCommand::Audit(command) => self.audit(command).await,

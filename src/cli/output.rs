@@ -11,11 +11,17 @@ use crate::domain::{text, to_json};
 #[derive(Clone, Copy)]
 pub struct Output {
     json: bool,
+    is_json_asked_for: bool,
 }
 
 impl Output {
     pub fn new(json: bool) -> Self {
-        Self { json: json || !io::stdout().is_terminal() }
+        Self { json: json || !io::stdout().is_terminal(), is_json_asked_for: json }
+    }
+
+    /// For what a pipe is expected to get as plain text, such as a log or a link.
+    pub fn as_text_unless_asked(self) -> Self {
+        Self { json: self.is_json_asked_for, ..self }
     }
 
     pub fn is_json(self) -> bool {

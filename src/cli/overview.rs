@@ -17,7 +17,7 @@ use crate::{
 
 #[derive(Subcommand)]
 pub enum OverviewCommand {
-    /// Show the room's address, its agents, and how the tasks stand
+    /// Show what is being worked on, what needs you, and the team
     Status,
     /// Show what needs you
     #[command(after_help = examples!("inbox --follow"))]
@@ -134,6 +134,8 @@ impl Session {
         let running = serving::running(&self.config.home).is_some();
         let mut report = serde_json::to_value(&status)?;
         report["needs_you"] = need_count.into();
+        let working = self.room.work_under_way(&self.owner).await?;
+        report["working"] = json!(working);
         let projects = self.projects().await?;
         report["projects"] = json!(projects);
         report["saved_workers"] = json!(saved);
@@ -158,24 +160,35 @@ impl Session {
                 count => format!("{count}; see `agent-bridge inbox`"),
             };
             let facts = [
+                ("Needs you", Some(needs)),
+                ("Tasks", Some(if counts.is_empty() { "none".into() } else { counts.join(", ") })),
+                ("Paused", status.paused.then(|| "the whole room; `agent-bridge resume` ends that".into())),
                 ("Server", Some(server)),
                 ("Public", addresses.public.as_ref().map(|url| format!("{url}/mcp"))),
                 ("Console", running.then(|| format!("{}/", addresses.for_people()))),
                 ("Database", Some(self.room.location().to_string())),
-                ("Tasks", Some(if counts.is_empty() { "none".into() } else { counts.join(", ") })),
-                ("Needs you", Some(needs)),
-                ("Paused", status.paused.then(|| "the whole room; `agent-bridge resume` ends that".into())),
             ];
             let facts: String =
                 facts.into_iter().filter_map(|(name, value)| Some(format!("{name:<11}{}\n", value?))).collect();
             let row = |worker: &supervisor::State| [worker.name.clone(), worker.summary()];
             let saved = render::table(["SAVED WORKER", "STATE"], saved.iter().map(row), "");
-            let tables =
-                [projects::table(&projects, ""), render::agents(&status.agents), saved, render::endpoints(&endpoints)];
-            format!(
-                "{facts}\n{}",
-                tables.into_iter().filter(|table| !table.is_empty()).collect::<Vec<_>>().join("\n\n")
-            )
+            let agents = status.agents.iter().filter(|agent| agent.identity.is_agent());
+            let (known, unseen): (Vec<_>, Vec<_>) =
+                agents.partition(|agent| agent.last_seen.is_some() || agent.identity.is_worker());
+            let folded = match unseen.len() {
+                0 => String::new(),
+                count => format!("{count} more have never connected. `agent-bridge agent list` shows them."),
+            };
+            let team = format!("{}\n{folded}", render::agents(known));
+            let parts = [
+                render::work_under_way(&working),
+                facts,
+                team,
+                projects::table(&projects, ""),
+                saved,
+                render::endpoints(&endpoints),
+            ];
+            parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
         })
     }
 }

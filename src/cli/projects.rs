@@ -24,6 +24,7 @@ use crate::{
         jobs::changes::ObjectId,
         projects::{self, LandMode, Project},
     },
+    room::new_project_name,
     system::{
         forge::{self, Forge},
         git::Repository,
@@ -175,7 +176,7 @@ async fn check_forge(project: &Project, file: &ProjectFile, repository: &Reposit
 }
 
 /// The first commit of the branch, by which the room knows the repository.
-async fn identify(repository: &Repository, branch: &str) -> Result<ObjectId> {
+pub async fn identify(repository: &Repository, branch: &str) -> Result<ObjectId> {
     let tip = repository.branch_tip(branch).await?.with_context(|| {
         format!("{} has no commit on a branch named {branch}. Commit, or give --branch", repository.top().display())
     })?;
@@ -243,7 +244,7 @@ impl Session {
 
     async fn add_project(&self, mut given: ProjectArgs) -> Result<Project> {
         let home = &self.config.home;
-        let name = self.room.new_project_name(&given.name).await?;
+        let name = new_project_name(&given.name, &*self.room.directory().await?)?;
         given.root.get_or_insert(".".into());
         let (file, repository) = given.file(home, &name).await?;
         let branch = match given.branch {
@@ -260,13 +261,24 @@ impl Session {
             notes,
         };
         check_forge(&project, &file, &repository, &self.config).await?;
-        // The file comes first, so that no worker gets a task of a project whose folder it cannot find.
-        files::write(home, &name, &file)?;
-        let added = self.room.add_project(&self.owner, project).await;
-        if added.is_err() {
-            files::remove(home, &name)?;
-        }
-        let project = added?;
+        self.save_project(project, &file, false).await
+    }
+
+    /// Saves a project in the room and in the home. `is_known` says that the room has it already.
+    pub(super) async fn save_project(&self, project: Project, file: &ProjectFile, is_known: bool) -> Result<Project> {
+        let (home, name) = (&self.config.home, project.name.clone());
+        let project = if is_known {
+            let project = self.room.set_project(&self.owner, project).await?;
+            files::write(home, &name, file).map(|()| project)?
+        } else {
+            // The file comes first, so that no worker gets a task of a project whose folder it cannot find.
+            files::write(home, &name, file)?;
+            let added = self.room.add_project(&self.owner, project).await;
+            if added.is_err() {
+                files::remove(home, &name)?;
+            }
+            added?
+        };
         self.equip_worker(&project).await?;
         Ok(project)
     }
@@ -299,9 +311,6 @@ impl Session {
         let land = given.land.unwrap_or(old.land);
         let project = Project { name: old.name, repository: repository_id, branch, is_checked, land, notes };
         check_forge(&project, &file, &repository, &self.config).await?;
-        let project = self.room.set_project(&self.owner, project).await?;
-        files::write(home, &project.name, &file)?;
-        self.equip_worker(&project).await?;
-        Ok(project)
+        self.save_project(project, &file, true).await
     }
 }

@@ -1,5 +1,7 @@
 //! How things look on a terminal. Agents' text always stands behind a bar, so it cannot pass for ours.
 
+use std::time::Duration;
+
 use comfy_table::{ContentArrangement, Table, presets};
 
 use crate::{
@@ -16,7 +18,7 @@ use crate::{
         text,
         time::Time,
     },
-    room::{About, AgentView, Digest, EndpointView, FirstTries, Item, Link, Mentioned, Spending, Tally},
+    room::{About, AgentView, Digest, EndpointView, FirstTries, Item, Link, Mentioned, Spending, Standing, Tally},
     system::clock,
 };
 
@@ -39,6 +41,22 @@ pub fn table<const N: usize>(
 
 pub fn age(time: Time) -> String {
     time.age(clock::now())
+}
+
+/// How long it has been at work, or else how long its last run took. Empty if there was none.
+pub fn time_taken(task: &Standing) -> String {
+    let so_far = task.since.map(|since| clock::now().since(since).as_secs());
+    let seconds = so_far.or(task.duration_ms.map(|duration| duration.div_ceil(1_000)));
+    seconds.map(|seconds| humantime::format_duration(Duration::from_secs(seconds)).to_string()).unwrap_or_default()
+}
+
+pub fn work_under_way(tasks: &[Standing]) -> String {
+    let row = |task: &Standing| {
+        let doing = task.activity.as_ref().map(|line| format!(" │ {}", text::preview(line, 60))).unwrap_or_default();
+        let agent = task.agent.clone().unwrap_or_default();
+        [short(&task.id).into(), agent, time_taken(task), text::preview(&task.title, 60), task.state.clone() + &doing]
+    };
+    table(["WORKING", "AGENT", "FOR", "ON", "NOW"], tasks.iter().map(row), "Nothing is being worked on.")
 }
 
 /// In the machine's time zone.
@@ -182,7 +200,7 @@ pub fn checkpoint(checkpoint: &Checkpoint) -> String {
     format!("Checkpoint {id} of {role}, by {actor} ({provider}), {}\n{parts}", age(checkpoint.created_at))
 }
 
-pub fn agents(agents: &[AgentView]) -> String {
+pub fn agents<'a>(agents: impl IntoIterator<Item = &'a AgentView>) -> String {
     let row = |agent: &AgentView| {
         let identity = &agent.identity;
         let seen = if identity.revoked { "revoked".into() } else { agent.last_seen.map_or("never".into(), age) };
@@ -191,7 +209,7 @@ pub fn agents(agents: &[AgentView]) -> String {
         [identity.name.clone(), identity.provider.clone(), role, seen]
     };
     let agents =
-        agents.iter().filter(|agent| agent.identity.class != Class::Owner || agent.identity.token_hash.is_some());
+        agents.into_iter().filter(|agent| agent.identity.class != Class::Owner || agent.identity.token_hash.is_some());
     table(["NAME", "PROVIDER", "ROLE", "LAST SEEN"], agents.map(row), "")
 }
 

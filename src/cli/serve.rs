@@ -15,7 +15,7 @@ use super::{
 use crate::{
     config::{
         self, Config, Setting, env_file,
-        serving::{Addresses, SharedAddresses, Signpost},
+        serving::{self, Addresses, SharedAddresses, Signpost},
     },
     domain::{
         access::{identity::OWNER, token},
@@ -66,7 +66,7 @@ pub fn keep_given<'a>(config: &Config, settings: impl IntoIterator<Item = &'a Se
 }
 
 /// Also says whether the room is new.
-async fn open_or_set_up(config: &Config, team: Team) -> Result<(Arc<Room>, bool)> {
+pub async fn open_or_set_up(config: &Config, team: Team) -> Result<(Arc<Room>, bool)> {
     let room = open(config).await?;
     let settings = config.clone();
     let is_new = room.set_up(team, move |variable| settings.variable(variable), keep_tokens(config)).await?;
@@ -140,6 +140,8 @@ pub async fn serve(config: Config, tunnel: Option<Option<String>>, runs_workers:
     let pushing = push::Settings { addresses: addresses.clone(), callbacks };
     let (room, is_new) = open_or_set_up(&config, Team::Default).await?;
     supervisor::clear_states(&config.home);
+    // One that was left behind is not meant for this server.
+    platform::remove_path(&serving::stop_request(&config.home))?;
     let signpost = Signpost::new(&config.home)?;
     let app = App::new(
         room.clone(),
@@ -152,16 +154,13 @@ pub async fn serve(config: Config, tunnel: Option<Option<String>>, runs_workers:
 
     let stopping = CancellationToken::new();
     let asked_to_stop = async {
-        stop_requested.await;
+        stopping.run_until_cancelled(stop_requested).await;
         tracing::info!("stopping, once the requests in flight are finished");
         stopping.cancel();
     };
     // The room outlasts its workers, so that they can report what they were doing.
     let workers = async {
-        if runs_workers {
-            supervisor::run(&config, &app.addresses().local, &stopping).await;
-        }
-        stopping.cancelled().await;
+        supervisor::run(&config, &app.addresses().local, runs_workers, &stopping).await;
         room.closing().cancel();
     };
     tokio::join!(
@@ -218,8 +217,9 @@ fn banner(app: &App, config: &Config, is_new: bool) -> String {
         config.env_path().display()
     );
     banner += "\nNext, in another terminal:\n";
+    banner += "  agent-bridge do 'Add a test'  in a repository: have a goal planned, done, checked and landed\n";
     banner += "  agent-bridge connect codex    how to connect an agent (also dot, claude, engineering, …)\n";
-    banner += "  agent-bridge password         set the password of the console\n";
+    banner += "  agent-bridge open             the console; `password` lets other devices sign in\n";
     banner += "  agent-bridge status           who has connected\n";
     banner += "  agent-bridge inbox --follow   what needs you\n";
     banner

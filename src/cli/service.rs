@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use serde_json::json;
 
-use super::{open_existing, output::Output, serve};
+use super::{background::log_of, open_existing, output::Output, serve};
 use crate::{
     config::{self, Config, Setting, serving},
     domain::{access::token::sha256, text},
@@ -47,11 +47,6 @@ pub enum ServiceCommand {
     Status,
 }
 
-fn log_of(config: &Config) -> String {
-    let given = config.get(&config::LOG_FILE).map(|given| config::resolve_path(&config.home, &given));
-    given.unwrap_or(config.home.join("logs").join("serve.log")).display().to_string()
-}
-
 /// `None` unless the command starts with the bare name of a program that is on the PATH.
 fn with_full_path(command: &str) -> Option<String> {
     let name = command.split_whitespace().next()?;
@@ -65,7 +60,7 @@ fn service(config: &Config, platform: Platform, tunnel: Option<Option<String>>) 
     let name = if is_usual_home { crate::NAME.into() } else { format!("{}-{:.8}", crate::NAME, sha256(&home)) };
     let program = dunce::canonicalize(std::env::current_exe()?)?.display().to_string();
     let path = config.get(&config::WORKER_PATH).or(std::env::var("PATH").ok()).unwrap_or_default();
-    let log = log_of(config);
+    let log = log_of(config).display().to_string();
     let mut command =
         Vec::from([&program, "serve", "--home", &home, "--log-file", &log, "--worker-path", &path].map(String::from));
     if let (Some(_), Location::Sqlite(path)) = (config.outside_file(&config::DB_PATH.variable()), config.location()?) {
@@ -118,7 +113,7 @@ async fn install(config: &Config, service: &Service) -> Result<()> {
     let earlier_settings = fs::read(config.env_path()).unwrap_or_default();
     ensure!(
         earlier_definition.is_some() || serving::running(&config.home).is_none(),
-        "`serve` is running by hand. Stop it first: the service takes its place"
+        "the room is running by hand. Run `agent-bridge stop` first: the service takes its place"
     );
     // The service will see neither this shell's variables nor these flags.
     serve::keep_given(config, config::SETTINGS.iter().filter(|setting| !NOT_SAVED.contains(setting)))?;
@@ -158,7 +153,7 @@ pub async fn run(config: Config, out: Output, command: ServiceCommand) -> Result
         ServiceCommand::Uninstall | ServiceCommand::Status => {}
     }
     let is_running = serving::running(&config.home).is_some();
-    let log = log_of(&config);
+    let log = log_of(&config).display().to_string();
     let report =
         json!({ "installed": file.exists(), "running": is_running, "file": file.display().to_string(), "log": log });
     out.show(&report, |_| match (file.exists(), is_running) {

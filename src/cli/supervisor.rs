@@ -88,11 +88,15 @@ pub fn clear_states(home: &Path) {
     }
 }
 
-/// Follows the saved files until `stopping`, and returns once every worker has ended.
-pub async fn run(config: &Config, url: &str, stopping: &CancellationToken) {
+/// Follows the saved files until `stopping` or `agent-bridge stop`, and returns once every worker has ended.
+pub async fn run(config: &Config, url: &str, runs_workers: bool, stopping: &CancellationToken) {
     let mut running: HashMap<String, Supervised> = HashMap::new();
     loop {
-        let wanted = if stopping.is_cancelled() { HashMap::new() } else { workers_of(&config.home) };
+        if serving::stop_request(&config.home).exists() {
+            tracing::info!("stopping, as `agent-bridge stop` asks");
+            stopping.cancel();
+        }
+        let wanted = if stopping.is_cancelled() || !runs_workers { HashMap::new() } else { workers_of(&config.home) };
         let unwanted: Vec<_> = running.extract_if(|name, _| !wanted.contains_key(name)).collect();
         for (name, worker) in unwanted {
             worker.stop.cancel();

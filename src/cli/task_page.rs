@@ -5,10 +5,10 @@ use crate::{
     domain::{
         jobs::landing::LandingStatus,
         spelling::short,
-        tasks::{Dependencies, Priority, Status},
+        tasks::{Dependencies, Mode, Priority, Status, TaskKind},
         text,
     },
-    room::{Gate, StepView, TaskView},
+    room::{Gate, Outline, OutlinedStep, StepView, TaskView},
 };
 
 fn status(task: &TaskView) -> String {
@@ -56,6 +56,23 @@ fn step(number: usize, step: &StepView) -> String {
     block + &files(&task.files)
 }
 
+pub fn outline(plan: &Outline) -> String {
+    let mut page = quote(format!("{}\n\n{}", plan.title, plan.instructions).trim_end());
+    for (step, number) in plan.steps.iter().zip(1..) {
+        let OutlinedStep { key, title, instructions, assigned_to, .. } = step;
+        let terms = [
+            Some(format!("for {assigned_to}")),
+            (step.mode == Mode::ReadOnly).then(|| "read-only".into()),
+            Some(step.review_by.as_ref().map_or("not reviewed".into(), |reviewer| format!("reviewed by {reviewer}"))),
+            (!step.depends_on.is_empty()).then(|| format!("after {}", step.depends_on.join(" and "))),
+            step.requires_completion_approval.then(|| "you approve its result".into()),
+        ];
+        let terms = terms.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        page += &format!("\nStep {number}, {terms}\n{}", quote(&format!("{key}: {title}\n{instructions}")));
+    }
+    page
+}
+
 pub fn list(tasks: &[TaskView]) -> String {
     let row = |task: &TaskView| {
         let priority = if task.priority == Priority::Normal { String::new() } else { format!("[{}] ", task.priority) };
@@ -95,13 +112,7 @@ pub fn task(task: &TaskView, folder: Option<&str>) -> String {
             task.review_by.as_ref().map(|reviewer| format!("by {reviewer}; {} failed so far", task.failed_reviews)),
         ),
         ("Check", task.check_verdict()),
-        (
-            "Log",
-            task.check
-                .as_ref()
-                .and_then(|view| view.check.log.as_deref())
-                .map(|id| format!("agent-bridge file get {}", short(id))),
-        ),
+        ("Log", task.has_log().then(|| format!("agent-bridge log {}", short(&task.id)))),
         ("Landing", task.landing_summary()),
         ("Pull", task.landing.as_ref().and_then(|landing| landing.url.as_deref()).map(text::reveal)),
         ("Repair", task.repair.as_deref().map(|id| short(id).into())),
@@ -112,6 +123,9 @@ pub fn task(task: &TaskView, folder: Option<&str>) -> String {
         ("Workers", (!task.covered_by.is_empty()).then(|| format!("{} may take it", task.covered_by.join(", ")))),
         ("Waits", task.waiting_for.as_ref().map(|what| format!("for {what}"))),
         ("Plan", task.plan_id.as_deref().map(|id| short(id).into())),
+        ("Adds to", task.extends.as_deref().map(|id| short(id).into())),
+        ("Planned", task.proposal.as_deref().map(|id| format!("as {}", short(id)))),
+        ("Again", task.next_try.as_deref().map(|id| format!("its goal is planned anew as {}", short(id)))),
         ("Routine", task.schedule.clone()),
         ("Follows", task.continues.as_deref().map(|id| short(id).into())),
         ("Warning", task.warning.map(Into::into)),
@@ -160,12 +174,15 @@ pub fn task(task: &TaskView, folder: Option<&str>) -> String {
 
 /// One line on what a command did to a task.
 pub fn change(task: &TaskView) -> String {
+    if let (Some(plan), Some(Gate::Dispatch)) = (&task.extends, task.marks.gate) {
+        return format!("Approved. Its steps are now part of the plan {}.", short(plan));
+    }
     let what = match task.marks.gate {
         Some(Gate::Dispatch) => "Approved to start (the dispatch gate). ",
         Some(Gate::Completion) => "Approved the result (the completion gate). ",
         None => "",
     };
-    let waiver = if task.requires_completion_approval || task.status.is_final() {
+    let waiver = if task.requires_completion_approval || task.status.is_final() || task.kind == TaskKind::Goal {
         String::new()
     } else {
         format!(" It {WAIVER}.")
@@ -178,6 +195,7 @@ pub fn change(task: &TaskView) -> String {
     if !task.covered_by.is_empty() {
         line += &format!(" These workers may take it: {}.", task.covered_by.join(", "));
     }
+    line.extend(task.next_try.as_ref().map(|goal| format!(" Its goal is planned again, as {}.", short(goal))));
     if task.marks.duplicate {
         line = format!("Nothing was created, since a task for that is under way. {line}");
     }
@@ -189,5 +207,9 @@ pub fn change(task: &TaskView) -> String {
 }
 
 fn noun(task: &TaskView) -> &'static str {
-    if task.is_plan() { "Plan" } else { "Task" }
+    match task.kind {
+        TaskKind::Plan => "Plan",
+        TaskKind::Goal => "Goal",
+        _ => "Task",
+    }
 }

@@ -9,12 +9,14 @@ use serde_json::json;
 use super::{
     Session,
     args::{Text, choice, moment, read_file, without_blanks},
+    asking::Keyboard,
     output, task_page,
 };
 use crate::{
     config,
     domain::{
         access::policy::Action,
+        jobs::plan_block,
         spelling::short,
         tasks::{Mode, Priority, Status},
         text,
@@ -39,11 +41,17 @@ pub enum TaskCommand {
         /// The issue that it is for
         #[arg(long = "ref", value_name = "URL")]
         reference: Option<String>,
+        /// Add it to this unfinished plan, as a step. --depends-on then also takes the other steps' keys
+        #[arg(long, value_name = "ID", conflicts_with_all = ["reference", "project"])]
+        plan: Option<String>,
     },
-    /// Start a plan of several tasks, from the JSON that submit_plan takes; - is stdin
-    #[command(after_help = examples!("plan launch.json"))]
+    /// Start a plan of several tasks, from the JSON that submit_plan takes, bare or in its Markdown fence; - is stdin
+    #[command(after_help = examples!("plan launch.json --dry-run"))]
     Plan {
         file: PathBuf,
+        /// Check and show it, and create nothing
+        #[arg(long)]
+        dry_run: bool,
         /// A project, or `none` [default: the file's, or that of this folder]
         #[arg(long, value_name = "NAME")]
         project: Option<String>,
@@ -76,8 +84,21 @@ pub enum TaskCommand {
         limit: Option<usize>,
     },
     /// Show a task and its history
-    #[command(after_help = examples!("show 3f9a1c"))]
-    Show { id: String },
+    #[command(after_help = examples!("show 3f9a1c", "show 3f9a1c --follow"))]
+    Show {
+        id: String,
+        /// Watch it to its end, and decide in place (as JSON: one line for each change, until it needs you)
+        #[arg(long, short)]
+        follow: bool,
+    },
+    /// Print what the jobs and checks of a task or a plan did
+    #[command(after_help = examples!("log 3f9a1c --follow"))]
+    Log {
+        id: String,
+        /// Go on printing until it ends or needs you
+        #[arg(long, short)]
+        follow: bool,
+    },
     /// Approve proposals, plans or results; in a project, a result then lands
     #[command(after_help = examples!("approve 3f9a1c --version 3 --note 'Good to go'"))]
     Approve {
@@ -87,7 +108,7 @@ pub enum TaskCommand {
         #[arg(value_name = "ID", conflicts_with = "version")]
         others: Vec<String>,
     },
-    /// Reject a proposal, or send a result back
+    /// Reject a proposal, or send a result or a finished plan back
     #[command(mut_arg("note", |note| note.required(true)))]
     #[command(after_help = examples!("reject 3f9a1c --note 'Add a test for the empty case'"))]
     Reject(Decide),
@@ -238,12 +259,19 @@ impl Session {
         let room = &self.room;
         let owner = &self.owner;
         let (action, ruling) = match command {
-            TaskCommand::Create { create, no_completion_approval, reference } => {
+            TaskCommand::Create { create, plan: Some(plan), .. } => {
+                return self.show_change(room.add_step(owner, &plan, create.submission(false)?).await?).await;
+            }
+            TaskCommand::Create { create, no_completion_approval, reference, plan: None } => {
                 let submission = Submission { reference, ..create.submission(!no_completion_approval)? };
                 return self.show_change(room.submit_task(&self.owner_here().await, submission).await?).await;
             }
-            TaskCommand::Plan { file, project, reference } => return self.plan(&file, project, reference).await,
-            TaskCommand::Show { id } => return self.show(&id).await,
+            TaskCommand::Plan { file, project, reference, dry_run } => {
+                return self.plan(&file, project, reference, dry_run).await;
+            }
+            TaskCommand::Show { id, follow: true } => return self.follow(&id, Keyboard::open(self.out, false)).await,
+            TaskCommand::Show { id, follow: false } => return self.show(&id).await,
+            TaskCommand::Log { id, follow } => return self.log(&id, follow).await,
             TaskCommand::List { status, to, plan, topic, project, since, limit } => {
                 let limit = self.list_limit(limit);
                 let uncut = self.out.is_json();
@@ -279,14 +307,22 @@ impl Session {
                 (Action::EditTask, Ruling { title, instructions, priority, review_by, ..placing.ruling(decide)? })
             }
         };
-        self.show_change(room.decide(owner, action, ruling).await?).await
+        let is_a_note = action == Action::EditTask && ruling.note.is_some();
+        let task = room.view(owner, room.decide(owner, action, ruling).await?, Extent::Whole).await?;
+        match task.fate_of_note() {
+            Some(fate) if is_a_note => self.out.show(&task, |_| format!("Your note is sent. {fate}")),
+            _ => self.tell_change(&task),
+        }
     }
 
     pub(super) async fn show_change(&self, receipt: Receipt) -> Result<()> {
-        let task = self.room.view(&self.owner, receipt, Extent::Whole).await?;
-        self.out.show(&task, task_page::change)?;
+        self.tell_change(&self.room.view(&self.owner, receipt, Extent::Whole).await?)
+    }
+
+    fn tell_change(&self, task: &TaskView) -> Result<()> {
+        self.out.show(task, task_page::change)?;
         let steps = task.steps.iter().filter_map(|step| step.task.as_deref());
-        for cancelled in steps.chain([&task]).filter(|task| task.status == Status::Cancelled) {
+        for cancelled in steps.chain([task]).filter(|task| task.status == Status::Cancelled) {
             if let Some(left) = cancelled.leftovers() {
                 output::warn(&text::reveal(&format!("note: task {}: {left}", short(&cancelled.id))));
             }
@@ -294,10 +330,16 @@ impl Session {
         Ok(())
     }
 
-    async fn plan(&self, file: &Path, project: Option<String>, reference: Option<String>) -> Result<()> {
-        let mut plan = mcp::read_plan(&read_file(file)?).with_context(|| format!("cannot read {}", file.display()))?;
+    async fn plan(&self, file: &Path, project: Option<String>, reference: Option<String>, dry_run: bool) -> Result<()> {
+        let text = read_file(file)?;
+        let json = plan_block::expected(&text).map_or(text.clone(), |block| block.json);
+        let mut plan = mcp::read_plan(&json).with_context(|| format!("cannot read {}", file.display()))?;
         plan.project = project.or(plan.project);
         plan.reference = reference.or(plan.reference);
+        if dry_run {
+            let outline = self.room.try_plan(&self.owner_here().await, plan).await?;
+            return self.out.show(&outline, |it| task_page::outline(it) + "\nThe plan is valid. Nothing was created.");
+        }
         self.show_change(self.room.submit_plan(&self.owner_here().await, plan).await?).await
     }
 

@@ -115,7 +115,7 @@ impl Session {
                     thread = Thread { comments: thread.comments, ..page };
                 }
                 if follow {
-                    return self.follow(thread).await;
+                    return self.follow_topic(thread).await;
                 }
                 self.out.show(&thread, |thread| {
                     format!(
@@ -145,7 +145,7 @@ impl Session {
         }
     }
 
-    async fn follow(&self, mut thread: Thread) -> Result<()> {
+    async fn follow_topic(&self, mut thread: Thread) -> Result<()> {
         if !self.out.is_json() {
             output::say(&(render::topic(&thread.topic) + &render::files(&thread.files)))?;
         }

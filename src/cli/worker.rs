@@ -24,9 +24,10 @@ use crate::{
     domain::{
         access::{identity, token},
         is_default,
+        projects::ALL,
     },
     worker::{
-        Serves, Settings, Worker,
+        Serves, Settings, Vendor, Worker,
         backends::{Acp, Allowance, Backend, Codex, Dialect, Hermes, Ollama, OpenAi, Program, Tuning},
         withheld_addresses,
     },
@@ -129,6 +130,30 @@ fn program(mut words: impl Iterator<Item = PathBuf>) -> Option<Program> {
 }
 
 impl Options {
+    pub fn for_all_projects(vendor: Vendor) -> Self {
+        let backend = match vendor {
+            Vendor::Codex => Kind::Codex,
+            Vendor::Hermes => Kind::Hermes,
+            Vendor::Claude | Vendor::Gemini => Kind::Acp,
+        };
+        let command = vendor.acp_command().iter().map(Into::into).collect();
+        Self { backend: Some(backend), project: Some(vec![ALL.into()]), command, ..Self::default() }
+    }
+
+    pub fn vendor(&self) -> Option<Vendor> {
+        match self.backend? {
+            Kind::Codex => Some(Vendor::Codex),
+            Kind::Hermes => Some(Vendor::Hermes),
+            _ => program(self.command.iter().cloned()).and_then(|it| Vendor::of(it.name.as_ref(), &it.arguments)),
+        }
+    }
+
+    /// Whether it is saved to work in this project, with a back end that can change files.
+    pub fn serves_project(&self, name: &str) -> bool {
+        let is_an_agent = !matches!(self.backend, Some(Kind::Openai | Kind::Ollama));
+        is_an_agent && self.project.iter().flatten().any(|served| served == ALL || served == name)
+    }
+
     /// These options, with the saved ones for all that they leave open.
     fn or(self, saved: Self) -> Self {
         let has_place = self.root.is_some() || self.project.is_some();

@@ -15,7 +15,7 @@ use std::{sync::Arc, time::Duration};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-pub use self::{access::*, delivery::*, record::*, retry::repeat, talk::*, tasks::*};
+pub use self::{access::*, delivery::*, projects::new_project_name, record::*, retry::repeat, talk::*, tasks::*};
 use crate::{
     domain::{
         access::{

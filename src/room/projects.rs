@@ -96,11 +96,6 @@ impl Room {
         self.store.projects().await
     }
 
-    /// The name for a new project.
-    pub async fn new_project_name(&self, given: &str) -> Result<String> {
-        new_name(given, &*self.directory().await?)
-    }
-
     pub async fn add_project(&self, caller: &Caller, project: Project) -> Result<Project> {
         self.save_project(caller, Verb::ProjectAdded, project).await
     }
@@ -119,7 +114,7 @@ impl Room {
         self.write(caller, Action::Administer, move |tx, caller| async move {
             let projects = tx.projects().await?;
             if verb == Verb::ProjectAdded {
-                project.name = new_name(&project.name, &tx.directory)?;
+                project.name = new_project_name(&project.name, &tx.directory)?;
             } else if *projects::named(&project.name, &projects)? == project {
                 return Ok(Outcome::unchanged(project));
             }
@@ -176,7 +171,8 @@ impl Room {
     }
 }
 
-fn new_name(given: &str, directory: &Directory) -> Result<String> {
+/// The name for a new project, if it is free.
+pub fn new_project_name(given: &str, directory: &Directory) -> Result<String> {
     let name = identity::slug("project's name", given)?;
     if [NONE, ALL].contains(&&*spelling::fold(&name)) {
         refuse!(InvalidArgument, "{name} is a reserved name. Choose another.");

@@ -77,6 +77,7 @@ pub fn router(room: Arc<Room>, addresses: SharedAddresses, home: PathBuf) -> Rou
         .route("/approve", post(needs::approve_several))
         .route("/dismiss/{subject}", post(needs::dismiss))
         .route("/sign-in", get(sign_in::page).post(sign_in::submit).layer(DefaultBodyLimit::max(32 << 10)))
+        .route("/sign-in/link", get(sign_in::by_link))
         .route("/sign-out", post(sign_in::sign_out))
         .route("/tasks", get(tasks::board::page).post(tasks::new::create))
         .route("/tasks/new", get(tasks::new::page))

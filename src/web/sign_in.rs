@@ -20,7 +20,11 @@ use super::{
     session::session,
 };
 use crate::{
-    domain::{access::token::Token, network::is_loopback, time::Time},
+    domain::{
+        access::token::{Token, TokenHash},
+        network::is_loopback,
+        time::Time,
+    },
     room::SIGN_IN_LASTS,
     system::clock,
 };
@@ -102,21 +106,55 @@ async fn check(console: &Console, request: &HeaderMap, body: &str) -> Outcome {
             console.sign_in_page(next, Some(&format!("Too many attempts. Try again in {seconds} seconds."))).await?;
         return Ok((StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, seconds)], page).into_response());
     }
-    let token = Token::generate();
-    let prefix = if console.is_https(request) { String::new() } else { prefix::generate() };
-    if !console.room.sign_in(password, session(token.expose(), &prefix)).await? {
+    let new = NewSignIn::new(console, request);
+    if !console.room.sign_in(password, new.session()).await? {
         tracing::warn!("a sign-in with a wrong password");
         return Ok((StatusCode::UNAUTHORIZED, console.sign_in_page(next, Some("That is not the password.")).await?)
             .into_response());
     }
     guesses.lock().pop();
-    // The new cookie replaces it, so Sign out could never reach it.
-    if let Some(earlier) = console.visit(request).await? {
-        console.room.sign_out(&earlier.session).await?;
+    new.hand_to_browser(console, request, next).await
+}
+
+#[derive(Deserialize)]
+pub struct Link {
+    code: String,
+}
+
+/// Where the link from `agent-bridge open` leads.
+pub async fn by_link(State(console): Shared, request: HeaderMap, Query(Link { code }): Query<Link>) -> Outcome {
+    let new = NewSignIn::new(&console, &request);
+    if console.room.sign_in_by_link(&code, new.session()).await? {
+        return new.hand_to_browser(&console, &request, "/").await;
     }
-    tracing::info!("the owner signed in");
-    let cookie = console.cookie(request, token.expose(), SIGN_IN_LASTS);
-    Ok(([(header::SET_COOKIE, cookie)], Extension(Leaving), Redirect::to(&(prefix + next))).into_response())
+    let problem = "That link has been used, or has expired. `agent-bridge open` makes another.";
+    Ok((StatusCode::UNAUTHORIZED, console.sign_in_page("/", Some(problem)).await?).into_response())
+}
+
+struct NewSignIn {
+    token: Token,
+    prefix: String,
+}
+
+impl NewSignIn {
+    fn new(console: &Console, request: &HeaderMap) -> Self {
+        let prefix = if console.is_https(request) { String::new() } else { prefix::generate() };
+        Self { token: Token::generate(), prefix }
+    }
+
+    fn session(&self) -> TokenHash {
+        session(self.token.expose(), &self.prefix)
+    }
+
+    async fn hand_to_browser(self, console: &Console, request: &HeaderMap, next: &str) -> Outcome {
+        // The new cookie replaces it, so Sign out could never reach it.
+        if let Some(earlier) = console.visit(request).await? {
+            console.room.sign_out(&earlier.session).await?;
+        }
+        tracing::info!("the owner signed in");
+        let cookie = console.cookie(request, self.token.expose(), SIGN_IN_LASTS);
+        Ok(([(header::SET_COOKIE, cookie)], Extension(Leaving), Redirect::to(&(self.prefix + next))).into_response())
+    }
 }
 
 pub async fn sign_out(State(console): Shared, request: HeaderMap, Posted(visit, _): Posted<Back>) -> Outcome {

@@ -34,6 +34,19 @@ impl Room {
         self.save_role(caller, Verb::RoleChanged, name, profile).await
     }
 
+    /// Adds one of the default roles with its built-in profile, unless the room has it.
+    pub async fn ensure_default_role(&self, caller: &Caller, name: &'static str) -> Result<()> {
+        self.write(caller, Action::Administer, move |tx, caller| async move {
+            let mut change = tx.change();
+            if tx.directory.role(name).is_err() {
+                let name = tx.directory.new_role_name(name)?;
+                change.save_role(Draft::new(&caller.name, Verb::RoleAdded, Kind::Role, &name, tx.now), &name, None);
+            }
+            Ok(change.yielding(()))
+        })
+        .await
+    }
+
     async fn save_role(&self, caller: &Caller, verb: Verb, name: &str, profile: &str) -> Result<RoleView> {
         let profile = Screen(&self.store.directory()).required("profile", profile, LONGEST_PROFILE)?;
         let name = name.to_owned();

@@ -1,4 +1,4 @@
-//! The owner's password, and signing in with it.
+//! The owner's password, and signing in with it or with a link.
 
 use std::{ops::RangeInclusive, time::Duration};
 
@@ -10,7 +10,11 @@ use tokio::sync::Semaphore;
 
 use crate::{
     domain::{
-        access::{identity::Caller, policy::Action, token::TokenHash},
+        access::{
+            identity::Caller,
+            policy::Action,
+            token::{Token, TokenHash, sha256},
+        },
         error::{Result, error, refuse},
         record::event::{Draft, Kind, Verb},
     },
@@ -20,9 +24,15 @@ use crate::{
 };
 
 pub const SIGN_IN_LASTS: Duration = Duration::from_hours(14 * 24);
+pub const LINK_LASTS: Duration = Duration::from_mins(10);
 const PASSWORD_LENGTH: RangeInclusive<usize> = 8..=1_000;
 /// A check takes a core and 19 MiB, so only one runs at a time.
 static HASHING: Semaphore = Semaphore::const_new(1);
+
+/// A link is kept among the sign-ins, under a hash that no cookie can have.
+fn link_hash(code: &str) -> TokenHash {
+    TokenHash::of(&format!("link {}", sha256(code)))
+}
 
 impl Room {
     pub async fn set_password(&self, caller: &Caller, password: &str) -> Result<()> {
@@ -73,6 +83,35 @@ impl Room {
                     chores.sign_in(&session, tx.now, tx.now.plus(SIGN_IN_LASTS));
                 }
                 Ok(chores.yielding(is_right))
+            })
+            .await
+    }
+
+    /// The code of a link that signs one browser in.
+    pub async fn issue_link(&self, caller: &Caller) -> Result<Token> {
+        self.authorize(caller, Action::Administer).await?;
+        let (code, now) = (Token::generate(), clock::now());
+        let mut chores = Chores::default();
+        chores.sign_in(&link_hash(code.expose()), now, now.plus(LINK_LASTS));
+        self.store.do_chores(chores).await.map(|()| code)
+    }
+
+    /// Spends a link's code on this session. Says whether it was still good.
+    pub async fn sign_in_by_link(&self, code: &str, session: TokenHash) -> Result<bool> {
+        let link = link_hash(code);
+        // A stranger's guess should not take the write lock.
+        if !self.store.is_signed_in(&link, clock::now()).await? {
+            return Ok(false);
+        }
+        self.store
+            .write(move |tx| async move {
+                let is_good = tx.is_signed_in(&link, tx.now).await?;
+                let mut chores = Chores::default();
+                if is_good {
+                    chores.sign_out(&link);
+                    chores.sign_in(&session, tx.now, tx.now.plus(SIGN_IN_LASTS));
+                }
+                Ok(chores.yielding(is_good))
             })
             .await
     }

@@ -3,6 +3,7 @@
 mod board;
 mod bundle;
 mod consult;
+mod course;
 mod decide;
 mod digest;
 mod dossier;
@@ -36,10 +37,11 @@ pub use self::{
     board::Lane,
     bundle::Offer,
     consult::{Consulted, Question},
+    course::{Course, Need, Standing},
     decide::Ruling,
     digest::{Digest, Mentioned},
     dossier::Dossier,
-    goals::{NewGoal, PlanReader},
+    goals::NewGoal,
     history::History,
     inbox::{Inbox, InboxQuery},
     item::{About, Item},

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::goals::goal_of;
 use crate::{
     domain::{
         access::identity::Caller,
@@ -18,6 +19,9 @@ pub struct Outline {
     pub title: String,
     pub instructions: String,
     pub project: Option<String>,
+    /// Rejecting it has its goal planned again.
+    #[serde(skip)]
+    pub answers_a_goal: bool,
     pub steps: Vec<OutlinedStep>,
 }
 
@@ -56,6 +60,7 @@ impl Outline {
             title: plan.1.title.clone(),
             instructions: plan.1.instructions.clone(),
             project: plan.0.project.clone(),
+            answers_a_goal: goal_of(db, plan.0).await?.is_some(),
             steps: steps.iter().map(outline).collect(),
         })
     }

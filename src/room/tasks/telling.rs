@@ -28,6 +28,11 @@ impl TaskView {
         is_open && self.check.as_ref().is_some_and(|view| !view.check.has_passed())
     }
 
+    pub fn has_log(&self) -> bool {
+        let is_checked = self.check.as_ref().is_some_and(|view| view.check.log.is_some());
+        is_checked || self.run.as_ref().is_some_and(|run| run.log.is_some() || self.status == Status::Claimed)
+    }
+
     pub fn has_diff(&self) -> bool {
         self.has_change || self.run.as_ref().is_some_and(|run| run.net.patch.is_some())
     }
@@ -80,7 +85,8 @@ impl TaskView {
 
     /// Whether its waiver still has a say.
     pub fn completes_unasked(&self) -> bool {
-        !self.requires_completion_approval && !self.status.is_final() && self.status != Status::ApprovalRequired
+        let is_waived = !self.requires_completion_approval && self.kind != TaskKind::Goal;
+        is_waived && !self.status.is_final() && self.status != Status::ApprovalRequired
     }
 
     /// What its worker's job leaves behind if the task is cancelled.

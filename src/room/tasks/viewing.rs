@@ -115,6 +115,15 @@ impl Receipt {
         &self.task.id
     }
 
+    pub fn version(&self) -> i64 {
+        self.task.version
+    }
+
+    /// Whether more may yet be done for it without the owner.
+    pub fn is_under_way(&self) -> bool {
+        !self.task.has_outcome() && self.task.status != Status::PendingApproval
+    }
+
     pub fn is_being_landed(&self) -> bool {
         self.task.status == Status::Completed && !self.task.has_outcome()
     }

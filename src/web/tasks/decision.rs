@@ -48,8 +48,10 @@ fn outcome(action: Action, is_note: bool, Dossier { task, dependants, .. }: &Dos
     match (action, task.status) {
         (Action::ApproveTask | Action::LandTask, _) if task.landing.is_some() => format!("{title} is being landed."),
         (Action::CheckTask, _) => format!("{title} is being checked again."),
+        (Action::ApproveTask, _) if task.extends.is_some() => format!("Added the steps of {title} to their plan."),
         (Action::ApproveTask, Status::Completed) => format!("Approved the result of {title}. It is completed."),
         (Action::ApproveTask, _) => format!("Approved {title} to start."),
+        (Action::RejectTask, _) if task.next_try.is_some() => format!("Rejected {title}. Its goal is planned again."),
         (Action::RejectTask, Status::Rejected) => format!("Rejected {title}."),
         (Action::RejectTask, _) => format!("Sent {title} back."),
         (Action::AnswerTask, _) => format!("Answered the question on {title}."),
@@ -62,10 +64,7 @@ fn outcome(action: Action, is_note: bool, Dossier { task, dependants, .. }: &Dos
             let parts = [Some(format!("Cancelled {title}.")), task.leftovers(), blocked];
             parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
         }
-        (_, Status::Claimed) if is_note => format!(
-            "Sent your note on {title}. The work goes on, and a result that was made without the note will wait for you."
-        ),
-        _ if is_note => format!("Sent your note on {title}."),
+        _ if is_note => format!("Sent your note on {title}. {}", task.fate_of_note().unwrap_or_default()).trim().into(),
         _ => format!("Saved your changes to {title}."),
     }
 }

@@ -1,0 +1,125 @@
+//! Following a goal, a plan or a task to its end, with the owner's decisions made in place.
+
+mod board;
+mod decisions;
+
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
+
+use self::board::Board;
+use super::{
+    Session,
+    asking::Keyboard,
+    output,
+    render::{self, section},
+};
+use crate::{
+    config::serving,
+    domain::{id::TaskId, jobs::landing::LandingStatus, spelling::short, tasks::Status},
+    room::{Course, Need},
+    system::platform,
+};
+
+impl Session {
+    pub(super) async fn follow(&self, id: &str, keyboard: Option<Keyboard>) -> Result<()> {
+        let id = self.room.task(&self.owner, id, 0).await?.id().clone();
+        let stopped = platform::stop_requested()?;
+        self.room.start_following();
+        if serving::running(&self.config.home).is_none() {
+            output::warn("note: the room is not running on this home. `agent-bridge serve` runs it, and its workers.");
+        }
+        if self.out.is_json() {
+            return tokio::select! { outcome = self.stream(id) => outcome, () = stopped => Ok(()) };
+        }
+        let last =
+            tokio::select! { last = self.watch(id.clone(), keyboard) => last.map(Some), () = stopped => Ok(None) };
+        if let Ok(Some(last)) = &last {
+            return self.tell_ending(last).await;
+        }
+        output::warn(&format!("\nThe work goes on. `agent-bridge show {} --follow` comes back to it.", short(&id)));
+        last.map(drop)
+    }
+
+    /// Returns once anything may have changed. A job's activity is no event, so that is within a second in any case.
+    async fn course_after(&self, seen: &mut Option<i64>, id: &TaskId) -> Result<Course> {
+        if let Some(seen) = *seen {
+            self.room.activity(seen, 1).await;
+        }
+        *seen = Some(self.room.newest_seq());
+        Ok(self.room.course(&self.owner, id).await?)
+    }
+
+    /// For a program: a line of JSON for each change, until the work ends or needs the owner.
+    async fn stream(&self, mut id: TaskId) -> Result<()> {
+        let (mut seen, mut last) = (None, None);
+        loop {
+            let course = self.course_after(&mut seen, &id).await?;
+            if last.as_ref() != Some(&course) {
+                self.out.show(&course, |_| String::new())?;
+            }
+            match &course.sequel {
+                Some(sequel) => (id, seen) = (sequel.clone(), None),
+                None if course.is_over || !course.needs_you.is_empty() => return Ok(()),
+                None => {}
+            }
+            last = Some(course);
+        }
+    }
+
+    /// Gives the task with which the work has ended.
+    async fn watch(&self, mut id: TaskId, mut keyboard: Option<Keyboard>) -> Result<TaskId> {
+        let (mut board, mut seen) = (Board::new(), None);
+        let mut raised = HashSet::new();
+        loop {
+            let course = self.course_after(&mut seen, &id).await?;
+            board.show(&course)?;
+            if course.is_over {
+                board.clear();
+                let Some(sequel) = course.sequel else { return Ok(id) };
+                if let Some(reason) = self.room.whole_task(&self.owner, &id).await?.landing_reason() {
+                    output::say(&section("It cannot land as it is, so it is being repaired", Some(reason)))?;
+                }
+                (id, seen) = (sequel, None);
+                continue;
+            }
+            let is_new = |need: &&Need| !raised.contains(&(need.task_id.clone(), need.version));
+            if let Some(need) = course.needs_you.iter().find(is_new) {
+                board.clear();
+                raised.insert((need.task_id.clone(), need.version));
+                self.raise(need, keyboard.as_mut()).await?;
+                seen = None;
+            }
+        }
+    }
+
+    /// Fails unless the work is done, and has landed if it was to.
+    async fn tell_ending(&self, id: &TaskId) -> Result<()> {
+        let task = self.room.whole_task(&self.owner, id).await?;
+        let id = short(id);
+        let ending = match (task.status, task.landing.as_deref()) {
+            (Status::Completed, Some(landing)) if landing.status == LandingStatus::Blocked => {
+                let reason = render::quote(task.landing_reason().unwrap_or_default());
+                bail!("it is accepted, but has not landed:\n{reason}`agent-bridge land {id}` tries again")
+            }
+            (Status::Completed, Some(landing)) => {
+                let branch = self.room.directory().await?.project(task.project.as_deref().unwrap_or_default()).cloned();
+                match (&landing.url, &landing.commit, branch) {
+                    (Some(url), ..) => format!("Its pull request is {url}"),
+                    (None, Some(commit), Some(project)) => {
+                        format!("Landed on {} as {:.12}.", project.branch, &**commit)
+                    }
+                    _ => format!("It is {}.", landing.summary()),
+                }
+            }
+            (Status::Completed, None) if task.has_diff() => {
+                format!("It is done. `agent-bridge apply {id}` takes its change.")
+            }
+            (Status::Completed, None) => {
+                format!("{}It is done, and changed no file.", section("Result", task.result.as_deref()))
+            }
+            (status, _) => bail!("it was {status}"),
+        };
+        output::say(&format!("\n{}", ending.trim_start()))
+    }
+}
