@@ -72,7 +72,7 @@ async fn every_identity_is_tried_against_every_tool() {
             caller.refused(code, tool, json!({"task_id": task})).await;
             assert_eq!(unexplained.extract_if(.., |listed| listed == tool).count(), usize::from(name == "owner"));
         }
-        caller.refused("forbidden", "report_worker", json!({"protocol": 4, "request": "{}"})).await;
+        caller.refused("forbidden", "report_worker", json!({"protocol": 5, "request": "{}"})).await;
         caller.refused("forbidden", "report_run", json!({"task_id": task, "claim_id": task, "run": "{}"})).await;
         assert!(unexplained.is_empty(), "{name} also lists {unexplained:?}");
     }

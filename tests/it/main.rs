@@ -16,6 +16,8 @@ mod edits;
 mod events;
 mod files;
 mod formats;
+mod goals;
+mod growing_plans;
 mod handoff;
 mod http;
 mod identities;

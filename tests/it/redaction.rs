@@ -39,7 +39,7 @@ async fn paths_runs_profiles_readiness_and_client_names_are_within_reach() {
     let request = json!({"name": "helper", "readiness": readiness, "scope": {"projects": [SLIP]}}).to_string();
     let outdated = json!({"protocol": 2, "request": request});
     assert_says(&helper.refused("conflict", "report_worker", outdated).await, "speaks job protocol 2");
-    helper.call("report_worker", json!({"protocol": 4, "request": request})).await;
+    helper.call("report_worker", json!({"protocol": 5, "request": request})).await;
     assert_erases("agent helper".into()).await;
 
     for is_removed in [false, true] {

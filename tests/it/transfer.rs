@@ -108,6 +108,9 @@ async fn an_export_covers_every_table_and_holds_no_token() {
     let night = room.agent("night");
     let first = room.owner().submit("night", "First").await;
     let claim = night.claim(&first).await;
+    let piece =
+        json!({"task_id": first, "stream": "s", "position": 0, "text": "Ran\n", "activity": "", "is_steerable": false});
+    night.call("append_log", json!({"protocol": 5, "request": piece.to_string()})).await;
     night
         .call("report_run", json!({"task_id": first, "claim_id": claim["claim_id"], "run": "{}", "text": "Done"}))
         .await;

@@ -8,6 +8,8 @@ mod json;
 mod load;
 mod receiver;
 mod room;
+#[cfg(unix)]
+mod terminal;
 
 use std::{
     collections::BTreeMap,
@@ -27,6 +29,8 @@ pub use receiver::{HOOK_PATH, Receiver};
 pub use room::Running;
 pub use room::{Room, Run};
 pub use serde_json::{Value, json};
+#[cfg(unix)]
+pub use terminal::Terminal;
 
 /// How long anything may take before it counts as hung. Shorter than [`LONG_WAIT`], so that a
 /// wait which nothing woke fails the test.

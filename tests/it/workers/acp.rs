@@ -180,3 +180,29 @@ async fn a_stop_cancels_the_turn() {
     site.room.cli(&format!("cancel {task}")).await;
     eventually("the cancellation", async || site.read("out/heard").contains("session/cancel")).await;
 }
+
+#[tokio::test]
+async fn an_agent_that_can_be_steered_gets_a_note_in_its_turn() {
+    let site = Site::new().await;
+    let _worker = start(&site);
+    site.write("agent.sh", &AGENT.replace(r#""protocolVersion":1,"#, r#""_meta":{"steering":{"supported":true}},"#));
+    for (outcome, turns) in [("injected", 1), ("promptRequired", 2)] {
+        site.write("out/heard", "");
+        let turn = format!(
+            r#"if [ $(grep -c session/prompt "$OUT/heard") = 1 ]; then
+                update '"tool_call","toolCallId":"1","kind":"execute","title":"make"'
+                update '"tool_call_update","toolCallId":"1","status":"failed","rawOutput":"No rule"'
+                chunk 'Still thinking.'; hear; say "\"id\":$((id + 1)),"'"result":{{"outcome":"{outcome}"}}'
+            fi; chunk ' Noted'; {END}"#
+        );
+        site.write("out/turn", &turn);
+        let task = site.order("helper", outcome, &[]).await;
+        eventually("its words", async || site.log(&task).await.contains("$ make\nNo rule\n[failed]\nStill thinking."))
+            .await;
+        assert_eq!(site.room.cli(&format!("edit {task} --note 'Use tabs'")).await["note_delivery"], "at_once");
+        assert_eq!(site.outcome(&task).await["status"], "completed");
+        let heard = site.read("out/heard");
+        assert_eq!(heard.matches("session/prompt").count(), turns);
+        assert_eq!(heard.matches("Use tabs").count(), turns);
+    }
+}

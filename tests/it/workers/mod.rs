@@ -10,13 +10,18 @@ mod consult;
 mod contents;
 mod covers;
 mod files;
+mod goals;
 mod isolation;
 mod jobs;
 mod landing;
+mod logs;
 mod merging;
 mod mock;
+mod notes;
+mod one_command;
 mod patches;
 mod projects;
+mod prompts;
 mod pruning;
 #[cfg(target_os = "linux")]
 mod random_plans;

@@ -147,7 +147,8 @@ async fn each_change_is_stored_once_and_its_redaction_leaves_no_copy() {
     }
     site.until_status(&tasks[3], "completed").await;
     let stored = async || site.room.database().texts("SELECT DISTINCT file_id FROM file_chunks").await.len();
-    assert_eq!(stored().await, 4);
+    // Each task has its patch, its log and the log of its review.
+    assert_eq!(stored().await, 4 * 3);
     site.room.cli(&format!("redact task {}", tasks[0])).await;
-    assert_eq!(stored().await, 3);
+    assert_eq!(stored().await, 3 * 3);
 }

@@ -77,7 +77,7 @@ async fn a_workers_reply_and_its_task_are_redacted_together() {
         let waiting = json!({"topic_id": topic, "after_comment_id": mention, "wait_seconds": LONG_WAIT});
         let reply = owner.call("get_topic", waiting).await["comments"][0].id();
         let id = if kind == "comment" { reply } else { site.room.cli("list").await[0].id() };
-        assert_eq!(site.assert_erases(&format!("{kind} {id}")).await["also_redacted"].each("kind"), [other]);
+        assert_eq!(site.assert_erases(&format!("{kind} {id}")).await["also_redacted"].each("kind"), [other, "file"]);
     }
 }
 

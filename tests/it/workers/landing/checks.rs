@@ -177,7 +177,7 @@ async fn work_that_waits_for_an_absent_worker_is_blocked_and_nobody_else_can_do_
     item.assert_has(json!({"kind": "blocked", "task_id": task, "status": "in_review"}));
     assert_says(item.text("text"), "agent-bridge project run shop");
 
-    let report = json!({"protocol": 4, "request": json!({"task_id": task, "outcome": {}}).to_string()});
+    let report = json!({"protocol": 5, "request": json!({"task_id": task, "outcome": {}}).to_string()});
     for name in ["helper", "codex"] {
         site.room.agent(name).refused("forbidden", "report_duty", report.clone()).await;
         site.room.agent(name).refused("not_found", "claim_task", json!({})).await;

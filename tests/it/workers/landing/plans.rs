@@ -99,3 +99,21 @@ async fn without_a_check_a_plan_is_still_merged_and_says_that_it_is_not_checked(
     assert_says(&site.room.terminal(&format!("show {plan}")).await, "Check   not checked");
     assert_eq!(site.landing_after("approve", &plan).await["landing"]["status"], "landed");
 }
+
+#[tokio::test]
+async fn work_that_a_step_comes_to_depend_on_lands_with_the_plan() {
+    let site = Site::with_checks("").await;
+    let _worker = site.obedient("");
+    let separate = site.run("echo fix >fix.txt", &[]).await.id();
+    let steps = [json!({"key": "look", "title": "Look", "instructions": "At it", "assigned_to": "codex"})];
+    let plan = site.room.owner().call("submit_plan", json!({"title": "Audit", "steps": steps})).await;
+    let step = plan["steps"][0].id();
+    site.room.cli(&format!("edit {step} --depends-on {separate}")).await;
+    site.room.agent("codex").claim(&step).await;
+    site.room.agent("codex").report(&step, "It is right").await;
+
+    assert_eq!(site.until_status(&plan.id(), "approval_required").await["comes_with"][0]["id"], separate);
+    assert_says(&site.log(&separate).await, "$ sh check.sh");
+    site.landing_after("approve", &plan.id()).await;
+    assert_eq!(site.said_by("git show main:fix.txt").await, "fix");
+}
