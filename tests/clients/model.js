@@ -7,6 +7,11 @@
 //   mock:relay   as Claude or Gemini, writes `written` and runs out of quota; as Codex, creates `finished`
 //   mock:review  passes a diff that adds the line `needle`, and reads the patch's file if it is told of one
 //   mock:suite   runs `npm test`, and passes if that does
+//   mock:goal    answers with a plan of three reviewed steps, whose order is `part`
+//   mock:part    adds a module and its test, named by the word after the order; its review runs `npm test`
+//   mock:rules   answers with the NAME of each `rule-NAME` anywhere in the request
+//   mock:wait    runs a command that takes a few seconds
+//   mock:noted   answers "Noted."
 //   mock:snoop   runs a command that prints its environment and the file that `$DIARY` names
 //   mock:cut     hits the output limit every time
 //   mock:empty   answers with no text
@@ -68,6 +73,23 @@ const PER_MINUTE = {
   },
 };
 
+const PLAN = {
+  title: "Add CSV export",
+  instructions: "Orders can be exported.",
+  steps: ["header", "rows", "quoting"].map((key) => ({
+    key,
+    title: `Write the ${key}`,
+    instructions: `mock:part ${key}`,
+    assigned_to: "engineering",
+    review_by: "qa-release",
+  })),
+};
+
+/** @type {(name: string) => string} */
+const addPart = (name) =>
+  `echo 'exports.name = "${name}";' >${name}.js; ` +
+  `echo 'require("node:assert").equal(require("./${name}").name, "${name}");' >${name}.test.js; npm test`;
+
 /** The orders whose first try has been made. @type {Set<string>} */
 const tried = new Set();
 
@@ -77,7 +99,8 @@ function decide(dialect, body, url) {
   /** @type {(message: Message) => string | undefined} */
   const orderIn = (message) => (message.role === "user" ? message.text.match(/.*mock:(\w+)/s)?.[1] : undefined);
   const at = messages.findLastIndex(orderIn);
-  const order = at < 0 ? "count" : orderIn(messages[at]);
+  const given = at < 0 ? "count" : orderIn(messages[at]);
+  const order = given === "part" && messages[at].text.includes("Under review") ? "suite" : given;
   const ran = messages.slice(at).find((message) => message.output !== undefined);
   const canAct = body.tools?.length && !ran;
   if (order in dialect.errors) return { status: Number(order) };
@@ -90,6 +113,11 @@ function decide(dialect, body, url) {
     thought: THOUGHT,
   });
   const announce = { text: COMMENTARY, thought: THOUGHT };
+  if (order === "goal") return say(`Three parts.\n\n\`\`\`plan\n${JSON.stringify(PLAN, null, 2)}\n\`\`\``);
+  if (order === "part" && canAct) return { ...announce, command: addPart(messages[at].text.match(/mock:part (\w+)/)[1]) };
+  if (order === "rules") return say(JSON.stringify(body).match(/(?<=rule-)[A-Z]+/g)?.sort().join(" ") ?? "None.");
+  if (order === "wait" && canAct) return { ...announce, command: "echo Begun; sleep 6" };
+  if (order === "noted") return say("Noted.");
   if (order === "cap") return SPEND_CAP;
   if (order === "model") return say(body.model ?? url.match(/models\/(.*):/)[1]);
   if (order === "minute" || order === "broken") {
@@ -114,7 +142,7 @@ function decide(dialect, body, url) {
   if (order === "suite" && canAct) return { ...announce, command: "npm test" };
   if (order === "suite") {
     const output = JSON.stringify(ran?.output) ?? "";
-    return say(`I saw: ${output.slice(-600)}\n\nVERDICT: ${/pass 1\b/.test(output) ? "pass" : "fail"}`);
+    return say(`I saw: ${output.slice(-600)}\n\nVERDICT: ${/pass [1-9].*fail 0\b/.test(output) ? "pass" : "fail"}`);
   }
   if (order === "review") {
     const patch = messages[at].text.match(/\/[^\s`]*changes\.patch/)?.[0];
