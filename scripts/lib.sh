@@ -199,6 +199,18 @@ projects."$scratch/$1/root".trust_level = "trusted"
 SETTINGS
 }
 
+# configure_gemini NAME: have that worker's Gemini take a key, and send nothing else.
+configure_gemini() {
+    mkdir -p "$scratch/$1/.gemini"
+    cat >"$scratch/$1/.gemini/settings.json" <<'SETTINGS'
+{
+  "security": { "auth": { "selectedType": "gemini-api-key" } },
+  "privacy": { "usageStatisticsEnabled": false },
+  "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false }
+}
+SETTINGS
+}
+
 # start_agent AGENT NAME URL [VARIABLE=VALUE]... -- [FLAG]...: start_worker on a real agent, with the mock model at URL.
 start_agent() {
     local agent=$1 name=$2 model=${3%/v1} home=$scratch/$2
@@ -212,13 +224,7 @@ start_agent() {
             CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 DISABLE_AUTOUPDATER=1 "$@" --backend acp -- claude-agent-acp
         ;;
     gemini)
-        cat >"$home/.gemini/settings.json" <<'SETTINGS'
-{
-  "security": { "auth": { "selectedType": "gemini-api-key" } },
-  "privacy": { "usageStatisticsEnabled": false },
-  "general": { "enableAutoUpdate": false, "enableAutoUpdateNotification": false }
-}
-SETTINGS
+        configure_gemini "$name"
         start_worker "$name" "GOOGLE_GEMINI_BASE_URL=$model" GEMINI_API_KEY=none GEMINI_CLI_TRUST_WORKSPACE=true \
             "$@" --backend acp --model mock-model -- gemini --acp
         ;;
@@ -239,4 +245,32 @@ wait_for_job() {
         bridge show "$1" | jq -e '.status | IN("queued", "claimed", "in_review")' >/dev/null || break
         sleep 0.5
     done
+}
+
+# check_rules WORKER WORD...: its model gets each of these files of the repository once, and no other.
+check_rules() {
+    local root=$scratch/$1/root name
+    for name in AGENTS CLAUDE GEMINI; do echo "Keep to rule-$name." >"$root/$name.md"; done
+    git -C "$root" add . && git -C "$root" -c user.name=T -c user.email=t@example.invalid commit -qm Rules
+    job=$(bridge create --to "$1" --title Rules --instructions mock:rules | jq -r .id)
+    wait_for_job "$job"
+    shows "$1 gets the repository's rules once" ".result == \"${*:2}\"" show "$job"
+    job=$(bridge create --to "$1" --title Again --instructions mock:rules --continues "$job" | jq -r .id)
+    wait_for_job "$job"
+    shows "$1 does not get them again in the same thread" ".result == \"${*:2}\"" show "$job"
+}
+
+# check_note WORKER WHEN: a note that is sent during a command reaches its model in the same run.
+check_note() {
+    job=$(bridge create --to "$1" --title Wait --instructions mock:wait | jq -r .id)
+    for _ in {1..600}; do
+        bridge log "$job" 2>/dev/null | grep 'sleep 6' >/dev/null && break
+        sleep 0.2
+    done
+    shows "$1 shows its command live, and takes a note $2" ".note_delivery == \"$2\"" edit "$job" --note mock:noted
+    wait_for_job "$job"
+    shows "$1 has followed the note" '(.result | endswith("Noted.")) and (.outdated | not)' show "$job"
+    bridge log "$job" >"$scratch/log"
+    grep -q '^Begun' "$scratch/log" || fail "$1's log lacks what its command printed: $(<"$scratch/log")"
+    [[ $2 != at_once ]] || grep -q 'has been given' "$scratch/log" || fail "$1 was not steered: $(<"$scratch/log")"
 }

@@ -75,7 +75,10 @@ impl Events {
                 (request.on_progress)(Progress::Thread(self.thread_id.clone()));
             }
             "turn.started" => self.stage = Stage::Working,
-            "item.completed" if text("/item/type") == "agent_message" => self.answer = text("/item/text").into(),
+            "item.completed" if text("/item/type") == "agent_message" => {
+                self.answer = text("/item/text").into();
+                request.log.show_activity(self.answer.lines().next().unwrap_or_default());
+            }
             "item.completed" if text("/item/type") == "command_execution" => {
                 let output = text("/item/aggregated_output").trim();
                 if event["item"]["exit_code"] != 0 && SANDBOXES.iter().any(|name| output.starts_with(name)) {

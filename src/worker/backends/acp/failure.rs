@@ -13,12 +13,6 @@ const AUTH_REQUIRED: i64 = -32000;
 /// A limit that lifts later than this is worth a handover.
 const SHORT_LIMIT: Duration = Duration::from_mins(2);
 
-/// Asks for the "session failure" extension. With it, the adapters of Claude and Codex give a failure's kind and the
-/// tokens used before it, and keep their warnings out of the answer.
-pub fn capabilities() -> Value {
-    json!({ "_meta": { "jetbrains": { "air": { "version": 1, "capabilities": ["sessionFailure"] } } } })
-}
-
 /// `said` is the last text before the error, which may hold the time of a reset.
 pub fn of_error(error: &Value, said: &str) -> Fault {
     let data = &error["data"];

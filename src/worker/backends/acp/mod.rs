@@ -64,7 +64,7 @@ impl Acp {
             program::keep_tail(&mut tail, chunk);
         };
         let ((ending, status), ()) = tokio::join!(working, program::drain(stderr, on_stderr));
-        session.report_cost();
+        session.close();
         let fault = match ending {
             Ok(()) => return session.answer(),
             Err(Ending::Failed(fault)) => fault,

@@ -14,7 +14,8 @@ pub struct Narration {
 
 /// A call is often opened before its command is known, and named again later.
 fn heading(call: &Value) -> Option<String> {
-    let title = call["title"].as_str();
+    // This is what Claude calls a command meanwhile.
+    let title = call["title"].as_str().filter(|title| *title != "Terminal");
     match call["rawInput"]["command"].as_str() {
         Some(command) => Some(format!("$ {command}")),
         None if call["kind"] == "execute" => title.map(|title| format!("$ {title}")),
@@ -49,7 +50,10 @@ impl Narration {
             log.say(&heading);
             *shown = heading;
         }
-        if let Some(output) = output(call) {
+        if let Some(chunk) = call["_meta"]["terminal_output_delta"]["data"].as_str() {
+            log.write(Channel::Output, chunk.as_bytes());
+            printed.clear();
+        } else if let Some(output) = output(call) {
             *printed = output;
         }
         if let Some(status @ ("completed" | "failed")) = call["status"].as_str() {
@@ -59,6 +63,13 @@ impl Narration {
                 log.say(&format!("[{status}]"));
             }
             self.calls.remove(&id);
+        }
+    }
+
+    /// What a command has printed may be the only sign of why it never ended.
+    pub fn close(&mut self, log: &Logbook) {
+        for (_, (_, printed)) in self.calls.drain().filter(|(_, (shown, _))| shown.starts_with('$')) {
+            log.say(&printed);
         }
     }
 }

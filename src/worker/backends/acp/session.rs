@@ -136,7 +136,9 @@ impl<'a> Session<'a> {
         self.turn.as_ref().map(Turn::text).unwrap_or_default()
     }
 
-    pub fn report_cost(&self) {
+    /// Logs and reports what is still open.
+    pub fn close(&mut self) {
+        self.narration.close(self.request.log);
         if let Some(cost) = self.turn.as_ref().and_then(|turn| turn.cost) {
             self.request.report_total(&self.id, Usage { cost_usd: Some(cost), ..Usage::default() });
         }
@@ -145,7 +147,13 @@ impl<'a> Session<'a> {
     async fn open(&mut self) -> Result<(), Ending> {
         let hello = json!({
             "protocolVersion": 1,
-            "clientCapabilities": failure::capabilities(),
+            "clientCapabilities": { "_meta": {
+                // The adapters of Claude and Codex then give a failure's kind and the tokens used before it, and keep
+                // their warnings out of the answer.
+                "jetbrains": { "air": { "version": 1, "capabilities": ["sessionFailure"] } },
+                // Codex's sends a command's output in no other way.
+                "terminal_output_delta": true,
+            } },
             "clientInfo": { "name": crate::NAME, "version": crate::VERSION },
         });
         let agent = self.call("initialize", hello).await?;
