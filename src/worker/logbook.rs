@@ -11,7 +11,7 @@ use crate::{
     domain::{
         id::TaskId,
         jobs::{log::Capped, protocol::AppendLog},
-        spelling, text,
+        secrets, spelling, text,
     },
     system::clock,
 };
@@ -21,6 +21,7 @@ const GATHERING: Duration = Duration::from_millis(600);
 /// In bytes. The rest of a longer line is left out.
 const LONGEST_LINE: usize = 16 << 10;
 const LONGEST_KEY: usize = 16 << 10;
+const SHORTEST_SECRET_LINE: usize = 8;
 const LONGEST_PLAIN_WORD: usize = 11;
 
 /// Each gathers its own lines, so that two do not mix within one.
@@ -62,49 +63,62 @@ pub struct Logbook<'a> {
 }
 
 /// How much of a line can be shown before its end has come. Half a secret cannot be masked, so the last word waits
-/// unless it is a short and plain one.
-fn whole_words(line: &[u8]) -> usize {
+/// unless it is a short and plain one, and so do any words that a known secret begins with.
+fn whole_words(line: &[u8], host: &Host) -> usize {
     let start = line.iter().rposition(u8::is_ascii_whitespace).map_or(0, |at| at + 1);
     let word = &line[start..];
     let is_plain = word.iter().skip(1).all(|byte| byte.is_ascii_lowercase() || b".,:!?".contains(byte));
-    if is_plain && word.is_ascii() && word.len() <= LONGEST_PLAIN_WORD { line.len() } else { start }
+    let end = if is_plain && word.is_ascii() && word.len() <= LONGEST_PLAIN_WORD { line.len() } else { start };
+    let begins_a_secret = |at: &usize| lines_of_secrets(host).any(|secret| secret.as_bytes().starts_with(&line[*at..]));
+    let longest = lines_of_secrets(host).map(str::len).max().unwrap_or_default();
+    (line.len().saturating_sub(longest)..end).find(begins_a_secret).unwrap_or(end)
+}
+
+/// A secret of several lines may be printed one at a time.
+fn lines_of_secrets(host: &Host) -> impl Iterator<Item = &str> {
+    let lines = host.secrets.iter().flat_map(|secret| secret.lines()).map(str::trim);
+    lines.filter(|line| line.len() >= SHORTEST_SECRET_LINE)
+}
+
+fn mask(text: &str, host: &Host) -> String {
+    lines_of_secrets(host).fold(host.mask(text), |masked, line| masked.replace(line, secrets::MASK))
 }
 
 impl Source {
-    fn take_words(&mut self) -> Vec<u8> {
-        self.unfinished.drain(..whole_words(&self.unfinished)).collect()
+    fn take_words(&mut self, host: &Host) -> Vec<u8> {
+        self.unfinished.drain(..whole_words(&self.unfinished, host)).collect()
     }
 
     /// Gives the lines that this chunk completes.
-    fn take_lines(&mut self, chunk: &[u8]) -> Vec<u8> {
+    fn take_lines(&mut self, chunk: &[u8], host: &Host) -> Vec<u8> {
         self.is_quiet = false;
         let mut lines = Vec::new();
         for piece in chunk.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
             let room = LONGEST_LINE - self.unfinished.len();
             self.unfinished.extend_from_slice(&piece[..piece.len().min(room)]);
             if matches!(piece.last(), Some(b'\n' | b'\r')) {
-                lines.append(&mut self.take_line());
+                lines.append(&mut self.take_line(host));
             }
         }
         lines
     }
 
-    fn take_line(&mut self) -> Vec<u8> {
+    fn take_line(&mut self, host: &Host) -> Vec<u8> {
         if self.unfinished.len() < LONGEST_LINE {
             return std::mem::take(&mut self.unfinished);
         }
-        let start = self.take_words();
+        let start = self.take_words(host);
         self.unfinished.clear();
         [&start, "[…]\n".as_bytes()].concat()
     }
 
     fn masked(&mut self, lines: &[u8], host: &Host) -> String {
-        let known = host.mask(&self.begun);
+        let known = mask(&self.begun, host);
         let whole = std::mem::take(&mut self.begun) + &plain_text(lines).replace("\r\n", "\n").replace('\r', "\n");
         let key = whole.rfind("-----BEGIN ").map(|start| &whole[start..]).filter(|key| !key.contains("-----END "));
         let begun = key.filter(|key| key.len() < LONGEST_KEY).or(whole.rsplit(char::is_whitespace).next());
         self.begun = begun.filter(|begun| begun.len() < LONGEST_KEY).unwrap_or_default().into();
-        let masked = host.mask(&whole);
+        let masked = mask(&whole, host);
         masked.strip_prefix(&known).unwrap_or(&masked).into()
     }
 }
@@ -117,7 +131,7 @@ impl<'a> Logbook<'a> {
 
     /// Takes what a program prints or a model says, in chunks of any size.
     pub fn write(&self, channel: Channel, chunk: &[u8]) {
-        self.keep(channel, |source| source.take_lines(chunk));
+        self.keep(channel, |source| source.take_lines(chunk, self.host));
         self.written.notify_one();
     }
 
@@ -131,7 +145,7 @@ impl<'a> Logbook<'a> {
 
     /// The line is shortened only once it is masked.
     pub fn show_activity(&self, activity: &str) {
-        let line = text::one_line(&self.host.mask(activity));
+        let line = text::one_line(&mask(activity, self.host));
         if !line.is_empty() {
             self.tell(|state| state.activity = text::head(&line, text::TITLE).into());
         }
@@ -166,7 +180,7 @@ impl<'a> Logbook<'a> {
     fn end_lines(&self) {
         let first = self.state.lock().mid_line;
         for channel in first.into_iter().chain([Channel::Output, Channel::Errors]) {
-            self.keep(channel, Source::take_line);
+            self.keep(channel, |source| source.take_line(self.host));
             if self.state.lock().mid_line == Some(channel) {
                 self.keep(channel, |_| b"\n".into());
             }
@@ -193,7 +207,7 @@ impl<'a> Logbook<'a> {
             // A model may stop in the middle of a line for as long as it thinks.
             self.keep(channel, |source| {
                 if std::mem::replace(&mut source.is_quiet, true) {
-                    return source.take_words();
+                    return source.take_words(self.host);
                 }
                 if !source.unfinished.is_empty() {
                     self.written.notify_one();

@@ -75,7 +75,8 @@ async fn answer_behind(db: &Db, task: &Task) -> Result<Vec<Redaction>> {
             continue;
         }
         for event in db.task_events(&source.id, None).await? {
-            let is_answer = event.verb == Verb::ResultReported && source.run.is_some();
+            let is_holders = source.holders.contains_key(&event.actor) && event.details.is_some();
+            let is_answer = is_holders && source.run.is_some();
             if is_answer || (source.is_plan() && event.verb == Verb::CompletionRejected) {
                 copies.push(Redaction::TaskEvent(source.id.clone(), event.seq));
             }

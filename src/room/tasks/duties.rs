@@ -2,6 +2,7 @@
 
 use super::{
     bundle::Bundle,
+    logs,
     queue::flow,
     revisions::{Graph, revision_of},
 };
@@ -189,7 +190,9 @@ impl Room {
             let mut change = tx.change();
             if let Some(check) = &mut outcome.check {
                 let file = log.map(|log| log.as_file(OF_A_CHECK, &caller, Place::Task(subject.id.clone()), tx.now));
-                file.iter().for_each(|file| change.file_log(file));
+                if let Some(file) = &file {
+                    logs::file_log(&tx, &mut change, file, &subject.id).await?;
+                }
                 check.log = file.map(|file| file.id);
             }
             let mut flow = flow(&tx, &change);

@@ -6,7 +6,10 @@ use serde::Serialize;
 
 use crate::{
     domain::{
-        access::{identity::Caller, policy::Action},
+        access::{
+            identity::{Caller, ROOM},
+            policy::Action,
+        },
         error::{Result, refuse},
         id::{FileId, TaskId},
         jobs::{
@@ -14,12 +17,14 @@ use crate::{
             protocol::AppendLog,
         },
         projects,
+        record::redaction::Redaction,
+        talk::file::File,
         tasks::Status,
         text::{self, Screen},
         time::Time,
     },
     room::{Room, talk::files::StoredLog},
-    store::{Activity, Chores, LogPiece},
+    store::{Activity, Change, Chores, Db, LogPiece, Tx},
     system::{decode, heavy},
 };
 
@@ -49,6 +54,22 @@ fn key_of(piece: &LogPiece) -> (String, usize) {
     (piece.stream.clone(), piece.position)
 }
 
+/// A job that was under way at the redaction may go on printing what was redacted.
+pub(super) async fn is_redacted(db: &Db, id: &TaskId) -> Result<bool> {
+    let records = db.task_records(&Caller::owner(), std::slice::from_ref(id), text::TITLE).await?;
+    Ok(records.iter().any(|record| record.instructions == text::REDACTED))
+}
+
+/// Attaches a log that was gathered before this write, and so perhaps before a redaction.
+pub(super) async fn file_log(tx: &Tx, change: &mut Change, file: &File, task: &TaskId) -> Result<()> {
+    change.file_log(file);
+    if is_redacted(tx, task).await? {
+        let redaction = Redaction::File(file.id.clone());
+        change.redact(tx, redaction.draft(ROOM, tx.now), &redaction);
+    }
+    Ok(())
+}
+
 impl Room {
     pub async fn append_log(&self, caller: &Caller, mut piece: AppendLog) -> Result<()> {
         self.authorize(caller, Action::AppendLog).await?;
@@ -66,6 +87,9 @@ impl Room {
                 refuse!(Forbidden, "only a worker that has held a task, or that checks it, writes its log.");
             }
             let mut chores = Chores::default();
+            if is_redacted(&tx, &task.id).await? {
+                return Ok(chores.yielding(()));
+            }
             if !piece.text.is_empty() {
                 chores.append_log(&AppendLog { task_id: task.id.clone(), ..piece }, &caller.name, tx.now);
             }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{
     goals::{PlanReader, Proposal},
+    logs,
     queue::{flow_among, reconsider_open_tasks},
     work::{keep_if_late, repeated},
 };
@@ -171,7 +172,11 @@ impl Room {
                         return Err(refusal);
                     }
                     Err(refusal) => {
-                        let (kept, refusal) = match effort.late_result(text.clone()) {
+                        let mut late = effort.late_result(text.clone());
+                        if logs::is_redacted(&tx, &task.id).await? {
+                            late = late.and(Some(text::REDACTED.into()));
+                        }
+                        let (kept, refusal) = match late {
                             Some(result) => keep_if_late(&tx, &caller, &task, Some(result), refusal).await?,
                             None => (tx.change(), refusal),
                         };
@@ -208,7 +213,8 @@ impl Room {
                     change.save_identity(pause_event(&worker, &tx), &worker);
                 }
                 if let Some(log) = log {
-                    change.file_log(&log.as_file(OF_A_RUN, &caller, Place::Task(task.id), tx.now));
+                    let file = log.as_file(OF_A_RUN, &caller, Place::Task(task.id.clone()), tx.now);
+                    logs::file_log(&tx, &mut change, &file, &task.id).await?;
                 }
                 Ok(change.yielding(outcome))
             });

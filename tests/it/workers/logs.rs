@@ -102,3 +102,30 @@ async fn the_log_of_a_job_outlasts_its_cancellation_and_its_workers_death() {
         .refused("forbidden", "append_log", json!({"protocol": 5, "request": forged.to_string()}))
         .await;
 }
+
+#[tokio::test]
+async fn a_job_that_is_still_stopping_does_not_put_redacted_text_back() {
+    let site = Site::new().await;
+    let _worker = site.scripted("[ $n = 1 ] || exit; trap '' TERM; while :; do echo Zebra; sleep 0.1; done");
+    let task = site.submit("write").await;
+    eventually("its line", async || site.log(&task).await.contains("Zebra")).await;
+    site.room.cli(&format!("cancel {task}")).await;
+    site.room.cli(&format!("redact task {task}")).await;
+    // The worker takes another write job only once it has reported this one.
+    site.job("write").await;
+    assert!(!site.room.database().holds("Zebra"));
+    site.room.assert_verifies().await;
+}
+
+#[tokio::test]
+async fn a_known_secret_of_several_words_or_lines_is_masked_however_it_is_printed() {
+    let site = Site::new().await;
+    site.script(
+        "printf 'Use correct horse '; sleep 2; echo battery staple9; echo first-half; sleep 1; echo second-half",
+    );
+    let mut worker = site.command("helper", "--backend command -- ./program");
+    worker.env("PHRASE_SECRET", "correct horse battery staple9").env("LINES_SECRET", "first-half\nsecond-half");
+    let _worker = site.spawn(&mut worker);
+    let log = site.log(&site.job("write").await.id()).await;
+    assert_says(&log, "Use <SECRET>\n<SECRET>\n<SECRET>");
+}
