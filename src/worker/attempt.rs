@@ -7,6 +7,7 @@ use tokio::time::timeout;
 use super::{
     backends::{Fault, Progress, Request},
     job::Job,
+    notes::Untold,
     room::unless_refused,
     workspace::Workspace,
 };
@@ -88,45 +89,57 @@ impl Job<'_> {
         let mut turns = brief.history;
         turns.push(Turn { asked: brief.prompt, answered });
 
-        let mut answer = self.tell_late_notes(&mut turns, workspace).await?;
-        let closing = closing::read(&answer);
-        let lacks_verdict = match closing {
-            Some(Closing::Unclear) => spec.takes_closing_line && spec.kind != TaskKind::Goal,
-            Some(Closing::Verdict(_) | Closing::Question(_)) => false,
-            None => spec.kind == TaskKind::Review,
-        };
-        if lacks_verdict {
-            self.clarify_verdict(&answer, workspace).await;
-        }
-        if spec.takes_plan && !matches!(closing, Some(Closing::Question(_) | Closing::Verdict(Verdict::Fail))) {
-            self.mend_plan(&mut answer, &turns, workspace).await?;
-        }
-        Ok(answer)
-    }
-
-    /// Asks again for as long as the owner has said something that the model lacks. Gives its last answer.
-    async fn tell_late_notes(&self, turns: &mut Vec<Turn>, workspace: &Workspace) -> Result<String, Fault> {
+        // The model is asked again for as long as the owner has said something that it lacks.
         loop {
-            let answer = turns.last().map(|turn| turn.answered.clone()).unwrap_or_default();
-            // If the room is away for long, its result will wait for the owner as one that may have missed a note.
-            self.stop.run_until_cancelled(timeout(PATIENCE, self.notes.refresh(&self.worker.room, self.spec))).await;
-            let Some(untold) = self.notes.untold() else { return Ok(answer) };
+            let mut answer = turns.last().map(|turn| turn.answered.clone()).unwrap_or_default();
+            let mut untold = self.untold_notes().await;
+            if untold.is_none() && self.mend_form(&mut answer, &turns, workspace).await? {
+                untold = self.untold_notes().await;
+            }
+            let Some(untold) = untold else { return Ok(answer) };
             self.notes.mark_told(&untold);
+            self.entry.lock().run.clarified_verdict = None;
             self.log.say("[The model is asked again, with the owner's note.]");
-            let answered = self.follow_up(&untold.message, turns, Leave::ToWork, workspace).await;
+            let answered = self.follow_up(&untold.message, &turns, Leave::ToWork, workspace).await;
             let answered =
                 answered.map_err(|fault| Fault { partial: format!("{answer}\n\n{}", fault.partial), ..fault })?;
             turns.push(Turn { asked: untold.message, answered });
         }
     }
 
+    async fn untold_notes(&self) -> Option<Untold> {
+        // If the room is away for long, its result will wait for the owner as one that may have missed a note.
+        self.stop.run_until_cancelled(timeout(PATIENCE, self.notes.refresh(&self.worker.room, self.spec))).await;
+        self.notes.untold()
+    }
+
+    /// Asks once more for a verdict or a plan that cannot be used. Says whether that may have taken a turn.
+    async fn mend_form(&self, answer: &mut String, turns: &[Turn], workspace: &Workspace) -> Result<bool, Fault> {
+        let Self { spec, .. } = self;
+        let closing = closing::read(answer);
+        let lacks_verdict = match closing {
+            Some(Closing::Unclear) => spec.takes_closing_line && spec.kind != TaskKind::Goal,
+            Some(Closing::Verdict(_) | Closing::Question(_)) => false,
+            None => spec.kind == TaskKind::Review,
+        };
+        let has_plan = match closing {
+            Some(Closing::Question(_)) => false,
+            _ if spec.kind == TaskKind::Goal => !matches!(closing, Some(Closing::Verdict(Verdict::Fail))),
+            _ => spec.takes_plan && plan_block::tagged(answer).is_some(),
+        };
+        if lacks_verdict {
+            self.clarify_verdict(answer, workspace).await;
+        }
+        if has_plan {
+            self.mend_plan(answer, turns, workspace).await?;
+        }
+        Ok(lacks_verdict || has_plan)
+    }
+
     /// A plan that the room would refuse goes back to the model once. The room judges what comes of that.
     async fn mend_plan(&self, answer: &mut String, turns: &[Turn], workspace: &Workspace) -> Result<(), Fault> {
         let is_goal = self.spec.kind == TaskKind::Goal;
         let block = plan_block::in_answer(answer, is_goal);
-        if block.is_none() && !is_goal {
-            return Ok(());
-        }
         let question = JudgePlan { task_id: self.spec.task_id.clone(), answer: answer.clone() };
         let judged = self.stop.run_until_cancelled(self.worker.room.ask(&question)).await.map(unless_refused);
         let Some(Ok(Some(Some(reason)))) = judged else { return Ok(()) };
@@ -137,7 +150,7 @@ impl Job<'_> {
             Err(_) => return Ok(()),
         };
         match (plan_block::expected(&reply), block) {
-            (Some(mended), Some(block)) => answer.replace_range(block.span, &plan_block::fenced(&mended.json)),
+            (Some(mended), Some(block)) => block.replace(answer, &mended.json),
             (Some(mended), None) => *answer += &format!("\n\n{}", plan_block::fenced(&mended.json)),
             // It may have a question for the owner after all.
             (None, None) => *answer += &format!("\n\n{reply}"),

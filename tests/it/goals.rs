@@ -14,7 +14,7 @@ async fn goal(room: &Room, words: &str) -> String {
 async fn a_chat_answers_with_a_plan_and_a_rejection_asks_for_another() {
     let room = Room::start().await;
     let planner = room.agent("general-manager");
-    let first = goal(&room, "Add CSV export").await;
+    let first = goal(&room, "'Add CSV export'").await;
     planner
         .claim(&first)
         .await
@@ -59,6 +59,22 @@ async fn yes_approves_the_plan_of_that_goal_alone_and_never_its_result() {
     builder.claim(&step).await;
     builder.report(&step, "Done").await;
     assert_eq!(room.owner().task(&approved.id()).await["status"], "approval_required");
+}
+
+#[tokio::test]
+async fn yes_does_not_cover_a_plan_that_missed_an_edit_and_a_goals_id_leads_to_its_plan() {
+    let room = Room::start().await;
+    assert_says(&room.run("do --project none add a --yes flag").await.failure(1), "in quotes");
+    let (planner, goal) = (room.agent("general-manager"), goal(&room, "--yes CSV").await);
+    let create = "create --to ops --title Next --instructions Go";
+    assert_says(&room.run(&format!("{create} --depends-on {goal}")).await.failure(1), "Depend on the plan");
+    planner.claim(&goal).await;
+    room.cli(&format!("edit {goal} --instructions 'JSON, not CSV'")).await;
+    let plan = planner.call("submit_plan", plan("CSV")).await;
+    assert_eq!(plan["status"], "pending_approval");
+    for command in ["cancel", "approve", "diff", &format!("{create} --plan"), &format!("{create} --depends-on")] {
+        assert_says(&room.run(&format!("{command} {goal}")).await.failure(1), &plan.id()[..6]);
+    }
 }
 
 #[tokio::test]

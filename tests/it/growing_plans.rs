@@ -48,7 +48,7 @@ async fn the_owner_adds_steps_also_to_a_plan_that_has_finished() {
 async fn an_agents_steps_wait_for_the_owner_as_one_proposal() {
     let room = Room::start().await;
     let (plan, builder) = (running(&room, &["api"]).await, room.agent("engineering"));
-    let more = |key: &str| json!({"plan_id": plan, "title": "More", "steps": [step(key, &["api"]), step(&key.repeat(2), &[key])]});
+    let more = |key: &str| json!({"plan_id": plan, "title": "More", "instructions": "Cover the gap", "steps": [step(key, &["api"]), step(&key.repeat(2), &[key])]});
     room.agent("ops").refused("not_found", "submit_plan", more("x")).await;
     let [wanted, unwanted, late] = [more("a"), more("b"), more("c")];
     let wanted = builder.call("submit_plan", wanted).await;
@@ -60,10 +60,15 @@ async fn an_agents_steps_wait_for_the_owner_as_one_proposal() {
     builder.refused("not_found", "claim_task", json!({})).await;
 
     room.cli(&format!("reject {unwanted} --note No")).await;
-    assert_eq!(room.cli(&format!("approve {}", wanted.id())).await["gate"], "dispatch");
+    let dependant = format!("create --to ops --title Next --instructions Go --depends-on {}", wanted.id());
+    assert_says(&room.run(&dependant).await.failure(1), "Depend on the plan");
+    assert_eq!(room.cli(&format!("approve {} --note 'No new crates'", wanted.id())).await["gate"], "dispatch");
+    assert_says(&room.run(&format!("apply {}", wanted.id())).await.failure(1), &plan[..6]);
     let grown = room.owner().task(&plan).await;
     assert_eq!((grown.text("status"), grown["steps"].items().len()), ("running", 3));
-    assert_eq!(finish_next(&room).await["plan"]["id"], plan);
+    let claim = finish_next(&room).await;
+    assert_eq!((claim["plan"].text("id"), claim.text("approval_note")), (&*plan, "No new crates"));
+    assert_says(claim.text("instructions"), "Cover the gap");
     finish_next(&room).await;
     room.cli(&format!("approve {plan}")).await;
     assert_eq!(room.cli(&format!("approve {late}")).await["status"], "running", "it is a plan of its own by now");

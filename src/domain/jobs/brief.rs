@@ -6,7 +6,7 @@ use super::{
     Aim, Attachment, JobSpec, Request, Stage, Turn,
     prompt::{self, section},
 };
-use crate::domain::{spelling::short, tasks::TaskKind, text};
+use crate::domain::{access::identity::OWNER, spelling::short, tasks::TaskKind, text};
 
 const MOST_CHANGES_TOLD: usize = 200;
 /// In characters. An agent gets a longer diff as a file too.
@@ -121,7 +121,10 @@ impl JobSpec {
     pub fn handouts(&self, budget: usize) -> Vec<Handout<'_>> {
         fn attached<'a>(files: &'a [Attachment], origin: String) -> impl Iterator<Item = Handout<'a>> {
             files.iter().map(move |file| Handout {
-                label: format!("{} ({origin})", file.name),
+                label: match &*file.attached_by {
+                    OWNER => format!("{} ({origin})", file.name),
+                    agent => format!("{} ({origin}, by {agent} and not by the owner)", file.name),
+                },
                 name: &file.name,
                 content: Content::InRoom(file),
             })

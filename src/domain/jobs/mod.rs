@@ -135,6 +135,7 @@ pub struct Input {
 pub struct Attachment {
     pub id: FileId,
     pub name: String,
+    pub attached_by: String,
     pub is_text: bool,
 }
 

@@ -11,6 +11,14 @@ pub struct Block {
     pub span: Range<usize>,
 }
 
+impl Block {
+    /// Puts another plan in its place in `text`, indented as it was, as in a list.
+    pub fn replace(self, text: &mut String, json: &str) {
+        let column = text[..self.span.start].rsplit('\n').next().unwrap_or_default().len();
+        text.replace_range(self.span, &fenced(json).replace('\n', &format!("\n{:column$}", "")));
+    }
+}
+
 /// The fenced blocks that are not in a quotation, each with whether it is tagged `plan`.
 fn blocks_in(text: &str) -> Vec<(bool, Block)> {
     let (mut blocks, mut open, mut quotations) = (Vec::new(), None, 0);
@@ -66,6 +74,9 @@ mod tests {
             format!("\n {plan}"),
         ] {
             assert_eq!(expected(&text).unwrap().json.trim(), plan, "{text}");
+            let mut mended = text.clone();
+            expected(&text).unwrap().replace(&mut mended, "{\n}");
+            assert_eq!(expected(&mended).unwrap().json.trim(), "{\n}", "{mended}");
         }
         assert_eq!(expected("I would change two files."), None);
         assert_eq!(tagged(&format!("> ```plan\n> {plan}\n> ```\n\n```json\n{plan}\n```")), None);

@@ -97,6 +97,7 @@ impl Task {
     }
 
     pub(super) fn decide(&mut self, decision: &Decision, has_note: bool, at: Context) -> Result<Verb> {
+        self.check_not_passed_on()?;
         if matches!(decision, Decision::Reject | Decision::Answer) && !has_note {
             refuse!(InvalidArgument, "`note` is required: the agent reads it word for word.");
         }

@@ -180,7 +180,7 @@ impl<'a, S: Source> Flow<'a, S> {
         steps.retain(|step| !step.status.is_final());
         for plan in self.tasks(&proposal.extends).await? {
             self.advance(&plan, |plan, at| Some(plan.grow(&steps, OWNER, at)));
-            steps.iter().for_each(|step| self.advance(step, |step, at| Some(step.join_plan(&plan, at))));
+            steps.iter().for_each(|step| self.advance(step, |step, at| Some(step.join_plan(proposal, &plan, at))));
         }
         Ok(())
     }

@@ -5,8 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::{Context, Mode, Note, Status, Task, Transition};
 use crate::domain::{
     access::identity::{Assignee, OWNER, PLANNER},
+    error::{Result, refuse},
     id::TaskId,
     is_default,
+    spelling::short,
     time::Time,
 };
 
@@ -33,6 +35,16 @@ impl Task {
     pub fn takes_plan(&self) -> bool {
         let is_planners = self.assigned_to == Assignee::Role(PLANNER.into()) && !self.is_review();
         self.goal.is_some() || is_planners || self.plan_id.is_some()
+    }
+
+    /// Refuses a goal that is planned, or a proposal whose steps have joined a plan. That plan must be meant.
+    pub fn check_not_passed_on(&self) -> Result<()> {
+        match (self.status, self.goal.and(self.proposal.as_ref()).or(self.extends.as_ref())) {
+            (Status::Completed, Some(plan)) => {
+                refuse!(Conflict, "that task's work has passed to a plan. Give the id of that: {}.", short(plan))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn is_goal_answered_by(&self, name: &str) -> bool {

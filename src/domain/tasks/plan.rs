@@ -43,6 +43,7 @@ impl Task {
 
     /// Refuses so many further steps if this plan cannot take them.
     pub fn check_growth(&self, count: usize) -> Result<()> {
+        self.check_not_passed_on()?;
         if !self.is_plan() {
             refuse!(InvalidArgument, "{} is not a plan. A step names its plan in `plan_id`.", short(&self.id));
         }
@@ -76,9 +77,11 @@ impl Task {
         }
     }
 
-    /// Moves this proposed step into `plan`.
-    pub(super) fn join_plan(&self, plan: &Self, at: Context) -> Transition {
-        let mut next = Self { plan_id: Some(plan.id.clone()), ..self.successor() };
+    /// Moves this step from `proposal` into `plan`, with the note that the proposal was approved with.
+    pub(super) fn join_plan(&self, proposal: &Self, plan: &Self, at: Context) -> Transition {
+        let mut next = Self { plan_id: Some(plan.id.clone()), notes: self.standing_notes(), ..self.successor() };
+        next.notes.extend(proposal.standing_notes());
+        next.note_seq = proposal.note_seq.or(self.note_seq);
         if plan.status == Status::PendingApproval {
             return self.becomes(next, OWNER, Verb::Amended, None, at);
         }

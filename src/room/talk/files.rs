@@ -61,6 +61,10 @@ impl Upload {
                     return Ok((Place::Task(task.id.clone()), None));
                 }
                 policy::check(caller, Action::AttachFile, Object::Task(&task))?;
+                task.check_not_passed_on()?;
+                if task.extends.is_some() {
+                    refuse!(Conflict, "these steps are to join another plan. Attach the file to that, or to a step.");
+                }
                 // What is approved must be what the owner or the reviewer saw.
                 let is_open = matches!(task.status, Status::PendingApproval | Status::Claimed | Status::NeedsInput);
                 if !caller.is_owner() && !is_open {

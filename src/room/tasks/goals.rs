@@ -50,6 +50,8 @@ pub(super) struct Target {
     pub plan: Option<Task>,
     /// The task that it is the answer to.
     pub source: Option<Task>,
+    /// What each of its steps depends on, besides what it names.
+    pub builds_on: Vec<TaskId>,
 }
 
 impl Target {
@@ -58,8 +60,8 @@ impl Target {
         if let Some(id) = named {
             let task = db.task(caller, &TaskId::prefix(id)?).await?;
             return Ok(match task.goal {
-                Some(_) => Self { source: Some(task), plan: None },
-                None => Self { source: None, plan: Some(task) },
+                Some(_) => Self { source: Some(task), ..Self::default() },
+                None => Self { plan: Some(task), ..Self::default() },
             });
         }
         let mut goals = if caller.is_owner() { Vec::new() } else { db.tasks_held_by(caller).await? };
@@ -68,11 +70,18 @@ impl Target {
             let ids = goals.iter().map(|goal| short(&goal.id)).collect::<Vec<_>>().join(", ");
             refuse!(InvalidArgument, "you hold several goals. Name the one that this answers in `plan_id`: {ids}.");
         }
-        Ok(Self { source: goals.pop(), plan: None })
+        Ok(Self { source: goals.pop(), ..Self::default() })
     }
 
-    async fn of_answer(db: &Db, task: &Task) -> Result<Self> {
-        Ok(Self { plan: db.tasks_with_ids(task.plan_id.as_slice()).await?.pop(), source: Some(task.clone()) })
+    /// What a step finds to be missing builds on its work. Nothing can wait for one that fails, so its inputs stand in.
+    async fn of_answer(db: &Db, task: &Task, verdict: Option<Verdict>) -> Result<Self> {
+        let plan = db.tasks_with_ids(task.plan_id.as_slice()).await?.pop();
+        let builds_on = match (&plan, verdict) {
+            (None, _) => Vec::new(),
+            (_, Some(Verdict::Fail)) => task.depends_on.clone(),
+            _ => vec![task.id.clone()],
+        };
+        Ok(Self { plan, source: Some(task.clone()), builds_on })
     }
 
     pub fn goal(&self) -> Option<&Task> {
@@ -107,7 +116,13 @@ pub(super) struct Proposal {
 
 impl Proposal {
     /// The refusal says what is wrong with the plan, for its model to read.
-    async fn read(tx: &Tx, caller: &Caller, task: &Task, answer: &str, read_plan: PlanReader) -> Result<Option<Self>> {
+    async fn read(
+        tx: &Tx,
+        caller: &Caller,
+        task: &Task,
+        (answer, verdict): (&str, Option<Verdict>),
+        read_plan: PlanReader,
+    ) -> Result<Option<Self>> {
         let block = if task.takes_plan() { plan_block::in_answer(answer, task.goal.is_some()) } else { None };
         let Some(block) = block else {
             if task.goal.is_some() {
@@ -115,7 +130,7 @@ impl Proposal {
             }
             return Ok(None);
         };
-        let target = Target::of_answer(tx, task).await?;
+        let target = Target::of_answer(tx, task, verdict).await?;
         let draft = read_plan(&block.json)?.draft(tx, caller, &target).await?;
         Ok(Some(Self { target, draft }))
     }
@@ -132,7 +147,7 @@ impl Proposal {
         if effort.verdict == Some(Verdict::Fail) && task.goal.is_some() {
             return Ok(None);
         }
-        match Self::read(tx, caller, task, answer, read_plan).await {
+        match Self::read(tx, caller, task, (answer, effort.verdict), read_plan).await {
             Ok(proposal) => {
                 let plan = proposal.as_ref().map(|Self { draft, .. }| draft.twin.as_ref().unwrap_or(&draft.plan));
                 effort.proposal = plan.map(|plan| plan.id.clone());
@@ -221,7 +236,7 @@ impl Room {
         let answer = Screen(&self.store.directory()).mask(&answer);
         self.write(caller, Action::ReportRun, move |tx, caller| async move {
             let task = tx.task(&caller, &id).await?;
-            match Proposal::read(&tx, &caller, &task, &answer, read_plan).await {
+            match Proposal::read(&tx, &caller, &task, (&answer, None), read_plan).await {
                 Err(cause) if cause.is_the_rooms() => Err(cause),
                 reading => Ok(Outcome::unchanged(reading.err().map(|refusal| refusal.message))),
             }

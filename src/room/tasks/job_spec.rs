@@ -260,7 +260,9 @@ impl Room {
     async fn attachments_of(&self, place: Option<&str>) -> Result<Vec<Attachment>> {
         let Some(place) = place else { return Ok(Vec::new()) };
         let files = self.store.attachments(place).await?.into_iter();
-        Ok(files.map(|file| Attachment { is_text: file.is_text(), id: file.id, name: file.name }).collect())
+        Ok(files
+            .map(|file| Attachment { is_text: file.is_text(), id: file.id, name: file.name, attached_by: file.actor })
+            .collect())
     }
 
     async fn conversation_around(&self, task: &Task) -> Result<Option<Conversation>> {

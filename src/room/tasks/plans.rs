@@ -94,10 +94,19 @@ impl NewPlan {
     pub(super) async fn draft(&self, tx: &Tx, caller: &Caller, target: &Target) -> Result<Draft> {
         let screen = Screen(&tx.directory);
         let title = screen.required("title", &self.title, text::TITLE)?;
-        let goal = screen.optional("instructions", self.instructions.as_deref(), text::DOCUMENT)?.unwrap_or_default();
+        let mut goal =
+            screen.optional("instructions", self.instructions.as_deref(), text::DOCUMENT)?.unwrap_or_default();
         let earlier = tx.tasks_with_ids(target.plan.as_ref().map_or(&[], |plan| &plan.steps)).await?;
         let mut given = read_steps(&self.steps, &earlier, &screen)?;
         let order = order_of(&given)?;
+        // The plan that these steps join keeps its own goal.
+        if target.plan.is_some() && !goal.is_empty() {
+            let purpose = format!("\n\nWhat this step was added for: {}", std::mem::take(&mut goal));
+            for Wording { instructions, .. } in given.iter_mut().map(|step| &mut step.wording) {
+                *instructions += &purpose;
+                text::bounded("instructions", instructions, text::DOCUMENT)?;
+            }
+        }
 
         let mut plan = Task::new(TaskId::generate(), &caller.name, Assignee::Identity(OWNER.into()), tx.now);
         plan.source = target.source.as_ref().map(|source| source.id.clone());
@@ -113,8 +122,7 @@ impl NewPlan {
         };
         let mut steps = Vec::new();
         for step in &mut given {
-            // What a step finds to be missing builds on that step's work.
-            step.submission.depends_on.extend(plan.extends.as_ref().and(plan.source.as_deref()).map(Into::into));
+            step.submission.depends_on.extend(target.builds_on.iter().map(ToString::to_string));
             let mut task = step.submission.resolve_as_step(tx, caller).await.map_err(in_step(&step.key))?;
             task.key = Some(step.key.clone());
             task.plan_id = Some(plan.id.clone());
@@ -162,7 +170,9 @@ impl Draft {
         for at in self.order {
             flow.submit(&self.steps[at].0, is_owners, self.steps[at].1.clone());
         }
-        if target.goal().and_then(|goal| goal.goal).is_some_and(|goal| goal.approves_plan) {
+        // A plan that may have missed the owner's edit of the goal waits for them after all.
+        let goal = target.goal().map(|goal| flow.latest(goal)).filter(|goal| !goal.outdated);
+        if goal.and_then(|goal| goal.goal).is_some_and(|goal| goal.approves_plan) {
             let approval = Command::Decide { decision: Decision::Approve, version: None };
             return flow.apply(&plan, &approval, &Caller::owner(), None);
         }
@@ -195,10 +205,10 @@ impl Room {
             }
             let mut change = tx.change();
             let mut flow = flow(&tx, &change);
-            let plan = draft.submit(&mut flow, &target)?;
             if let Some(goal) = target.goal() {
-                goals::answer(&mut flow, goal, &plan, &caller)?;
+                goals::answer(&mut flow, goal, &draft.plan, &caller)?;
             }
+            let plan = draft.submit(&mut flow, &target)?;
             change.record_flow(flow.settle().await?);
             change.remember(retry);
             Ok(change.yielding(Receipt::of_write(plan)))
@@ -224,7 +234,7 @@ impl Room {
             let plan = tx.task(&caller, &id).await?;
             let earlier = tx.tasks_with_ids(&plan.steps).await?;
             new.depends_on = new.depends_on.iter().map(|named| id_for(named, &earlier)).collect();
-            let target = Target { plan: Some(plan.clone()), source: None };
+            let target = Target { plan: Some(plan.clone()), ..Target::default() };
             new.project = target.project(new.project.as_deref()).map(Into::into);
             let mut step = new.resolve(&tx, &caller).await?;
             check_addition(&tx, &plan, std::slice::from_ref(&step)).await?;

@@ -169,6 +169,7 @@ impl Room {
     pub async fn changes(&self, caller: &Caller, id: &str) -> Result<Changes> {
         self.authorize(caller, Action::Administer).await?;
         let task = self.store.task(caller, &TaskId::prefix(id)?).await?;
+        task.check_not_passed_on()?;
         let is_whole = task.is_plan() || task.repairs.is_some() && task.plan_id.is_none();
         let Bundle { parts, work } = if is_whole || !self.offer_of(&task).await?.comes_with.is_empty() {
             Bundle::of(&self.store, &task).await?

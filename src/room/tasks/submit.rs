@@ -70,6 +70,10 @@ pub(super) async fn resolve_dependencies(
     let mut statuses = Vec::new();
     for id in named {
         let task = db.task(caller, &TaskId::prefix(id)?).await?;
+        task.check_not_passed_on()?;
+        if task.goal.is_some() || task.extends.is_some() {
+            refuse!(InvalidArgument, "{id} is complete before any of its work is done. Depend on the plan or a step.");
+        }
         let adds_a_dependant = !task.status.is_final() && !known.contains(&task.id);
         if adds_a_dependant && db.dependant_count(&task.id).await? >= MOST_DEPENDANTS {
             refuse!(

@@ -76,3 +76,42 @@ async fn a_block_proposes_a_plan_from_the_managers_task_and_more_steps_from_a_st
     grown["steps"][1].assert_has(json!({"key": "b", "status": "completed", "depends_on": ["a"]}));
     assert_says(owner.task(&grown["steps"][1].id()).await.text("result"), "could not propose these steps");
 }
+
+#[tokio::test]
+async fn a_step_that_fails_can_propose_its_own_remedy() {
+    let site = Site::new().await;
+    let _worker = answering(&site, &[&(block("fix", "engineering") + "VERDICT: fail"), "Mended"]).await;
+    let steps = [json!({"key": "verify", "title": "Verify", "instructions": "It", "assigned_to": "engineering"})];
+    let plan = site.room.owner().call("submit_plan", json!({"title": "Export", "steps": steps})).await;
+    let failed = site.until_status(&plan["steps"][0].id(), "failed").await;
+    let fix = site.room.cli(&format!("approve {}", failed.text("proposal"))).await["steps"][0].id();
+    assert_eq!(site.until_status(&fix, "completed").await["result"], "Mended");
+}
+
+#[tokio::test]
+async fn a_note_that_comes_while_the_plan_is_mended_is_followed() {
+    let site = Site::new().await;
+    site.room.cli(COVERS).await;
+    let answers = [block("a", "designer"), block("a", "engineering"), block("json", "engineering")];
+    answers.iter().zip(1..).for_each(|(answer, run)| site.write(&format!("out/answer.{run}"), answer));
+    let _worker = site.scripted(r#"if [ $n = 2 ]; then hold; fi; cat "$OUT/answer.$n""#);
+    let goal = site.room.cli("do --project none Export").await.id();
+    site.until_exists("out/held").await;
+    site.room.cli(&format!("edit {goal} --note 'Use JSON'")).await;
+    site.write("out/go", "");
+    let plan = site.room.owner().task(site.outcome(&goal).await.text("proposal")).await;
+    assert_says(&site.prompt(3), "Use JSON");
+    assert_eq!(plan["steps"].each("key"), ["json"]);
+}
+
+#[tokio::test]
+async fn redacting_a_step_reaches_every_answer_that_held_it() {
+    let site = Site::new().await;
+    let (wrong, right) = (block("a", "designer"), block("a", "engineering"));
+    let _worker = answering(&site, &[&wrong, &wrong, &right]).await;
+    let goal = goal(&site).await.id();
+    site.room.cli(&format!("reassign {goal}")).await;
+    let plan = site.room.owner().task(site.until_status(&goal, "completed").await.text("proposal")).await;
+    site.room.cli(&format!("redact task {}", plan["steps"][0].id())).await;
+    assert!(!site.room.database().holds("Zebra step"));
+}
