@@ -3,10 +3,11 @@
 use std::{
     fs::File,
     io::{self, BufRead, BufReader, IsTerminal, Write},
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
-use tokio::sync::mpsc;
+use tokio::{sync::mpsc, time::timeout};
 
 use super::output::{self, Output};
 use crate::{
@@ -17,30 +18,59 @@ use crate::{
 /// The word that chooses it, or its first letter, and what it does.
 pub type Choice<'a> = (&'static str, &'a str);
 
-pub struct Keyboard(mpsc::Receiver<String>);
+/// The lines of a pasted text arrive within this time of each other.
+const PASTING: Duration = Duration::from_millis(50);
+
+pub struct Keyboard {
+    device: File,
+    lines: mpsc::UnboundedReceiver<String>,
+}
 
 impl Keyboard {
     /// `None` if nobody is there to ask. `is_stdin_spent` says that it was a pipe with the goal in it.
     pub fn open(out: Output, is_stdin_spent: bool) -> Option<Self> {
-        let input: Box<dyn io::Read + Send> = match (out.is_json(), io::stdin().is_terminal()) {
-            (false, true) => Box::new(io::stdin()),
-            (false, false) if is_stdin_spent => Box::new(File::open(platform::KEYBOARD).ok()?),
+        // On Windows, only stdin itself is read as Unicode.
+        let (input, device): (Box<dyn io::Read + Send>, _) = match (out.is_json(), io::stdin().is_terminal()) {
+            (false, true) => (Box::new(io::stdin()), platform::stdin_as_file()),
+            (false, false) if is_stdin_spent => {
+                (Box::new(File::open(platform::KEYBOARD).ok()?), File::open(platform::KEYBOARD))
+            }
             _ => return None,
         };
-        let (typed, lines) = mpsc::channel(1);
+        let (typed, lines) = mpsc::unbounded_channel();
         // A read cannot be cancelled, and a question may be settled elsewhere while it waits.
         std::thread::spawn(move || {
             let mut lines = BufReader::new(input).split(b'\n').map_while(Result::ok);
-            lines.try_for_each(|line| typed.blocking_send(decode::lossy(&line).trim().to_owned()))
+            lines.try_for_each(|line| typed.send(decode::lossy(&line).trim_end().to_owned()))
         });
-        Some(Self(lines))
+        Some(Self { device: device.ok()?, lines })
     }
 
-    /// It may be empty.
-    pub async fn line(&mut self, question: &str) -> Result<String> {
-        write!(io::stdout(), "{} ", text::reveal(question))?;
+    /// What was typed before a question was shown is no answer to it.
+    async fn line(&mut self, question: &str) -> Result<String> {
+        platform::discard_typing(&self.device);
+        while self.lines.try_recv().is_ok() {}
+        write!(io::stdout(), "{}", text::reveal(question))?;
         io::stdout().flush()?;
-        self.0.recv().await.context("the input ended before the question was answered")
+        self.next_line().await
+    }
+
+    async fn next_line(&mut self) -> Result<String> {
+        self.lines.recv().await.context("the input ended before the question was answered")
+    }
+
+    /// Any number of lines, up to an empty one that is typed and not pasted.
+    pub async fn text(&mut self, question: &str) -> Result<String> {
+        let mut lines = vec![self.line(&format!("{question} An empty line ends it.\n")).await?];
+        loop {
+            if lines.last().is_some_and(|line| !line.is_empty()) {
+                lines.push(self.next_line().await?);
+            } else if let Ok(Some(pasted)) = timeout(PASTING, self.lines.recv()).await {
+                lines.push(pasted);
+            } else {
+                return Ok(lines.join("\n").trim().into());
+            }
+        }
     }
 
     /// Gives the word of the choice that was made.
@@ -50,7 +80,7 @@ impl Keyboard {
         let keys = choices.iter().map(|(word, _)| format!("{word:.1}")).collect::<Vec<_>>().join("/");
         output::say(&format!("\n{lines}"))?;
         loop {
-            let typed = self.line(&format!("{question} [{keys}]")).await?.to_lowercase();
+            let typed = self.line(&format!("{question} [{keys}] ")).await?.trim().to_lowercase();
             if let Some((word, _)) = choices.iter().find(|(word, _)| !typed.is_empty() && word.starts_with(&typed)) {
                 return Ok(word);
             }

@@ -35,6 +35,7 @@ pub fn log_of(config: &Config) -> PathBuf {
 
 /// Starts `serve` unless it runs on this home, and says so.
 pub async fn ensure_running(config: &Config) -> Result<Addresses> {
+    let _turn = serving::turn_to_start(&config.home)?;
     if let Some(addresses) = serving::running(&config.home) {
         return Ok(addresses);
     }

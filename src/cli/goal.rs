@@ -10,7 +10,7 @@ use super::{
     args::Text,
     asking::Keyboard,
     background,
-    init::{Init, Proposal},
+    init::{Init, Proposal, place},
     output::{self, Output},
 };
 use crate::{
@@ -22,7 +22,7 @@ use crate::{
         spelling::short,
         text::{self, Screen},
     },
-    room::{NewGoal, Room},
+    room::{Extent, NewGoal, Room},
     system::{forge::Issue, git::Repository},
 };
 
@@ -31,7 +31,7 @@ const LONGEST_ISSUE: usize = 65_536;
 
 #[derive(Args)]
 pub struct Do {
-    /// What you want, in a sentence or more; - is stdin
+    /// What you want, in quotes; - is stdin
     #[arg(value_name = "GOAL", required_unless_present = "issue")]
     goal: Vec<String>,
     /// Take the goal from this GitHub or Gitea issue. A GOAL is then your note on it
@@ -63,9 +63,11 @@ async fn set_up(config: Config, out: Output, given: &Do, keyboard: Option<&mut K
     let mut is_a_project = false;
     if let Some(room) = &room {
         let directory = room.directory().await?;
-        let name = projects::containing(&config.home, here).await;
-        is_a_project = name.is_some_and(|name| directory.project(&name).is_some());
-        let is_elsewhere = !directory.projects.is_empty() && Repository::containing(here).await.is_err();
+        let repository = Repository::containing(here).await;
+        if let (Ok(repository), None) = (&repository, &given.project) {
+            is_a_project = place::saved_for(repository, &config.home, &directory).await?.is_some();
+        }
+        let is_elsewhere = !directory.projects.is_empty() && repository.is_err();
         if given.project.is_some() || is_elsewhere || (is_a_project && has_a_planner(room).await?) {
             return Ok(session(room.clone(), config));
         }
@@ -106,6 +108,25 @@ impl Session {
         Ok(NewGoal { title: Some(title), text, reference: Some(url), ..NewGoal::default() })
     }
 
+    /// Says where the work starts, and what of the owner's it will lack.
+    async fn tell_start(&self, project: &str) -> Result<()> {
+        let Some(branch) = self.room.directory().await?.project(project).map(|it| it.branch.clone()) else {
+            return Ok(());
+        };
+        let mut lines = format!("The work is in the project {project}, from its branch {branch}.");
+        if self.owner_here().await.working_project.as_deref() == Some(project) {
+            let repository = Repository::containing(Path::new(".")).await?;
+            if repository.current_branch().await?.as_ref() != Some(&branch) {
+                lines +=
+                    &format!("\nnote: you are on another. `agent-bridge project set {project} --branch B` changes it.");
+            } else if repository.has_uncommitted_changes().await.unwrap_or(false) {
+                lines += "\nnote: its steps will not have your uncommitted changes.";
+            }
+        }
+        output::warn(&text::reveal(&lines));
+        Ok(())
+    }
+
     async fn pursue(&self, given: Do, words: String, keyboard: Option<Keyboard>) -> Result<()> {
         let goal = match &given.issue {
             Some(page) => self.goal_from_issue(page, &words, given.project.as_deref()).await?,
@@ -120,16 +141,25 @@ impl Session {
             output::warn("warning: nobody is there to plan it yet. Run `agent-bridge init`, or connect a chat.");
         }
         let id = goal.id().clone();
+        let task = self.room.view(&self.owner, goal, Extent::Whole).await?;
+        if task.marks.duplicate {
+            let advice = format!("`agent-bridge edit {} --note T` tells it more", short(&id));
+            output::warn(&format!("note: that is under way already, so your words were not sent. {advice}."));
+        } else if let Some(name) = &task.project {
+            self.tell_start(name).await?;
+        }
         if !given.detach && !self.out.is_json() {
             return self.follow(&id, keyboard).await;
         }
-        self.show_change(goal).await?;
+        self.tell_change(&task)?;
         output::warn(&format!("`agent-bridge show {} --follow` follows it.", short(&id)));
         Ok(())
     }
 }
 
 pub async fn run(config: Config, out: Output, given: Do) -> Result<()> {
+    // Bare words would lose those that look like options, and one of them is `--yes`.
+    ensure!(given.goal.len() < 2, "put the goal in quotes, as in: agent-bridge do \"Add CSV export\"");
     let is_from_stdin = given.goal == ["-"];
     let words = Text::from(given.goal.join(" ")).read()?;
     ensure!(given.issue.is_some() || !words.trim().is_empty(), "the goal is empty. Say what you want");

@@ -16,20 +16,24 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(300);
 const AFTERWORD: Duration = Duration::from_secs(1);
 
 impl Session {
+    /// It goes on from a goal to its plan, as `do` does.
     pub(super) async fn log(&self, id: &str, follow: bool) -> Result<()> {
-        let (mut cursor, mut last) = (LogCursor::default(), None);
+        let (mut cursor, mut last, mut id) = (LogCursor::default(), None, id.to_owned());
         let mut goes_on = follow;
         loop {
-            for passage in self.room.read_logs(&self.owner, id, &mut cursor).await? {
+            for passage in self.room.read_logs(&self.owner, &id, &mut cursor).await? {
                 let source = Some((passage.task_id.clone(), passage.writer.clone()));
                 self.print_passage(&passage, passage.is_start || source != last)?;
                 last = source;
             }
-            if !goes_on {
+            if goes_on {
+                goes_on = self.room.task(&self.owner, &id, 0).await?.is_under_way();
+                tokio::time::sleep(if goes_on { BETWEEN_LOOKS } else { AFTERWORD }).await;
+            } else if let Some(sequel) = self.room.course(&self.owner, &id).await?.sequel {
+                (id, goes_on) = (sequel.to_string(), follow);
+            } else {
                 break;
             }
-            goes_on = self.room.task(&self.owner, id, 0).await?.is_under_way();
-            tokio::time::sleep(if goes_on { BETWEEN_LOOKS } else { AFTERWORD }).await;
         }
         if last.is_none() {
             output::warn("No job or check has logged anything for it.");

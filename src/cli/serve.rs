@@ -142,7 +142,7 @@ pub async fn serve(config: Config, tunnel: Option<Option<String>>, runs_workers:
     supervisor::clear_states(&config.home);
     // One that was left behind is not meant for this server.
     platform::remove_path(&serving::stop_request(&config.home))?;
-    let signpost = Signpost::new(&config.home)?;
+    let signpost = Signpost::new(&config.home, config.worker_path())?;
     let app = App::new(
         room.clone(),
         server::Settings { home: config.home.clone(), addresses, allowed_origins, rate_limit, callbacks },

@@ -59,7 +59,7 @@ fn service(config: &Config, platform: Platform, tunnel: Option<Option<String>>) 
     let is_usual_home = platform::default_home().as_ref() == Some(&config.home);
     let name = if is_usual_home { crate::NAME.into() } else { format!("{}-{:.8}", crate::NAME, sha256(&home)) };
     let program = dunce::canonicalize(std::env::current_exe()?)?.display().to_string();
-    let path = config.get(&config::WORKER_PATH).or(std::env::var("PATH").ok()).unwrap_or_default();
+    let path = config.worker_path().unwrap_or_default();
     let log = log_of(config).display().to_string();
     let mut command =
         Vec::from([&program, "serve", "--home", &home, "--log-file", &log, "--worker-path", &path].map(String::from));

@@ -319,7 +319,7 @@ impl Session {
         self.tell_change(&self.room.view(&self.owner, receipt, Extent::Whole).await?)
     }
 
-    fn tell_change(&self, task: &TaskView) -> Result<()> {
+    pub(super) fn tell_change(&self, task: &TaskView) -> Result<()> {
         self.out.show(task, task_page::change)?;
         let steps = task.steps.iter().filter_map(|step| step.task.as_deref());
         for cancelled in steps.chain([task]).filter(|task| task.status == Status::Cancelled) {

@@ -198,6 +198,11 @@ impl Config {
         Ok(Limits { lease, waiters: self.parsed(&MAX_WAITERS)? })
     }
 
+    /// The `PATH` of the workers that `serve` would run.
+    pub fn worker_path(&self) -> Option<String> {
+        self.get(&WORKER_PATH).or(std::env::var("PATH").ok())
+    }
+
     pub fn location(&self) -> Result<Location> {
         if let Some(url) = self.get(&DATABASE_URL) {
             // The value holds a password, so the message does not repeat it.

@@ -49,9 +49,18 @@ pub async fn once_settled(addresses: &SharedAddresses) -> Addresses {
     addresses.borrow().clone()
 }
 
+/// What `serving.json` holds.
+#[derive(Serialize, Deserialize)]
+struct Note {
+    #[serde(flatten)]
+    addresses: Addresses,
+    worker_path: Option<String>,
+}
+
 /// Counts for as long as it lives, so the note of a server that crashed misleads nobody.
 pub struct Signpost {
     path: PathBuf,
+    worker_path: Option<String>,
     _alive: File,
 }
 
@@ -60,7 +69,7 @@ fn lock_file(home: &Path) -> io::Result<File> {
 }
 
 impl Signpost {
-    pub fn new(home: &Path) -> io::Result<Self> {
+    pub fn new(home: &Path, worker_path: Option<String>) -> io::Result<Self> {
         let path = home.join("serving.json");
         // The note of an earlier server must not be taken for this one's.
         if running(home).is_none() {
@@ -68,18 +77,34 @@ impl Signpost {
         }
         let alive = lock_file(home)?;
         alive.lock_shared()?;
-        Ok(Self { path, _alive: alive })
+        Ok(Self { path, worker_path, _alive: alive })
     }
 
     pub fn post(&self, addresses: &Addresses) -> io::Result<()> {
-        platform::replace_file(&self.path, to_json(addresses).as_bytes())
+        let note = Note { addresses: addresses.clone(), worker_path: self.worker_path.clone() };
+        platform::replace_file(&self.path, to_json(&note).as_bytes())
     }
+}
+
+fn note_in(home: &Path) -> Option<Note> {
+    let note = serde_json::from_slice(&fs::read(home.join("serving.json")).ok()?).ok()?;
+    lock_file(home).ok()?.try_lock().is_err().then_some(note)
 }
 
 /// The addresses of the server that runs on this home, if one does.
 pub fn running(home: &Path) -> Option<Addresses> {
-    let addresses = serde_json::from_slice(&fs::read(home.join("serving.json")).ok()?).ok()?;
-    lock_file(home).ok()?.try_lock().is_err().then_some(addresses)
+    Some(note_in(home)?.addresses)
+}
+
+/// The `PATH` that its workers have.
+pub fn worker_path(home: &Path) -> Option<String> {
+    note_in(home)?.worker_path
+}
+
+/// Waits until no other command is starting a server on this home, and keeps them waiting while it lives.
+pub fn turn_to_start(home: &Path) -> io::Result<File> {
+    let turn = platform::private_file().create(true).open(home.join("starting.lock"))?;
+    turn.lock().map(|()| turn)
 }
 
 /// While this file exists, the servers of this home are to stop. Unlike a signal, it works alike on every platform.

@@ -24,6 +24,8 @@ pub struct Host {
     pub variables: HashMap<String, String>,
     /// Files of the room's that no grant opens, wherever they are.
     pub room_files: Vec<PathBuf>,
+    /// Where jobs and checks find their programs.
+    pub path: Option<String>,
     scratch: PathBuf,
 }
 
@@ -36,6 +38,7 @@ impl Host {
             secrets: config.secret_values(),
             variables: config.variables_in_file(),
             room_files: config.private_files(),
+            path: std::env::var("PATH").ok(),
             scratch: journal.scratch(),
         })
     }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use console::{Alignment, measure_text_width, pad_str, truncate_str};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::{
@@ -12,6 +13,7 @@ use crate::{
     system::clock,
 };
 
+/// In columns.
 const LONGEST_NAME: usize = 32;
 
 pub struct Board {
@@ -27,7 +29,7 @@ fn shown(course: &Course) -> impl Iterator<Item = &Standing> {
 }
 
 fn name_of(task: &Standing) -> String {
-    text::preview(&text::one_line(&text::reveal(&task.title)), LONGEST_NAME - 1)
+    truncate_str(&text::one_line(&text::reveal(&task.title)), LONGEST_NAME, "…").into()
 }
 
 /// An agent's own words come last, behind a bar.
@@ -43,14 +45,14 @@ impl Board {
     }
 
     pub fn show(&mut self, course: &Course) -> Result<()> {
-        let width = shown(course).map(|task| name_of(task).chars().count()).max().unwrap_or_default();
+        let width = shown(course).map(|task| measure_text_width(&name_of(task))).max().unwrap_or_default();
         let mut under_way = Vec::new();
         for task in shown(course) {
             let agent = task.agent.as_ref().map(|agent| format!("{agent}: ")).unwrap_or_default();
-            let mut line = format!("{:<width$}  {agent}{}", name_of(task), task.state);
+            let mut line = format!("{}  {agent}{}", pad_str(&name_of(task), width, Alignment::Left, None), task.state);
             if task.since.is_some() {
                 let whole = format!("  {:>8}  {line}{}", render::time_taken(task), activity_of(task));
-                under_way.push(text::preview(&whole, textwrap::termwidth().saturating_sub(2)));
+                under_way.push(truncate_str(&whole, textwrap::termwidth().saturating_sub(1).max(2), "…").into_owned());
             }
             if self.live.is_hidden() {
                 line += &activity_of(task);

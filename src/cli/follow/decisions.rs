@@ -14,17 +14,16 @@ use crate::{
         access::policy::Action,
         jobs::changes::Totals,
         spelling::short,
-        tasks::{Dependencies, Status, inbox::Reason},
+        tasks::{Dependencies, Status, inbox::Reason, review::Verdict},
         text,
     },
     room::{Need, Ruling, TaskView},
 };
 
-const CANCEL: Choice = ("cancel", "cancel it");
 const WAIT: Choice = ("wait", "leave it for now");
 const LOG: Choice = ("log", "show its log");
 
-/// A decision, with what comes with it.
+/// A decision, with what comes with it. Unless it names a task, it is on the one that was shown.
 type Decided = Option<(Action, Ruling)>;
 
 fn plain(action: Action) -> Decided {
@@ -33,7 +32,7 @@ fn plain(action: Action) -> Decided {
 
 /// `None` if the note is left empty.
 async fn with_note(action: Action, question: &str, keyboard: &mut Keyboard) -> Result<Decided> {
-    let note = keyboard.line(question).await?;
+    let note = keyboard.text(question).await?;
     Ok((!note.is_empty()).then(|| (action, Ruling { note: Some(note), ..Ruling::default() })))
 }
 
@@ -45,17 +44,26 @@ impl Session {
         if task.version != need.version {
             return Ok(());
         }
-        output::say(&self.page_for(need.kind, &task).await?)?;
+        let reason = if task.status == Status::Completed { Reason::Unlanded } else { need.kind };
+        output::say(&self.page_for(reason, &task).await?)?;
+        // It goes on by itself once the project's worker is back.
+        if reason == Reason::Blocked && task.status != Status::Queued {
+            return Ok(());
+        }
         let Some(keyboard) = keyboard else {
             return output::say("\n`agent-bridge inbox` has the commands that decide on it. Waiting; Ctrl-C stops.");
         };
         loop {
             let decided = tokio::select! {
-                decided = self.ask_about(need.kind, &task, keyboard) => decided?,
+                decided = self.ask_about(reason, &task, keyboard) => decided?,
                 settled = self.until_changed(&task) => return settled.and_then(|()| output::say("\nIt has changed meanwhile.")),
             };
-            let Some((action, ruling)) = decided else { return Ok(()) };
-            let ruling = Ruling { task_id: task.id.to_string(), version: Some(task.version), ..ruling };
+            let Some((action, mut ruling)) = decided else {
+                return output::say(&format!("It waits. `agent-bridge show {} --follow` asks again.", short(&task.id)));
+            };
+            if ruling.task_id.is_empty() {
+                (ruling.task_id, ruling.version) = (task.id.to_string(), Some(task.version));
+            }
             match self.room.decide(&self.owner, action, ruling).await {
                 Ok(_) => return output::say(""),
                 Err(refusal) => output::say(&format!("That was refused: {}", refusal.message))?,
@@ -90,6 +98,9 @@ impl Session {
             Reason::Failed => {
                 heading("This has failed") + &section("Why", task.failure.as_deref().or(task.result.as_deref()))
             }
+            Reason::Unlanded => {
+                heading("This is accepted, but has not landed") + &section("Why", task.landing_reason())
+            }
             Reason::Stalled => heading(&format!("{who} has gone silent on")),
             _ => heading("This is blocked") + &section("It waits for", task.waiting_for.as_deref()),
         })
@@ -102,11 +113,16 @@ impl Session {
         if task.has_diff() {
             page += &match self.changed_by(&task.id).await {
                 Ok(changes) => {
-                    let lines = changes.iter().map(|each| format!("{} {} ({})", each.change, each.name(), each.size()));
+                    let lines = changes
+                        .iter()
+                        .map(|each| format!("{} {} ({})", each.change, text::one_line(&each.name()), each.size()));
                     section(&format!("Changed: {}", Totals::of(&changes)), Some(&text::bullets(lines)))
                 }
                 Err(cause) => section("Its change cannot be shown", Some(&format!("{cause:#}"))),
             };
+        }
+        if let Some(review) = task.review.as_ref().filter(|review| review.verdict == Some(Verdict::Fail)) {
+            page += &section("What its last review found", review.findings.as_deref());
         }
         page += &render::comes_with(&task.offer.comes_with);
         if let Some(view) = &task.check {
@@ -123,32 +139,33 @@ impl Session {
         let is_broken = task.dependencies == Some(Dependencies::Broken);
         let (question, mut choices) = match reason {
             Reason::Question => {
-                return with_note(Action::AnswerTask, "\nYour answer, or nothing for now:", keyboard).await;
+                return with_note(Action::AnswerTask, "\nYour answer?", keyboard).await;
             }
-            // It goes on by itself once the project's worker is back.
-            Reason::Blocked if task.status != Status::Queued => return Ok(None),
+            Reason::Unlanded => ("What now?".into(), vec![("again", "try again to land it"), WAIT]),
             Reason::Proposal => {
                 let no = if self.room.outline(&self.owner, &task.id).await?.answers_a_goal {
                     "ask for another plan, with a note"
                 } else {
                     "reject it, with a note"
                 };
-                ("Start it?".into(), vec![("yes", "approve"), ("no", no), CANCEL])
+                ("Start it?".into(), vec![("yes", "approve"), ("no", no)])
             }
             Reason::Result => {
-                (format!("{accepting}?"), vec![("yes", "accept"), ("no", "send it back, with a note"), LOG, CANCEL])
+                (format!("{accepting}?"), vec![("yes", "accept"), ("no", "send it back, with a note"), LOG])
             }
             Reason::Blocked if is_broken => {
-                ("What now?".into(), vec![("run", "run it without what cannot complete"), CANCEL, WAIT])
+                ("What now?".into(), vec![("run", "run it without what cannot complete"), WAIT])
             }
-            Reason::Blocked => ("What now?".into(), vec![CANCEL, WAIT]),
-            _ => (
-                "What now?".into(),
-                vec![("retry", "try again"), ("note", "try again, with a note"), LOG, CANCEL, WAIT],
-            ),
+            Reason::Blocked => ("What now?".into(), vec![WAIT]),
+            _ => ("What now?".into(), vec![("retry", "try again"), ("note", "try again, with a note"), LOG, WAIT]),
         };
         if reason == Reason::Result && task.has_diff() {
             choices.insert(1, ("diff", "show the diff"));
+        }
+        if task.plan_id.is_some() {
+            choices.extend([("cancel", "cancel this step"), ("plan", "cancel the whole plan")]);
+        } else if reason != Reason::Unlanded {
+            choices.push(("cancel", "cancel it"));
         }
         loop {
             let decided = match keyboard.choose(&question, &choices).await? {
@@ -163,6 +180,11 @@ impl Session {
                     Some((Action::ReassignTask, Ruling { depends_on, ..Ruling::default() }))
                 }
                 "cancel" => plain(Action::CancelTask),
+                "plan" => task
+                    .plan_id
+                    .as_ref()
+                    .map(|plan| (Action::CancelTask, Ruling { task_id: plan.to_string(), ..Ruling::default() })),
+                "again" => plain(Action::LandTask),
                 "diff" => {
                     self.show_diff(&task.id).await.or_else(|cause| output::say(&format!("{cause:#}"))).map(|()| None)?
                 }

@@ -16,14 +16,19 @@ use super::{
 };
 use crate::{
     config::serving,
-    domain::{id::TaskId, jobs::landing::LandingStatus, spelling::short, tasks::Status},
+    domain::{
+        id::TaskId,
+        jobs::landing::LandingStatus,
+        spelling::short,
+        tasks::{Status, TaskKind},
+    },
     room::{Course, Need},
     system::platform,
 };
 
 impl Session {
     pub(super) async fn follow(&self, id: &str, keyboard: Option<Keyboard>) -> Result<()> {
-        let id = self.room.task(&self.owner, id, 0).await?.id().clone();
+        let mut id = self.room.task(&self.owner, id, 0).await?.id().clone();
         let stopped = platform::stop_requested()?;
         self.room.start_following();
         if serving::running(&self.config.home).is_none() {
@@ -32,13 +37,15 @@ impl Session {
         if self.out.is_json() {
             return tokio::select! { outcome = self.stream(id) => outcome, () = stopped => Ok(()) };
         }
-        let last =
-            tokio::select! { last = self.watch(id.clone(), keyboard) => last.map(Some), () = stopped => Ok(None) };
-        if let Ok(Some(last)) = &last {
-            return self.tell_ending(last).await;
+        let ended = tokio::select! { ended = self.watch(&mut id, keyboard) => Some(ended), () = stopped => None };
+        if let Some(Ok(())) = ended {
+            return self.tell_ending(&id).await;
         }
-        output::warn(&format!("\nThe work goes on. `agent-bridge show {} --follow` comes back to it.", short(&id)));
-        last.map(drop)
+        output::warn(&format!(
+            "\nOnly the watching has stopped. `agent-bridge show {} --follow` comes back.",
+            short(&id)
+        ));
+        ended.unwrap_or(Ok(()))
     }
 
     /// Returns once anything may have changed. A job's activity is no event, so that is within a second in any case.
@@ -67,28 +74,31 @@ impl Session {
         }
     }
 
-    /// Gives the task with which the work has ended.
-    async fn watch(&self, mut id: TaskId, mut keyboard: Option<Keyboard>) -> Result<TaskId> {
+    /// Returns once the work has ended. `id` moves on to each task in which it goes on.
+    async fn watch(&self, id: &mut TaskId, mut keyboard: Option<Keyboard>) -> Result<()> {
         let (mut board, mut seen) = (Board::new(), None);
         let mut raised = HashSet::new();
         loop {
-            let course = self.course_after(&mut seen, &id).await?;
+            let course = self.course_after(&mut seen, id).await?;
             board.show(&course)?;
-            if course.is_over {
-                board.clear();
-                let Some(sequel) = course.sequel else { return Ok(id) };
-                if let Some(reason) = self.room.whole_task(&self.owner, &id).await?.landing_reason() {
-                    output::say(&section("It cannot land as it is, so it is being repaired", Some(reason)))?;
-                }
-                (id, seen) = (sequel, None);
-                continue;
-            }
             let is_new = |need: &&Need| !raised.contains(&(need.task_id.clone(), need.version));
-            if let Some(need) = course.needs_you.iter().find(is_new) {
+            let may_ask = !course.is_over || (course.is_landing_blocked && keyboard.is_some());
+            if let Some(sequel) = course.sequel {
+                board.clear();
+                let task = self.room.whole_task(&self.owner, id).await?;
+                if let Some(reason) = task.landing_reason() {
+                    output::say(&section("It cannot land as it is, so it is being repaired", Some(reason)))?;
+                } else if task.kind == TaskKind::Goal {
+                    output::say(&format!("\nIts plan is {}.", short(&sequel)))?;
+                }
+                (*id, seen) = (sequel, None);
+            } else if let (Some(need), true) = (course.needs_you.iter().find(is_new), may_ask) {
                 board.clear();
                 raised.insert((need.task_id.clone(), need.version));
                 self.raise(need, keyboard.as_mut()).await?;
                 seen = None;
+            } else if course.is_over {
+                return Ok(());
             }
         }
     }
@@ -100,7 +110,7 @@ impl Session {
         let ending = match (task.status, task.landing.as_deref()) {
             (Status::Completed, Some(landing)) if landing.status == LandingStatus::Blocked => {
                 let reason = render::quote(task.landing_reason().unwrap_or_default());
-                bail!("it is accepted, but has not landed:\n{reason}`agent-bridge land {id}` tries again")
+                bail!("it is accepted, but has not landed:\n{}", reason.trim_end())
             }
             (Status::Completed, Some(landing)) => {
                 let branch = self.room.directory().await?.project(task.project.as_deref().unwrap_or_default()).cloned();

@@ -1,14 +1,17 @@
 //! `init`: making this repository a project, with workers from the agents that are installed.
 
 mod commands;
+pub mod place;
 mod team;
 
-use std::{path::Path, sync::Arc};
+use std::{env, path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use strum::VariantArray;
+use tokio_util::sync::CancellationToken;
 
 use self::team::Member;
 use super::{
@@ -23,16 +26,18 @@ use crate::{
         Config,
         grants::Grants,
         projects::{self as files, ProjectFile},
+        serving,
     },
     domain::{
-        access::{directory::Directory, identity::Caller},
+        access::identity::Caller,
         jobs::check::CheckStatus,
         projects::{LandMode, Project},
         text,
     },
-    room::{Room, Team, new_project_name},
+    room::{Room, Team},
     system::{
         git::{Git, Repository},
+        platform,
         sandbox::Sandbox,
     },
     worker::{self, Installed, Trial, Vendor},
@@ -72,22 +77,33 @@ pub struct Proposal {
     is_project_changed: bool,
     team: Vec<Member>,
     installed: Vec<Installed>,
+    /// A line for each thing that would keep work from being done, with what mends it.
+    obstacles: Vec<String>,
     /// The error says why there is none.
     sandbox: Result<Sandbox>,
     is_agreed: bool,
 }
 
-/// The name of the repository's folder, as far as it can be a project's and is free.
-fn name_for(root: &Path, directory: &Directory) -> Result<String> {
-    let folder = root.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let words: Vec<&str> = folder.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let plain = text::head(&words.join("-"), 24).trim_end_matches('-').to_owned();
-    let stem = if plain.starts_with(|c: char| c.is_ascii_lowercase()) { plain } else { format!("repo-{plain}") };
-    let stem = stem.trim_end_matches('-');
-    let mut names = [stem.to_owned()].into_iter().chain((2..100).map(|number| format!("{stem}-{number}")));
-    names
-        .find_map(|name| new_project_name(&name, directory).ok())
-        .context("no name is free. Use `agent-bridge project add`")
+async fn obstacles(installed: &[Installed], team: &[Member], repository: &Repository, home: &Path) -> Vec<String> {
+    let of_agent = |agent: &Installed| {
+        let (what, remedy) = agent.obstacle?;
+        Some(format!("{:?} {what}. Run `{remedy}`, and then `agent-bridge init`.", agent.vendor))
+    };
+    let mut lines: Vec<String> = installed.iter().filter_map(of_agent).chain(team::gaps_in(team)).collect();
+    if !repository.has_an_author().await {
+        lines.push(
+            "Git lacks your name, so nothing can land. Set `user.name` and `user.email` with `git config`.".into(),
+        );
+    }
+    if let (Some(theirs), Some(ours)) = (serving::worker_path(home), env::var_os("PATH"))
+        && let Some(lacking) = env::split_paths(&ours).find(|ours| env::split_paths(&theirs).all(|it| it != *ours))
+    {
+        lines.push(format!(
+            "The running room lacks {} of this shell's PATH. If jobs need that, run `agent-bridge stop` and start it from here.",
+            lacking.display()
+        ));
+    }
+    lines
 }
 
 impl Proposal {
@@ -100,11 +116,14 @@ impl Proposal {
             Some(room) => room.directory().await?,
             None => Arc::default(),
         };
-        let name = match files::containing(&config.home, here).await {
-            Some(name) => name,
-            None => name_for(repository.top(), &directory)?,
+        let known = match place::saved_for(&repository, &config.home, &directory).await? {
+            None => place::moved_to(&repository, &config.home, &directory).await?,
+            saved => saved,
         };
-        let known = directory.project(&name).cloned();
+        let name = match &known {
+            Some(known) => known.name.clone(),
+            None => place::name_for(&repository, &config.home, &directory).await?,
+        };
         let branch = match &known {
             Some(known) => known.branch.clone(),
             None => {
@@ -117,9 +136,12 @@ impl Proposal {
 
         let saved = if known.is_some() { files::read(&config.home, &name).ok() } else { None };
         let mut file = saved.clone().unwrap_or_default();
+        if !file.root.exists() {
+            file.root = repository.top().into();
+        }
         if saved.is_none() {
             let commands::Commands { prepare, check } = commands::guess(&repository, &tip).await?;
-            file = ProjectFile { root: repository.top().into(), prepare, check, ..file };
+            file = ProjectFile { prepare, check, ..file };
         }
         let given_or = |given: Option<String>, found| given.or(found).filter(|command| !command.trim().is_empty());
         file.prepare = given_or(given.prepare, file.prepare);
@@ -136,8 +158,10 @@ impl Proposal {
         };
         let scratch = tempfile::tempdir()?;
         let (installed, sandbox) = tokio::join!(worker::installed_agents(config), Sandbox::find(scratch.path()));
+        let team = team::choose(&project.name, &installed, config, &directory);
         Ok(Self {
-            team: team::choose(&project.name, &installed, config, &directory),
+            obstacles: obstacles(&installed, &team, &repository, &config.home).await,
+            team,
             is_known: known.is_some(),
             is_project_changed: known.as_ref() != Some(&project) || json!(saved) != json!(file),
             is_agreed: given.yes,
@@ -156,22 +180,13 @@ impl Proposal {
         self.is_project_changed || self.team.iter().any(|member| member.is_changed)
     }
 
-    /// A line for each agent that is there and cannot work.
-    fn obstacles(&self) -> Vec<String> {
-        let line = |agent: &Installed| {
-            let (what, remedy) = agent.obstacle?;
-            Some(format!("{:?} {what}. Run `{remedy}`, and then `agent-bridge init`.", agent.vendor))
-        };
-        self.installed.iter().filter_map(line).collect()
-    }
-
     fn why_there_is_no_team(&self) -> String {
-        let mut lines = self.obstacles();
+        let mut lines = self.obstacles.clone();
         if self.installed.is_empty() {
             lines.push("Install one of these, sign it in, and run this again:".into());
             lines
                 .extend(Vendor::VARIANTS.iter().map(|it| format!("  {:<8}{}", format!("{it:?}"), it.how_to_install())));
-        } else if lines.is_empty() {
+        } else if self.installed.iter().all(|agent| agent.obstacle.is_none()) {
             lines.push("Their workers are revoked, or saved for other folders. See `agent-bridge status`.".into());
         }
         format!("no agent on this machine can work, so nothing was saved.\n{}", lines.join("\n"))
@@ -190,12 +205,7 @@ impl Proposal {
             ("Project", Some(format!("{}, in {}", project.name, file.root.display()))),
             ("Branch", Some(project.branch.clone())),
             ("Prepare", file.prepare.clone()),
-            (
-                "Check",
-                Some(
-                    file.check.clone().unwrap_or("none was found. `agent-bridge init --check COMMAND` sets one".into()),
-                ),
-            ),
+            ("Check", Some(file.check.clone().unwrap_or("none. `agent-bridge init --check COMMAND` sets one".into()))),
             ("Sandbox", Some(sandbox)),
             ("Grants", Some(file.grants.lines().join(" ")).filter(|grants| !grants.is_empty())),
             ("Home", Some(format!("{}; your repository is not changed", home.display()))),
@@ -207,7 +217,7 @@ impl Proposal {
             [member.name.clone(), agent, member.duties(), if member.is_changed { "" } else { "saved already" }.into()]
         };
         let team = render::table(["WORKER", "AGENT", "DOES", ""], self.team.iter().map(row), "");
-        format!("{facts}\n{team}\n\n{}", self.obstacles().join("\n"))
+        format!("{facts}\n{team}\n\n{}", self.obstacles.join("\n"))
     }
 
     /// Shows it, and asks whatever `--yes` has not answered.
@@ -239,15 +249,26 @@ impl Proposal {
         Ok(())
     }
 
-    /// `None` if there is no check, or nothing to confine it.
+    /// `None` if there is no check or nothing to confine it, or if the owner skips it.
     async fn try_check(&self, config: &Config) -> Result<Option<Trial>> {
         let sandbox = match (&self.file.check, &self.sandbox) {
             (Some(_), _) if self.file.grants.is_unconfined() => None,
             (Some(_), Ok(sandbox)) => Some(sandbox),
             (None, _) | (_, Err(_)) => return Ok(None),
         };
-        output::warn(&text::reveal(&format!("Trying the check on {}…", self.project.branch)));
-        worker::try_check(config, &self.project, &self.file, sandbox).await.map(Some)
+        let (stop, stop_requested) = (CancellationToken::new(), platform::stop_requested()?);
+        output::warn(&text::reveal(&format!("Trying the check on {}. Ctrl-C skips that.", self.project.branch)));
+        let clock = ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner} {elapsed}")?);
+        clock.enable_steady_tick(Duration::from_millis(250));
+        let skipping = async {
+            stop_requested.await;
+            stop.cancel();
+            std::future::pending().await
+        };
+        let trying = worker::try_check(config, &self.project, &self.file, sandbox, &stop);
+        let trial = tokio::select! { trial = trying => trial, never = skipping => never };
+        clock.finish_and_clear();
+        if stop.is_cancelled() { Ok(None) } else { trial.map(Some) }
     }
 
     /// Asks, saves, and tries the check. Gives the room, which it creates if need be, and what to print as JSON.
@@ -270,7 +291,7 @@ impl Proposal {
         let project = session.save_project(self.project.clone(), &self.file, self.is_known).await?;
 
         let mut report = json!({ "project": ProjectView::new(project, &session.config.home), "workers": self.team });
-        report["obstacles"] = self.obstacles().into();
+        report["obstacles"] = json!(self.obstacles);
         let Some(Trial { status, output }) = trial.context("the set-up is saved, but its check could not be tried")?
         else {
             return Ok((session, report));

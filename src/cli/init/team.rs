@@ -27,7 +27,10 @@ pub struct Member {
     #[serde(rename = "agent")]
     pub vendor: Option<Vendor>,
     pub covers: Vec<String>,
-    /// It is not yet saved as it is shown.
+    /// How long a role's own agents have to take a task first.
+    #[serde(skip)]
+    delay: Duration,
+    /// It is not yet saved.
     #[serde(rename = "changed")]
     pub is_changed: bool,
 }
@@ -40,7 +43,12 @@ impl Member {
     /// Such as "plans, builds, reviews".
     pub fn duties(&self) -> String {
         let duties = ROLES.into_iter().zip(["plans", "builds", "reviews"]).filter(|(role, _)| self.covers(role));
-        duties.map(|(_, duty)| duty).collect::<Vec<_>>().join(", ")
+        let duties = duties.map(|(_, duty)| duty).collect::<Vec<_>>().join(", ");
+        if self.delay.is_zero() {
+            duties
+        } else {
+            format!("{duties}, after {}", humantime::format_duration(self.delay))
+        }
     }
 }
 
@@ -49,9 +57,14 @@ fn saved_for(project: &str, config: &Config, directory: &Directory) -> Vec<Membe
     let member = |name: String| {
         let options = saved::read(&config.home, &name).ok().filter(|options| options.serves_project(project))?;
         let identity = directory.get(&name).filter(|identity| !identity.revoked)?;
-        Some(Member { vendor: options.vendor(), covers: identity.terms.covers.clone(), is_changed: false, name })
+        let (covers, delay) = (identity.terms.covers.clone(), identity.terms.cover_after());
+        Some(Member { vendor: options.vendor(), covers, delay, is_changed: false, name })
     };
-    saved::names(&config.home).into_iter().filter_map(member).filter(|member| !member.duties().is_empty()).collect()
+    saved::names(&config.home)
+        .into_iter()
+        .filter_map(member)
+        .filter(|member| ROLES.iter().any(|it| member.covers(it)))
+        .collect()
 }
 
 /// `None` if the owner has used the name for something else, or has revoked it.
@@ -60,22 +73,18 @@ fn recruit(vendor: Vendor, title: &str, roles: &[&str], config: &Config, directo
     let is_ours = |known: &Identity| known.is_worker() && !known.revoked;
     let is_free = directory.get(&name).is_none_or(is_ours) && !saved::file(&config.home, &name).exists();
     let covers = roles.iter().map(ToString::to_string).collect();
-    is_free.then_some(Member { name, vendor: Some(vendor), covers, is_changed: true })
+    is_free.then_some(Member { name, vendor: Some(vendor), covers, delay: Duration::ZERO, is_changed: true })
 }
 
 /// Every vendor takes every role, so each backs the others up. The room gives a review to another vendor first.
 pub fn choose(project: &str, installed: &[Installed], config: &Config, directory: &Directory) -> Vec<Member> {
     let mut team = saved_for(project, config, directory);
     let usable = || installed.iter().filter(|agent| agent.obstacle.is_none()).map(|agent| agent.vendor);
+    team.retain(|member| member.vendor.is_none_or(|vendor| installed.iter().any(|agent| agent.vendor == vendor)));
     for vendor in usable() {
-        if team.iter().all(|member| member.vendor != Some(vendor)) {
+        // The owner's own workers stay as they are, also if they leave a role open.
+        if team.iter().all(|member| member.vendor != Some(vendor)) || open_roles(&team).next().is_some() {
             team.extend(recruit(vendor, "worker", &ROLES, config, directory));
-        }
-    }
-    for role in [PLANNER, BUILDER] {
-        if let (false, Some(first)) = (team.iter().any(|member| member.covers(role)), team.first_mut()) {
-            first.covers.push(role.into());
-            first.is_changed = true;
         }
     }
     let reviewers: Vec<&Member> = team.iter().filter(|member| member.covers(REVIEWER)).collect();
@@ -83,6 +92,18 @@ pub fn choose(project: &str, installed: &[Installed], config: &Config, directory
         team.extend(usable().find_map(|vendor| recruit(vendor, "reviewer", &[REVIEWER], config, directory)));
     }
     team
+}
+
+/// Work can do without a reviewer, and not without these.
+fn open_roles(team: &[Member]) -> impl Iterator<Item = &'static str> {
+    [PLANNER, BUILDER].into_iter().filter(|role| team.iter().all(|member| !member.covers(role)))
+}
+
+pub fn gaps_in(team: &[Member]) -> impl Iterator<Item = String> {
+    let advice = |role| {
+        Some(format!("No worker covers {role}. `agent-bridge agent set {} --covers` gives roles.", team.first()?.name))
+    };
+    open_roles(team).filter_map(advice)
 }
 
 impl Session {
@@ -93,14 +114,14 @@ impl Session {
             room.ensure_default_role(owner, role).await?;
         }
         for Member { name, vendor, covers, .. } in team.iter().filter(|member| member.is_changed) {
-            let mut settings = AgentSettings { covers: Some(covers.clone()), ..AgentSettings::default() };
-            let (Some(vendor), false) = (vendor, saved::file(&config.home, name).exists()) else {
-                room.set_agent(owner, name, settings).await?;
-                continue;
+            let Some(vendor) = vendor else { continue };
+            let settings = AgentSettings {
+                provider: Some(<&str>::from(vendor).into()),
+                class: Some((Class::Worker, None)),
+                covers: Some(covers.clone()),
+                cover_after: Some(Duration::ZERO),
+                ..AgentSettings::default()
             };
-            settings.provider = Some(<&str>::from(vendor).into());
-            settings.class = Some((Class::Worker, None));
-            settings.cover_after = Some(Duration::ZERO);
             match room.directory().await?.get(name) {
                 None => serve::keep_tokens(config)(&[room.add_agent(owner, name, settings).await?])?,
                 Some(known) => {

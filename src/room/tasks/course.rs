@@ -40,6 +40,8 @@ pub struct Course {
     /// Nothing more will happen to it.
     #[serde(skip)]
     pub is_over: bool,
+    #[serde(skip)]
+    pub is_landing_blocked: bool,
 }
 
 /// How one task stands.
@@ -82,7 +84,7 @@ fn state_of(task: &Task) -> String {
         (Status::Claimed, _) if task.stalled => "stalled".into(),
         (Status::Claimed, TaskKind::Goal) => "planning".into(),
         (Status::Claimed, TaskKind::Review) => "reviewing".into(),
-        (Status::Claimed, _) => was_failed_by("the check", task.lacks_a_pass())
+        (Status::Claimed, _) => was_failed_by("the check", task.lacks_a_pass() && task.failed_checks > 0)
             .or(was_failed_by("its review", task.failed_reviews > 0))
             .unwrap_or("working".into()),
         (Status::Queued, _) if task.dependencies == Dependencies::Waiting => "waits for earlier steps".into(),
@@ -124,14 +126,21 @@ impl Room {
         // What blocks a step is most often another's failure.
         needs_you.sort_by_key(|need| need.kind == Reason::Blocked);
 
-        let is_being_repaired = task.landing_status() == Some(LandingStatus::Blocked);
+        let is_landing_blocked = task.landing_status() == Some(LandingStatus::Blocked);
         let mut repair = self.store.tasks_with_ids(task.repair.as_slice()).await?.pop();
-        repair.take_if(|repair| !is_being_repaired || repair.status.is_final());
+        repair.take_if(|repair| !is_landing_blocked || repair.status.is_final());
         let is_over = task.status.is_final() && task.landing_status() != Some(LandingStatus::Waiting);
         let proposal = if task.plan_id.is_none() { task.proposal.as_ref() } else { None };
         let joined = if task.status == Status::Completed { task.extends.as_ref() } else { None };
         let sequel = proposal.or(task.next_try.as_ref()).or(joined).or(repair.as_ref().map(|repair| &repair.id));
-        Ok(Course { whole, steps, needs_you, sequel: if is_over { sequel.cloned() } else { None }, is_over })
+        Ok(Course {
+            whole,
+            steps,
+            needs_you,
+            sequel: if is_over { sequel.cloned() } else { None },
+            is_over,
+            is_landing_blocked,
+        })
     }
 
     /// The tasks that agents are at work on now, the oldest first.

@@ -29,7 +29,7 @@ pub enum Failure {
     /// Worth trying again.
     #[error("the forge is unavailable: {0}")]
     Unavailable(String),
-    #[error("the forge answered HTTP {0}: {1}")]
+    #[error("the forge answered HTTP {0}{colon}{1}", colon = if .1.is_empty() { "" } else { ": " })]
     Refused(StatusCode, String),
 }
 

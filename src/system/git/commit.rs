@@ -44,6 +44,11 @@ impl Repository {
         self.commit_tree(tree, &[base], message).await
     }
 
+    /// Whether git knows whose name to put on the owner's commits.
+    pub async fn has_an_author(&self) -> bool {
+        self.git().args(["var", "GIT_AUTHOR_IDENT"]).run().await.is_ok()
+    }
+
     /// The files of `like` on top of `parent`, as `git commit` would record them for the owner, but with no hook.
     pub async fn commit_as_owner(&self, like: &ObjectId, parent: &ObjectId, message: &str) -> Result<ObjectId> {
         let is_signed = self.setting(&["--type=bool"], "commit.gpgSign").await?.is_some_and(|value| value == "true");

@@ -206,6 +206,11 @@ impl Repository {
         Ok(String::from_utf8_lossy(&name).trim_end().strip_prefix("refs/heads/").map(Into::into))
     }
 
+    /// Of tracked files.
+    pub async fn has_uncommitted_changes(&self) -> Result<bool> {
+        Ok(!self.git().args(["status", "--porcelain", "--untracked-files=no"]).run().await?.is_empty())
+    }
+
     /// The commit at which the history of `tip` begins, leaving aside what was merged into it.
     pub async fn first_commit(&self, tip: &ObjectId) -> Result<ObjectId> {
         self.git().args(["rev-list", "--first-parent", "--max-parents=0", tip]).object().await

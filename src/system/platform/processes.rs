@@ -110,3 +110,19 @@ pub fn leave_terminal() -> io::Result<()> {
 
 /// The keyboard, also when stdin is a pipe.
 pub const KEYBOARD: &str = if cfg!(windows) { "CONIN$" } else { "/dev/tty" };
+
+/// Drops what has been typed at the terminal and not yet read. Windows keeps a line that is half typed.
+pub fn discard_typing(keyboard: &std::fs::File) {
+    #[cfg(unix)]
+    let _ = nix::sys::termios::tcflush(keyboard, nix::sys::termios::FlushArg::TCIFLUSH);
+    #[cfg(windows)]
+    let _ = keyboard;
+}
+
+/// Standard input, for what only a file can do.
+pub fn stdin_as_file() -> io::Result<std::fs::File> {
+    #[cfg(unix)]
+    return Ok(std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned()?.into());
+    #[cfg(windows)]
+    return Ok(std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned()?.into());
+}

@@ -125,6 +125,10 @@ impl Host {
         };
         platform::create_private_folder(&confinement.temporary)?;
         confinement.policy.environment = environment::for_builds();
+        let own_path = confinement.policy.environment.iter_mut().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+        if let (Some((_, own)), Some(path)) = (own_path, &self.path) {
+            *own = path.into();
+        }
         if confinement.sandbox.is_some() {
             confinement.enclose(grants, owners_tree, &self.room_files)?;
         }

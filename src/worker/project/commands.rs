@@ -107,10 +107,10 @@ pub(super) struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    /// The file that exists once these commands, with these grants, have passed on the commit's tree.
+    /// The file that exists once these commands, with these grants and this `PATH`, have passed on the commit's tree.
     async fn pass_of(&self, commit: &ObjectId) -> Result<PathBuf> {
         let ProjectFile { prepare, check, grants, .. } = &self.file;
-        let key = to_json(&(self.repository.tree_of(commit).await?, prepare, check, grants.lines()));
+        let key = to_json(&(self.repository.tree_of(commit).await?, prepare, check, grants.lines(), &self.host.path));
         Ok(self.journal.passes().join(sha256(&key)))
     }
 

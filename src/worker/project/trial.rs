@@ -8,7 +8,7 @@ use super::{
     commands::{Ending, Runner},
 };
 use crate::{
-    config::{Config, projects::ProjectFile},
+    config::{Config, projects::ProjectFile, serving},
     domain::{
         id::TaskId,
         jobs::check::CheckStatus,
@@ -33,6 +33,7 @@ pub async fn try_check(
     project: &Project,
     file: &ProjectFile,
     sandbox: Option<&Sandbox>,
+    stop: &CancellationToken,
 ) -> Result<Trial> {
     let check = file.check.as_deref().context("the project has no check")?;
     let own = worker_name(&project.name);
@@ -41,11 +42,12 @@ pub async fn try_check(
         None => (STAND_IN, Journal::open(&config.home, STAND_IN)?.context("another `init` is trying a check")?),
     };
     journal.clear_scratch()?;
-    let host = Host::new(config, name, &journal)?;
+    let mut host = Host::new(config, name, &journal)?;
+    host.path = serving::worker_path(&config.home).or(config.worker_path());
     let scratch = host.checkouts.staging_folder()?;
     let repository = Repository::containing(&file.root).await?.staged_in(scratch.path())?;
     let tip = repository.starting_point(Some(project)).await?;
-    let (logbook, stop) = (&Logbook::new(&host, &TaskId::generate()), &CancellationToken::new());
+    let logbook = &Logbook::new(&host, &TaskId::generate());
     let runner =
         Runner { project, file, repository: &repository, host: &host, journal: &journal, sandbox, logbook, stop };
     let run = runner.run(check, &tip, &tip, true).await;

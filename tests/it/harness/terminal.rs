@@ -54,8 +54,12 @@ impl Terminal {
     /// Gives what led up to the question.
     pub async fn answer(&mut self, question: &str, answer: &str) -> String {
         let shown = self.until(question).await;
-        writeln!(self.keyboard, "{answer}").unwrap();
+        self.press(&format!("{answer}\n"));
         shown
+    }
+
+    pub fn press(&mut self, keys: &str) {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
     }
 
     pub fn interrupt(&self) {

@@ -17,8 +17,8 @@ case $prompt in
         case $prompt in *'Smaller'*) title='Small export' ;; *) title='Large export' ;; esac
         step='{\"key\":\"a\",\"title\":\"Write it\",\"instructions\":\"Ask first\",\"assigned_to\":\"engineering\",\"review_by\":\"qa-release\"}'
         answer='```plan\n{\"title\":\"'$title'\",\"steps\":['$step']}\n```' ;;
-    *'Add a header'*) echo header >>export.txt; answer=Added ;;
-    *'Answered: '*) echo rows >export.txt; answer=Written ;;
+    *'Add a header'*) sleep 1; echo header >>export.txt; answer=Added ;;
+    *'Answered: All'*'of them'*) echo rows >export.txt; answer=Written ;;
     *) answer='QUESTION: Which columns?' ;;
 esac
 printf '%s\n' '{"type":"item.completed","item":{"type":"agent_message","text":"'"$answer"'"}}' '{"type":"turn.completed"}'
@@ -75,10 +75,10 @@ async fn one_command_leads_through_every_decision_to_the_branch() {
         assert_says(&set_up, words);
     }
     let first = screen.answer("Start it?", "n").await;
-    for words in ["The check passes", "agent-bridge stop", "Large export", "Ask first"] {
+    for words in ["The check passes", "agent-bridge stop", "from its branch main", "Large export", "Ask first"] {
         assert_says(&first, words);
     }
-    screen.answer("What should change?", "Smaller").await;
+    screen.answer("What should change? An empty line ends it.", "Smaller\n").await;
     assert_says(&screen.answer("Start it?", "").await, "Small export");
     screen.answer("Start it?", "yes").await;
     assert_says(&screen.until("Your answer").await, "Which columns?");
@@ -90,14 +90,21 @@ async fn one_command_leads_through_every_decision_to_the_branch() {
     assert_eq!((&status["server"]["running"], &status["needs_you"]), (&json!(true), &json!(1)));
 
     let mut screen = Terminal::run(desk.command(advice.rsplit("agent-bridge ").next().unwrap()));
-    screen.answer("Your answer", "All").await;
+    screen.answer("An empty line ends it.", "All\n\nof them\n").await;
     let result = screen.answer("Accept and land on main?", "d").await;
     for words in ["Write it", "done, checked, pass from codex-reviewer", "added export.txt", "Check: checked at"] {
         assert_says(&result, words);
     }
     assert_says(&screen.answer("Accept and land on main?", "n").await, "+rows");
-    screen.answer("What should change?", "Add a header").await;
+    screen.answer("An empty line ends it.", "Add a header\n").await;
+    screen.until("Add a header  ").await;
+    screen.press("y\ny");
+    screen.answer("Accept and land on main?", "").await;
+    desk.0.write("root/export.txt", "Mine");
     screen.answer("Accept and land on main?", "y").await;
+    assert_says(&screen.until("What now?").await, "export.txt");
+    fs::remove_file(desk.0.path("root/export.txt")).unwrap();
+    screen.press("a\n");
     screen.until("Landed on main as").await;
     assert_eq!(screen.exit_code().await, Some(0));
     assert_eq!(
@@ -119,9 +126,11 @@ async fn a_decision_made_elsewhere_ends_its_question_and_status_leads_with_the_w
     assert!(shown.starts_with("WORKING") && shown.contains("codex-worker") && !shown.contains("growth"), "{shown}");
     let plan = desk.run(&format!("show {goal}")).await.json().text("proposal").to_owned();
     desk.run(&format!("cancel {plan}")).await.success();
+    eventually("its log", async || desk.run(&format!("log {goal}")).await.success().contains("interrupted")).await;
 
+    desk.0.sh("git switch -qc feature").await;
     let mut screen = Terminal::run(desk.command("do Again"));
-    screen.until("Start it?").await;
+    assert_says(&screen.until("Start it?").await, "you are on another");
     let plan = desk.run("inbox").await.json()["items"][0].text("task_id").to_owned();
     desk.run(&format!("cancel {plan}")).await.success();
     screen.until("it was cancelled").await;
@@ -162,6 +171,56 @@ async fn init_names_what_mends_each_agent_and_is_safe_to_repeat() {
     assert_eq!(second["workers"].each("changed"), [false, false, true]);
     assert_eq!((second["project"].text("name"), second["workers"][2].text("name")), ("repo-2-other", "claude-worker"));
     assert_says(&in_other("init --yes --check no-such-runner").await.failure(1), "a program that it needs is missing");
+}
+
+#[tokio::test]
+async fn init_notices_what_has_changed_since_and_leaves_the_owners_workers_alone() {
+    let desk = Desk::with(&[("codex", CODEX)]).await;
+    for line in [
+        "setup",
+        "agent add auditor --provider codex --worker --covers qa-release",
+        "worker auditor --backend codex --project all --save",
+    ] {
+        desk.run(line).await.success();
+    }
+    desk.0.write(".gitconfig", "[user]\nuseConfigOnly = true\n");
+    let report = desk.run("init --yes").await.json();
+    assert_eq!(report["workers"].each("name"), ["auditor", "codex-worker"]);
+    assert_eq!(report["workers"][0]["covers"], json!(["qa-release"]));
+    assert_says(&report["obstacles"].to_string(), "user.name");
+
+    fs::rename(desk.0.path("root"), desk.0.path("moved")).unwrap();
+    let moved = Run::of(desk.command("init --yes").current_dir(desk.0.path("moved")), "").await.json();
+    assert_eq!(moved["project"]["name"], "root");
+    fs::rename(desk.0.path("moved"), desk.0.path("root")).unwrap();
+    desk.run("init --yes").await.success();
+
+    desk.0.sh("git branch -m trunk").await;
+    assert_says(&desk.run("do Export").await.failure(1), "project set root --branch");
+    desk.0.sh("git branch -m main").await;
+    fs::remove_file(desk.0.path("bin/codex")).unwrap();
+    assert_says(&desk.run("init --yes").await.failure(1), "Install one of these");
+    desk.0.sh("rm -rf .git && git init -q").await;
+    assert_says(&desk.run("do Export").await.failure(1), "project remove root");
+}
+
+#[tokio::test]
+async fn the_check_is_tried_as_the_running_room_would_run_it_and_can_be_skipped() {
+    let desk = Desk::with(&[("codex", CODEX)]).await;
+    let mut screen = Terminal::run(desk.command("init --yes --check 'sleep 60'"));
+    screen.until("Ctrl-C skips that").await;
+    screen.interrupt();
+    assert_eq!(screen.exit_code().await, Some(0));
+    assert_eq!(desk.run("project show root").await.json()["check"], "sleep 60");
+
+    let (one, other) = tokio::join!(desk.run("open"), desk.run("open"));
+    assert_eq!(one.success().split('?').next(), other.success().split('?').next(), "one room has started");
+    desk.install("more/suite", "#!/bin/sh");
+    let path = format!("{0}:{0}/more:/usr/bin:/bin", desk.0.path("bin").display());
+    let refusal = Run::of(desk.command("init --yes --check suite").env("PATH", path), "").await.failure(1);
+    for words in ["a program that it needs is missing", "agent-bridge stop"] {
+        assert_says(&refusal, words);
+    }
 }
 
 #[tokio::test]
