@@ -1,6 +1,6 @@
 //! Drives the release binary over HTTP, with authentication, and checks every reply.
 //!
-//! `cargo bench` runs all of it, and `cargo bench -- load`, `wake`, `bounds`, `age`, `jobs`, `landing` or `scale` one part.
+//! `cargo bench` runs all of it, and `cargo bench -- load`, `wake`, `bounds`, `age`, `jobs`, `landing`, `plan` or `scale` one part.
 
 #![allow(clippy::unwrap_used)]
 
@@ -10,6 +10,7 @@ mod client;
 mod jobs;
 mod landing;
 mod load;
+mod plan;
 mod scale;
 mod server;
 mod wake;
@@ -81,6 +82,9 @@ async fn main() {
     }
     if wants("landing") {
         landing::run().await;
+    }
+    if wants("plan") {
+        plan::run().await;
     }
     if wants("scale") {
         scale::run().await;

@@ -120,6 +120,16 @@ impl Server<'_> {
         Some(figure(format!("/proc/{}/status", self.child.id()), "VmHWM:")? / 1024.0)
     }
 
+    /// In MiB, of it and the workers that it runs. `kind` is a line of `smaps_rollup`, so only Linux tells.
+    pub fn memory_with_workers(&self, kind: &str) -> Option<f64> {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.child.id())).ok()?;
+        let children: String =
+            threads.filter_map(|it| fs::read_to_string(it.ok()?.path().join("children")).ok()).collect();
+        assert!(!children.is_empty(), "this kernel does not list a process's children");
+        let all = children.split_whitespace().map(String::from).chain([self.child.id().to_string()]);
+        all.map(|id| Some(figure(format!("/proc/{id}/smaps_rollup"), kind)? / 1024.0)).sum()
+    }
+
     /// How often its threads have gone to sleep. Only Linux tells.
     pub fn wake_ups(&self) -> Option<f64> {
         let threads = fs::read_dir(format!("/proc/{}/task", self.child.id())).ok()?;
