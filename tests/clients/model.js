@@ -114,8 +114,13 @@ function decide(dialect, body, url) {
   });
   const announce = { text: COMMENTARY, thought: THOUGHT };
   if (order === "goal") return say(`Three parts.\n\n\`\`\`plan\n${JSON.stringify(PLAN, null, 2)}\n\`\`\``);
-  if (order === "part" && canAct) return { ...announce, command: addPart(messages[at].text.match(/mock:part (\w+)/)[1]) };
-  if (order === "rules") return say(JSON.stringify(body).match(/(?<=rule-)[A-Z]+/g)?.sort().join(" ") ?? "None.");
+  if (order === "part" && canAct) {
+    return { ...announce, command: addPart(messages[at].text.match(/mock:part (\w+)/)[1]) };
+  }
+  if (order === "rules") {
+    const rules = JSON.stringify(body).match(/(?<=rule-)[A-Z]+/g) ?? ["None."];
+    return say(rules.sort().join(" "));
+  }
   if (order === "wait" && canAct) return { ...announce, command: "echo Begun; sleep 6" };
   if (order === "noted") return say("Noted.");
   if (order === "cap") return SPEND_CAP;
