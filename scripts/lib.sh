@@ -271,6 +271,7 @@ check_note() {
     wait_for_job "$job"
     shows "$1 has followed the note" '(.result | endswith("Noted.")) and (.outdated | not)' show "$job"
     bridge log "$job" >"$scratch/log"
-    grep -q '^Begun' "$scratch/log" || fail "$1's log lacks what its command printed: $(<"$scratch/log")"
+    # Claude leaves a command running in order to take a note.
+    grep -qE '^Begun|moved to the background' "$scratch/log" || fail "$1's log lacks what its command printed: $(<"$scratch/log")"
     [[ $2 != at_once ]] || grep -q 'has been given' "$scratch/log" || fail "$1 was not steered: $(<"$scratch/log")"
 }
