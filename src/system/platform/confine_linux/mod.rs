@@ -2,6 +2,7 @@
 //! copy of this program confines itself, and then becomes the job's program.
 
 mod files;
+mod signals;
 mod syscalls;
 
 use std::{

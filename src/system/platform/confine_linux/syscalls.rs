@@ -1,22 +1,18 @@
 //! Seccomp: refusing the system calls by which a job could get around its sandbox, or do what an old Landlock allows.
 
-use std::{collections::BTreeMap, fs, ops::RangeInclusive, path::Path};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
-use nix::{
-    libc,
-    unistd::{Pid, getpgid},
-};
+use nix::libc;
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen,
-    SeccompCmpOp::{self, Eq, Ge, Le, MaskedEq, Ne},
+    SeccompCmpOp::{self, Eq, MaskedEq, Ne},
     SeccompCondition, SeccompFilter, SeccompRule, sock_filter,
 };
 
+use super::signals;
 use crate::system::platform::{Restrictions, can_tell_sockets_apart};
 
-/// A filter holds 4,096 instructions at most.
-const MOST_RANGES: usize = 32;
 /// These choose the process that a file's events are signalled to.
 const F_SETOWN_EX: i32 = 15;
 const FIOSETOWN: i32 = 0x8901;
@@ -48,7 +44,8 @@ impl Refusals {
     }
 }
 
-pub(super) fn filters(Restrictions { landlock, files, .. }: &Restrictions) -> Result<[BpfProgram; 3]> {
+pub(super) fn filters(Restrictions { landlock, files, .. }: &Restrictions) -> Result<Vec<BpfProgram>> {
+    let mut filters = vec![without_x32()];
     // Programs fall back to older calls where these seem not to exist.
     let mut absent = Refusals::default();
     let mut denied = Refusals::default();
@@ -68,25 +65,19 @@ pub(super) fn filters(Restrictions { landlock, files, .. }: &Restrictions) -> Re
         denied.when(libc::SYS_prlimit64, &[(0, Ne, 0)])?;
         if *landlock < 6 {
             guard_processes(&mut denied, &mut absent)?;
+            filters.push(signals::filter());
         }
         if *landlock < 3 {
             guard_lengths(&mut denied, &mut absent)?;
         }
     }
-    Ok([without_x32(), absent.failing_with(libc::ENOSYS)?, denied.failing_with(libc::EPERM)?])
+    filters.extend([absent.failing_with(libc::ENOSYS)?, denied.failing_with(libc::EPERM)?]);
+    Ok(filters)
 }
 
-/// Refuses signals to every process and process group that exists now.
+/// Refuses the ways to signal a process without giving its id, which `signals` could not judge.
 fn guard_processes(denied: &mut Refusals, absent: &mut Refusals) -> Result<()> {
-    use libc::{SYS_kill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo, SYS_tgkill, SYS_tkill};
-    for range in ranges(ids_in_use(), Pid::this().as_raw()) {
-        let (first, last) = range.into_inner();
-        for call in [SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo] {
-            denied.when(call, &[(0, Ge, first), (0, Le, last)])?;
-        }
-        denied.when(SYS_kill, &[(0, Ge, -last), (0, Le, -first)])?;
-    }
-    denied.when(SYS_kill, &[(0, Eq, -1)])?;
+    denied.when(libc::SYS_kill, &[(0, Eq, -1)])?;
     absent.always(&[libc::SYS_pidfd_open, libc::SYS_pidfd_send_signal]);
     let owners = [(libc::SYS_fcntl, [libc::F_SETOWN, F_SETOWN_EX]), (libc::SYS_ioctl, [FIOSETOWN, SIOCSPGRP])];
     for (call, commands) in owners {
@@ -108,57 +99,18 @@ fn guard_lengths(denied: &mut Refusals, absent: &mut Refusals) -> Result<()> {
     Ok(())
 }
 
+/// A jump skips `jt` instructions if its test holds, and `jf` if not.
+pub(super) fn instruction(code: u32, k: u32, jt: u8, jf: u8) -> sock_filter {
+    sock_filter { code: code as u16, jt, jf, k }
+}
+
 /// On x86-64 each call has a second number, with bit 30 set, which the other filters would let through.
 fn without_x32() -> BpfProgram {
     use libc::{BPF_ABS, BPF_JGE, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W};
-    let instruction = |code: u32, k, jf| sock_filter { code: code as u16, jt: 0, jf, k };
     vec![
-        instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-        instruction(BPF_JMP | BPF_JGE | BPF_K, 1 << 30, 1),
-        instruction(BPF_RET | BPF_K, libc::SECCOMP_RET_ERRNO | libc::ENOSYS.cast_unsigned(), 0),
-        instruction(BPF_RET | BPF_K, libc::SECCOMP_RET_ALLOW, 0),
+        instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0, 0),
+        instruction(BPF_JMP | BPF_JGE | BPF_K, 1 << 30, 0, 1),
+        instruction(BPF_RET | BPF_K, libc::SECCOMP_RET_ERRNO | libc::ENOSYS.cast_unsigned(), 0, 0),
+        instruction(BPF_RET | BPF_K, libc::SECCOMP_RET_ALLOW, 0, 0),
     ]
-}
-
-/// Those of processes, of their threads and of their groups. A signal to any of them reaches a process.
-fn ids_in_use() -> Vec<i32> {
-    let numbered = |folder: &Path| -> Vec<i32> {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
-    };
-    let mut ids = Vec::new();
-    for id in numbered(Path::new("/proc")) {
-        ids.extend(numbered(Path::new(&format!("/proc/{id}/task"))));
-        ids.extend(getpgid(Some(Pid::from_raw(id))).map(Pid::as_raw));
-    }
-    ids
-}
-
-/// Few ranges that hold all the ids but `own`. They leave the widest gaps free, for the job's own processes.
-fn ranges(mut ids: Vec<i32>, own: i32) -> Vec<RangeInclusive<i32>> {
-    ids.retain(|id| *id > 0 && *id != own);
-    ids.sort_unstable();
-    ids.dedup();
-    let mut gaps: Vec<(i32, i32)> = ids.iter().copied().zip(ids.iter().copied().skip(1)).collect();
-    gaps.sort_by_key(|(below, above)| (!(below..above).contains(&&own), below - above));
-    gaps.truncate(MOST_RANGES - 1);
-    gaps.sort_unstable();
-    let firsts = ids.first().copied().into_iter().chain(gaps.iter().map(|gap| gap.1));
-    let lasts = gaps.iter().map(|gap| gap.0).chain(ids.last().copied());
-    firsts.zip(lasts).map(|(first, last)| first..=last).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ranges_hold_every_other_id_and_leave_the_widest_gaps() {
-        let ids: Vec<i32> = (1..500).map(|n| n * 3).chain([0, 90_000, 601]).collect();
-        let ranges = ranges(ids.clone(), 601);
-        let is_held = |id: &i32| ranges.iter().any(|range| range.contains(id));
-        assert_eq!(ranges.len(), MOST_RANGES);
-        assert_eq!(ids.into_iter().filter(|id| !is_held(id)).collect::<Vec<_>>(), [0, 601]);
-        assert!(!is_held(&602) && !is_held(&50_000) && !is_held(&90_001));
-    }
 }
