@@ -189,14 +189,30 @@ async fn frozen_sessions_are_replaced() {
     let topic = dot.open("Talk").await;
     sqlx::any::install_default_drivers();
     let mut observer = sqlx::AnyConnection::connect(&room.database().url()).await.unwrap();
-    let others = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()
-        AND state = 'idle'";
-    let sessions: Vec<i32> = sqlx::query_scalar(others).fetch_all(&mut observer).await.unwrap();
-    let signal = |signal| sessions.iter().for_each(|pid| kill(Pid::from_raw(*pid), signal).unwrap());
-    signal(SIGSTOP);
+    let others = "SELECT pid, state = 'idle' FROM pg_stat_activity
+        WHERE backend_type = 'client backend' AND pid <> pg_backend_pid() ORDER BY pid";
+    let mut look = async || -> Vec<(i32, bool)> { sqlx::query_as(others).fetch_all(&mut observer).await.unwrap() };
+    let mut sessions = Vec::new();
+    let signal = |sessions: &[(i32, bool)], signal| {
+        sessions.iter().for_each(|(pid, _)| kill(Pid::from_raw(*pid), signal).unwrap());
+    };
+    // The room's upkeep writes at any time, and a session that froze in a write would keep the lock.
+    eventually("every session to freeze while it is idle", async || {
+        sessions = look().await;
+        if sessions.iter().any(|(_, is_idle)| !is_idle) {
+            return false;
+        }
+        signal(&sessions, SIGSTOP);
+        let none_stirred = look().await == sessions;
+        if !none_stirred {
+            signal(&sessions, SIGCONT);
+        }
+        none_stirred
+    })
+    .await;
     let health = http().get(room.url("/health")).send().await.unwrap().status();
     let comment = dot.call_if_up("post_comment", json!({"topic_id": topic, "body": "Still here"})).await;
-    signal(SIGCONT);
+    signal(&sessions, SIGCONT);
     assert_eq!(health, 503);
     assert!(comment.is_some());
 }
