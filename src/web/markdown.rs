@@ -3,20 +3,17 @@
 //! The source is copied as it was written, and the parser only says which stretches to set off. So whatever has no
 //! [`Shape`] here stays on the page: the stars of `*cache*`, a list's signs, HTML, a link definition.
 
-use std::{ops::Range, sync::LazyLock};
+use std::ops::Range;
 
+use linkify::{LinkFinder, LinkKind};
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag};
-use regex::Regex;
 use url::Url;
 
-use crate::domain::network::is_loopback;
+use crate::domain::{network::is_loopback, record::search::is_unspaced};
 
 /// Beyond this, a text is shown as it is.
 const LONGEST: usize = 200_000;
 const DEEPEST: usize = 6;
-
-static ADDRESS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"https?://[^\s<>"`]*[^\s<>"`.,;:!?'*_)\]]"#).expect("the pattern is valid"));
 
 type Piece<'a> = (Event<'a>, Range<usize>);
 
@@ -33,7 +30,7 @@ impl Shape {
     }
 }
 
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
@@ -44,14 +41,21 @@ fn anchor(address: &str) -> Option<String> {
 }
 
 fn linked(text: &str) -> String {
+    let mut finder = LinkFinder::new();
+    finder.kinds(&[LinkKind::Url]);
+    // In these scripts no space follows an address, so it ends where they begin.
+    let ends_an_address = |c: char| is_unspaced(c) || ('\u{ff00}'..='\u{ffef}').contains(&c);
     let mut html = String::new();
-    let mut copied = 0;
-    for found in ADDRESS.find_iter(text) {
-        let Some(open) = anchor(found.as_str()) else { continue };
-        html += &format!("{}{open}{}</a>", escape(&text[copied..found.start()]), escape(found.as_str()));
-        copied = found.end();
+    for stretch in text.split_inclusive(ends_an_address) {
+        let mut copied = 0;
+        for found in finder.links(stretch.trim_end_matches(ends_an_address)) {
+            let Some(open) = anchor(found.as_str()) else { continue };
+            html += &format!("{}{open}{}</a>", escape(&stretch[copied..found.start()]), escape(found.as_str()));
+            copied = found.end();
+        }
+        html += &escape(&stretch[copied..]);
     }
-    html + &escape(&text[copied..])
+    html
 }
 
 /// The elements at the top of `pieces`, each from its start to its end.
@@ -65,6 +69,10 @@ fn elements<'p, 'a>(pieces: &'p [Piece<'a>]) -> impl Iterator<Item = &'p [Piece<
 
 fn children<'p, 'a>(element: &'p [Piece<'a>]) -> impl Iterator<Item = &'p [Piece<'a>]> {
     elements(element.get(1..element.len().saturating_sub(1)).unwrap_or_default())
+}
+
+fn is_fenced(event: &Event) -> bool {
+    matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))))
 }
 
 struct Source<'a>(&'a str);
@@ -93,8 +101,9 @@ impl Source<'_> {
     fn shape_of(&self, (event, range): &Piece) -> Option<Shape> {
         let written = self.at(range.clone());
         match event {
-            Event::Code(_) | Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
-                Some(Shape::new("code", range.clone()))
+            Event::Code(_) => {
+                let ticks = written.len() - written.trim_start_matches('`').len();
+                Some(Shape::new("code", range.start + ticks..range.end - ticks))
             }
             Event::Start(Tag::Emphasis) if self.stands_alone(range) => Some(Shape::new("em", range.clone())),
             Event::Start(Tag::Strong) if written.starts_with("**") && self.stands_alone(range) => {
@@ -104,7 +113,7 @@ impl Source<'_> {
             Event::Start(Tag::Link { dest_url, .. }) => {
                 let label = written.strip_prefix('[')?.strip_suffix(&format!("]({dest_url})"))?;
                 let close = format!("</a> ({})", escape(dest_url));
-                let open = anchor(dest_url).filter(|_| !ADDRESS.is_match(label))?;
+                let open = if label.contains("://") { None } else { anchor(dest_url) }?;
                 Some(Shape { open, inner: range.start + 1..range.start + 1 + label.len(), close })
             }
             _ => None,
@@ -124,6 +133,7 @@ impl Source<'_> {
             html += &linked(self.at(copied..whole.start));
             html += &match shape {
                 Some(Shape { open, inner, close }) => format!("{open}{}{close}", self.inline(child, inner, depth + 1)),
+                None if is_fenced(&child[0].0) => self.fenced(child),
                 None => self.inline(child, whole.clone(), depth + 1),
             };
             copied = whole.end;
@@ -161,7 +171,7 @@ impl Source<'_> {
         let opening = self.at(block[0].1.clone()).lines().next().unwrap_or_default();
         let code: String = children(block).map(|text| self.at(text[0].1.clone())).collect();
         let language = escape(opening.trim_start().trim_start_matches(['`', '~']));
-        format!("<pre><small>{language}</small><code>{}</code></pre>", escape(code.trim_end()))
+        format!(r#"<pre tabindex="0"><small>{language}</small><code>{}</code></pre>"#, escape(code.trim_end()))
     }
 
     fn block(&self, block: &[Piece]) -> String {
@@ -169,7 +179,7 @@ impl Source<'_> {
         let written = self.at(lines.clone());
         let paragraph = || self.tagged("p", block, lines.clone());
         match &block[0].0 {
-            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => self.fenced(block),
+            start if is_fenced(start) => self.fenced(block),
             Event::Start(Tag::Table(_)) => self.table(block).unwrap_or_else(paragraph),
             Event::Start(Tag::List(_)) => {
                 let items = children(block).map(|item| self.tagged("li", item, self.lines_of(&item[0].1)));
@@ -180,6 +190,10 @@ impl Source<'_> {
                 let title =
                     if *level == HeadingLevel::H1 { written } else { written.trim_start_matches('#').trim_start() };
                 self.tagged("h3", block, lines.end - title.len()..lines.end)
+            }
+            // A quotation may hold fenced code, which a paragraph cannot.
+            Event::Start(Tag::BlockQuote(_)) if block.iter().any(|(event, _)| is_fenced(event)) => {
+                self.tagged("div", block, lines.clone())
             }
             _ => paragraph(),
         }
@@ -245,11 +259,30 @@ mod tests {
             "<li>1. <strong>Fix</strong> <em>_it_</em></li>",
             "the run</a> (https://example.com/7)",
             "<small>rust</small><code>let a = 1 &lt; 2;</code>",
-            "<code>`c`</code>",
+            "<code>c</code>",
             "https://example.com/d</a>.",
         ] {
             assert!(html.contains(part), "no {part} in {html}");
         }
+    }
+
+    #[test]
+    fn an_address_ends_where_a_reader_would_end_it() {
+        for (text, address) in [
+            ("詳細はhttps://example.com/aを見てください。", "https://example.com/a"),
+            ("（https://example.com/a）", "https://example.com/a"),
+            ("See https://example.com/Rust_(language).", "https://example.com/Rust_(language)"),
+            ("(see https://example.com/Köln)", "https://example.com/Köln"),
+            ("https://example.com/?a[]=[1]", "https://example.com/?a[]=[1]"),
+        ] {
+            assert!(to_html(text).unwrap().contains(&format!(">{address}</a>")), "{text}");
+            assert_eq!(visible(text).trim_end(), text);
+        }
+    }
+
+    #[test]
+    fn code_in_a_list_is_a_block_too() {
+        assert!(to_html("- Run:\n  ```\n  a  b\n  ```").unwrap().contains("<code>a  b</code></pre>"));
     }
 
     #[test]
@@ -261,7 +294,7 @@ mod tests {
             "> app.log",
             "# a comment",
             "--- a/x\n+++ b/x\n@@ -1,2 +1,2 @@\n-old\n+new\n  kept",
-            "__init__.py, `date`, a&#8203;b",
+            "__init__.py, a&#8203;b",
             r"C:\Users\.ssh",
             "1. a\n500. b",
             "a title\n---",

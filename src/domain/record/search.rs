@@ -11,6 +11,8 @@ const LONGEST_WORD: usize = 64;
 /// Indexing the pairs of a longer text would hold up other writes. It gets [`UNPAIRED`] in their place.
 const MOST_PAIRS: usize = 10_000;
 const UNPAIRED: &str = "0unpaired0";
+/// A phone's keyboard makes the others out of the first.
+const QUOTES: [char; 7] = ['"', '“', '”', '„', '«', '»', '＂'];
 
 struct Word {
     folded: String,
@@ -19,7 +21,7 @@ struct Word {
     unspaced: bool,
 }
 
-fn is_unspaced(c: char) -> bool {
+pub fn is_unspaced(c: char) -> bool {
     matches!(c,
         '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{2e80}'..='\u{9fff}'
         | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{3ffff}')
@@ -101,7 +103,7 @@ pub struct Match {
 impl Query {
     pub fn parse(query: &str) -> Result<Self> {
         let query = text::bounded("query", query, text::QUERY)?;
-        let parts: Vec<&str> = query.split('"').collect();
+        let parts: Vec<&str> = query.split(QUOTES).collect();
         let mut phrases = Vec::new();
         for (at, part) in parts.iter().enumerate() {
             let is_quoted = at % 2 == 1 && at + 1 < parts.len();
@@ -125,9 +127,7 @@ impl Query {
         let mut score = 0.0;
         let mut first = text.len();
         for phrase in &self.0 {
-            let is_phrase = |window: &&[Word]| window.iter().zip(phrase).all(|(a, b)| a.folded == b.folded);
-            let starts: Vec<usize> =
-                words.windows(phrase.len()).filter(is_phrase).map(|window| window[0].span.start).collect();
+            let starts: Vec<usize> = occurrences(phrase, &words).map(|span| span.start).collect();
             let start = *starts.first()?;
             let count = starts.len() as f64;
             score += count / (count + dilution) + if start < title_length { 0.5 } else { 0.0 };
@@ -135,6 +135,33 @@ impl Query {
         }
         Some(Match { score, snippet: snippet(text, first) })
     }
+
+    /// Where any of its phrases stands in the text, in order and without overlaps.
+    pub fn spans_in(&self, text: &str) -> Vec<Range<usize>> {
+        let words = words(text);
+        let mut spans: Vec<_> = self.0.iter().flat_map(|phrase| occurrences(phrase, &words)).collect();
+        spans.sort_by_key(|span| span.start);
+        spans.dedup_by(|next, kept| {
+            let overlaps = next.start < kept.end;
+            if overlaps {
+                kept.end = kept.end.max(next.end);
+            }
+            overlaps
+        });
+        spans
+    }
+
+    /// For narrowing a list, where part of a word is enough.
+    pub fn is_within(&self, text: &str) -> bool {
+        let joined = |words: &[Word]| singles(words).collect::<Vec<_>>().join(" ");
+        let text = joined(&words(text));
+        self.0.iter().all(|phrase| text.contains(&joined(phrase)))
+    }
+}
+
+fn occurrences(phrase: &[Word], words: &[Word]) -> impl Iterator<Item = Range<usize>> {
+    let is_phrase = move |window: &&[Word]| window.iter().zip(phrase).all(|(a, b)| a.folded == b.folded);
+    words.windows(phrase.len()).filter(is_phrase).map(|window| window[0].span.start..window[window.len() - 1].span.end)
 }
 
 fn snippet(text: &str, hit: usize) -> String {
@@ -173,7 +200,7 @@ mod tests {
             );
             assert!(parsed.matches(text, 0).is_some(), "{query}");
         }
-        for query in ["POL-42", "語日", "\"broke fix\""] {
+        for query in ["POL-42", "語日", "\"broke fix\"", "“broke fix”", "„broke fix“"] {
             assert!(Query::parse(query).unwrap().matches(text, 0).is_none(), "{query}");
         }
     }
