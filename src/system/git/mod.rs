@@ -12,6 +12,7 @@ mod diff;
 mod filters;
 mod index;
 mod integrate;
+pub mod interdiff;
 mod landed;
 pub mod patch;
 mod remote;

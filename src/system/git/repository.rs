@@ -216,6 +216,16 @@ impl Repository {
         self.git().args(["rev-list", "--first-parent", "--max-parents=0", tip]).object().await
     }
 
+    /// `None` if this repository lacks it, or it is larger than `limit` bytes.
+    pub async fn blob(&self, id: &ObjectId, limit: usize) -> Result<Option<Vec<u8>>> {
+        let sizes =
+            self.git().args(["cat-file", "--batch-check=%(objectsize)"]).input(format!("{id}\n")).lines().await?;
+        if !sizes.iter().any(|size| size.parse().is_ok_and(|size: usize| size <= limit)) {
+            return Ok(None);
+        }
+        self.git().args(["cat-file", "blob", id]).run().await.map(Some)
+    }
+
     pub async fn merge_base(&self, one: &ObjectId, other: &ObjectId) -> Result<Option<ObjectId>> {
         self.git().args(["merge-base", one, other]).object_if_any().await
     }
