@@ -111,7 +111,7 @@ impl Task {
              far, and keep the rest. In the plan, {}.",
             numbered.collect::<Vec<_>>().join(", ")
         );
-        let title = text::preview(&text::one_line(note), SHORT_TITLE);
+        let title = text::preview(&text::one_line(note.lines().next().unwrap_or_default()), SHORT_TITLE);
         Some((step, Wording { title, instructions, fingerprint: None }))
     }
 

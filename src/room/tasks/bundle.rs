@@ -41,7 +41,10 @@ pub struct Offer {
 
 impl Bundle {
     pub async fn of(db: &Db, task: &Task) -> Result<Self> {
-        let mut graph = Graph::new(db);
+        Self::in_graph(Graph::new(db), task).await
+    }
+
+    pub async fn in_graph(mut graph: Graph<'_>, task: &Task) -> Result<Self> {
         let mut parts = graph.upstream(vec![task.id.clone()]).await?;
         parts.retain(|TaskRecord { task: part, .. }| {
             is_own(part, task) || (part.project == task.project && part.status == Status::Completed)

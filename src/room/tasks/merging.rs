@@ -5,7 +5,12 @@ use futures_util::{FutureExt, future::LocalBoxFuture};
 
 use super::Changes;
 use crate::{
-    domain::{access::identity::Caller, error::Code, id::FileId, jobs::revision::Source},
+    domain::{
+        access::identity::Caller,
+        error::Code,
+        id::FileId,
+        jobs::{landing::LandingStatus, revision::Source},
+    },
     room::Room,
     system::git::{Diff, Integrator, Repository},
 };
@@ -17,6 +22,10 @@ impl Changes {
             Ok(Some(own)) => !own.resolves_conflicts() && !matches!(own.source, Source::Named(_)),
             _ => self.work.revisions.is_empty(),
         }
+    }
+
+    pub fn is_same_work_as(&self, other: &Self) -> bool {
+        self.work.own == other.work.own && self.work.tips == other.work.tips
     }
 }
 
@@ -44,16 +53,23 @@ impl Room {
         let repository = repository.staged_in(scratch.path())?;
         let read_patch = |id| self.read_patch(caller, id);
         let mut integrator = Integrator::new(&repository, work, &read_patch).await?;
-        let before_landing = match task.landed() {
-            Some(landed) => repository.commit(&format!("{}^", landed.commit)).await?,
+        let directory = self.directory().await?;
+        let project = task.project.as_deref().and_then(|name| directory.project(name));
+        let landing = match task.landing_status() {
+            // The branch moves a moment before the room hears of it.
+            Some(LandingStatus::Waiting) => {
+                repository.landing_of(&task.id, &repository.starting_point(project).await?, work).await?
+            }
+            _ => task.landed().map(|landed| landed.commit),
+        };
+        let before_landing = match landing {
+            Some(commit) => repository.commit(&format!("{commit}^")).await?,
             None => None,
         };
         let (inputs, onto) = match before_landing {
             Some(onto) => (integrator.integrate(&onto, &work.tips).await?, onto),
             None => {
-                let directory = self.directory().await?;
-                let tip =
-                    repository.starting_point(task.project.as_deref().and_then(|name| directory.project(name))).await?;
+                let tip = repository.starting_point(project).await?;
                 (integrator.unlanded_onto(&tip).await?, tip)
             }
         };

@@ -6,9 +6,10 @@ use super::bundle::Bundle;
 use crate::{
     domain::{
         access::{identity::Caller, policy::Action},
-        error::Result,
+        error::{Result, refuse},
         id::{FileId, TaskId},
         jobs::revision::{Revision, RevisionId, Source, Work},
+        record::event::Verb,
         spelling::short,
         talk::file::File,
         tasks::{Mode, Status, Task},
@@ -32,20 +33,31 @@ pub struct Changes {
 /// Tasks, read once each and a layer at a time.
 pub(super) struct Graph<'a> {
     db: &'a Db,
+    /// The tasks are read as this event left them.
+    seq: i64,
     records: BTreeMap<TaskId, TaskRecord>,
 }
 
 impl<'a> Graph<'a> {
     pub fn new(db: &'a Db) -> Self {
-        Self { db, records: BTreeMap::new() }
+        Self::at(db, i64::MAX)
+    }
+
+    pub fn at(db: &'a Db, seq: i64) -> Self {
+        Self { db, seq, records: BTreeMap::new() }
     }
 
     /// A job may build on work that its worker could not list, so the room reads as the owner.
     async fn read(&mut self, ids: &[TaskId]) -> Result<()> {
         let unread: Vec<TaskId> = ids.iter().filter(|id| !self.records.contains_key(id)).cloned().collect();
         for some in unread.chunks(500) {
-            let records = self.db.task_records(&Caller::owner(), some, 0).await?;
-            self.records.extend(records.into_iter().map(|record| (record.task.id.clone(), record)));
+            for mut record in self.db.task_records(&Caller::owner(), some, 0).await? {
+                if record.task.seq > self.seq {
+                    let Some(earlier) = self.db.state_before(&record.task.id, self.seq + 1).await? else { continue };
+                    record.task = earlier;
+                }
+                self.records.insert(record.task.id.clone(), record);
+            }
         }
         Ok(())
     }
@@ -167,19 +179,34 @@ pub(super) async fn gaps_in<'a>(
 impl Room {
     /// A plan has the work of its steps, but for cancelled and rejected ones, with all that they build on.
     pub async fn changes(&self, caller: &Caller, id: &str) -> Result<Changes> {
+        self.changes_at(caller, id, i64::MAX).await
+    }
+
+    /// The change as it stood after event `seq`.
+    pub async fn changes_at(&self, caller: &Caller, id: &str, seq: i64) -> Result<Changes> {
         self.authorize(caller, Action::Administer).await?;
         let task = self.store.task(caller, &TaskId::prefix(id)?).await?;
         task.check_not_passed_on()?;
+        let mut graph = Graph::at(&self.store, seq);
+        graph.read(std::slice::from_ref(&task.id)).await?;
+        let Some(record) = graph.record(&task.id).cloned() else {
+            refuse!(NotFound, "the task did not exist yet at that point.");
+        };
         let is_whole = task.is_plan() || task.repairs.is_some() && task.plan_id.is_none();
-        let Bundle { parts, work } = if is_whole || !self.offer_of(&task).await?.comes_with.is_empty() {
-            Bundle::of(&self.store, &task).await?
+        let Bundle { parts, work } = if is_whole || !self.offer_of(&record.task).await?.comes_with.is_empty() {
+            Bundle::in_graph(graph, &task).await?
         } else {
-            let parts = self.store.task_records(caller, std::slice::from_ref(&task.id), 0).await?;
-            Bundle { work: Graph::new(&self.store).work(Vec::new(), parts.first().and_then(revision_of)).await?, parts }
+            Bundle { work: graph.work(Vec::new(), revision_of(&record)).await?, parts: vec![record] }
         };
         let stands_alone = work.own()?.is_some_and(|own| !own.resolves_conflicts());
         let revisions = work.revisions.iter().filter(|each| !stands_alone || Some(&each.id) == work.own.as_ref());
         let (patches, missing) = gaps_in(&self.store, parts.iter().collect(), revisions.collect()).await?;
         Ok(Changes { task, work, patches, missing })
+    }
+
+    /// The event just before the owner last sent this task or plan back.
+    pub async fn last_sent_back(&self, caller: &Caller, id: &TaskId) -> Result<Option<i64>> {
+        self.authorize(caller, Action::Administer).await?;
+        Ok(self.store.latest_events(id, &[Verb::CompletionRejected], 1, 0).await?.pop().map(|event| event.seq - 1))
     }
 }
