@@ -46,8 +46,10 @@ impl Notice {
         }
         let link = match &push.about {
             About::Task { task_id, .. } => format!("{}/tasks/{task_id}", addresses.for_people()),
-            About::Agent { .. } => format!("{}/agents", addresses.for_people()),
-            About::Comment { topic_id, .. } => format!("{}/topics/{topic_id}", addresses.for_people()),
+            About::Agent { agent } => format!("{}/agents#agent-{agent}", addresses.for_people()),
+            About::Comment { topic_id, comment_id } => {
+                format!("{}/topics/{topic_id}?comment={comment_id}#comment-{comment_id}", addresses.for_people())
+            }
         };
         Self {
             id,

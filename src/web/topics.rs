@@ -142,6 +142,7 @@ async fn post(visit: &Visit, id: &str, typed: &Typed) -> Result<Comment> {
         topic_id: id.into(),
         body: typed.body.clone(),
         role: None,
+        answers_only: None,
         reply_to: typed.reply_to.map(CommentId),
         idempotency_key: visit.fingerprint.clone(),
     };

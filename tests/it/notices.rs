@@ -45,7 +45,7 @@ async fn a_notice_comes_for_all_that_starts_to_need_the_owner_from_the_moment_it
     assert_eq!(data.each("kind"), ["proposal", "question", "result", "stalled", "failed", "blocked", "mention"]);
     data[0].assert_has(json!({"title": "Paint", "actor": "dot", "url": format!("{PUBLIC}/tasks/{task}")}));
     data[3].assert_has(json!({"heading": "ops has gone quiet on a task"}));
-    data[6].assert_has(json!({"url": format!("{PUBLIC}/topics/{topic}")}));
+    data[6].assert_has(json!({"url": format!("{PUBLIC}/topics/{topic}?comment=2#comment-2")}));
     for post in receiver.attempts() {
         assert!(post.is_signed_with(added.text("secret")));
         let all = format!("{post:?}");

@@ -4,7 +4,10 @@ use serde_json::{Map, Value};
 
 use super::event::{Draft, Event, Head, Text, Verb};
 use crate::domain::{
-    talk::{checkpoint::Checkpoint, topic::Comment},
+    talk::{
+        checkpoint::Checkpoint,
+        topic::{Answering, Comment},
+    },
     text::REDACTED,
 };
 
@@ -63,7 +66,10 @@ impl Entry {
             None => event.texts.is_none() && self.texts().iter().all(|text| *text == REDACTED),
         };
         let byline_holds = match (event.verb, &self.comment, &self.checkpoint) {
-            (Verb::CommentPosted, Some(comment), _) => comment.seq == seq && agree(&comment.draft(), event),
+            (Verb::CommentPosted, Some(comment), _) => {
+                let Answering { unanswered, .. } = event.facts().unwrap_or_default();
+                comment.seq == seq && agree(&comment.draft(&unanswered), event)
+            }
             (Verb::CheckpointSaved, _, Some(checkpoint)) => checkpoint.seq == seq && agree(&checkpoint.draft(), event),
             _ => true,
         };

@@ -10,13 +10,34 @@ use crate::domain::{
     tasks::inbox::Recipient,
 };
 
+/// A name is taken for a slip of the finger if it is this much like one in the room.
+const LIKENESS: f64 = 0.75;
+
 pub fn mentions(body: &str, directory: &Directory) -> BTreeSet<Recipient> {
+    names(body).iter().filter_map(|name| recipient(name, directory)).collect()
+}
+
+/// The mentioned names that nobody has, each with the one that was probably meant.
+pub fn strangers<'a>(body: &str, directory: &'a Directory) -> Vec<(String, Option<&'a str>)> {
+    let agents = directory.identities.iter().filter(|agent| agent.class != Class::Project).map(|agent| &agent.name);
+    let known: Vec<&String> = directory.roles.iter().chain(agents).collect();
+    let with_nearest = |name: String| {
+        let likeness =
+            |known: &str| strsim::normalized_damerau_levenshtein(&spelling::fold(known), &spelling::fold(&name));
+        let alike = known.iter().map(|known| known.as_str()).filter(|known| likeness(known) >= LIKENESS);
+        let nearest = alike.max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        (name, nearest)
+    };
+    names(body).into_iter().filter(|name| recipient(name, directory).is_none()).map(with_nearest).collect()
+}
+
+fn names(body: &str) -> BTreeSet<String> {
     if !body.contains('@') {
         return BTreeSet::new();
     }
     let prose = prose(body);
     let words = prose.split_whitespace().filter(|word| !word.contains("://"));
-    words.flat_map(names_in).filter_map(|name| recipient(name, directory)).collect()
+    words.flat_map(names_in).filter(|name| !name.is_empty()).map(Into::into).collect()
 }
 
 fn prose(body: &str) -> String {

@@ -2,5 +2,5 @@
 
 pub mod checkpoint;
 pub mod file;
-mod mention;
+pub mod mention;
 pub mod topic;

@@ -174,11 +174,24 @@ impl Comment {
         [("body", Some(&self.body))]
     }
 
-    pub fn draft(&self) -> Draft {
+    /// `unanswered` are the events of its author's mentions that stay in the inbox.
+    pub fn draft(&self, unanswered: &[i64]) -> Draft {
+        let mut facts = json!({ "provider": self.provider, "role": self.role, "reply_to": self.reply_to });
+        if !unanswered.is_empty() {
+            facts["unanswered"] = json!(unanswered);
+        }
         Draft::new(&self.actor, Verb::CommentPosted, Kind::Comment, &self.topic_id, self.created_at)
             .record(Some(self.id.0))
-            .facts(&json!({ "provider": self.provider, "role": self.role, "reply_to": self.reply_to }))
+            .facts(&facts)
     }
+}
+
+/// The facts of a comment's event that bear on the inbox.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Answering {
+    pub role: String,
+    pub unanswered: Vec<i64>,
 }
 
 /// The recipients whose earlier mentions in a topic are answered when `actor` comments there as `role`.

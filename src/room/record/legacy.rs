@@ -281,7 +281,7 @@ fn replay(
                 let audience =
                     topic.receive(&comment, old.reply_to.and_then(|id| authors.get(&id).copied()), directory);
                 topic.updated_at = updated_at;
-                change.post_comment(&comment, topic, audience);
+                change.post_comment(&comment, topic, audience, &[]);
             }
             Step::Close(at) => {
                 let old = &old.topics[at];

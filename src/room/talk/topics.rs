@@ -32,6 +32,9 @@ pub struct NewComment {
     pub role: Option<String>,
     pub reply_to: Option<CommentId>,
     pub idempotency_key: Option<String>,
+    /// The only one of the owner's mentions that it settles, if not all of the topic's.
+    #[serde(skip)]
+    pub answers_only: Option<CommentId>,
 }
 
 #[derive(Default, Deserialize)]
@@ -78,14 +81,21 @@ impl Thread {
 }
 
 /// `answered` wrote the comment that this one replies to.
-async fn post(tx: &Tx, change: &mut Change, comment: &Comment, mut topic: Topic, answered: Option<&str>) -> Result<()> {
+async fn post(
+    tx: &Tx,
+    change: &mut Change,
+    comment: &Comment,
+    mut topic: Topic,
+    answered: Option<&str>,
+    unanswered: &[i64],
+) -> Result<()> {
     let mut audience = topic.receive(comment, answered, &tx.directory);
     let endpoints = if topic.is_due_a_pause_if_subscribed() { tx.endpoints(tx.now).await? } else { Vec::new() };
     if topic.is_due_a_pause() || endpoints.iter().any(|endpoint| endpoint.feed.may_carry_comments_of(&topic.id)) {
         topic.pause(&mut audience);
     }
     let answers = topic.answers_to(comment, &audience, &tx.directory);
-    change.post_comment(comment, &topic, audience);
+    change.post_comment(comment, &topic, audience, unanswered);
     let mut flow = flow(tx, change);
     for (mut task, wording) in answers {
         // A mention cannot name a project, so where there is a choice the answer has none.
@@ -123,7 +133,7 @@ pub(in crate::room) async fn post_answer(
         created_at: tx.now,
         body: text::preview(answer, text::NOTE - 1),
     };
-    post(tx, change, &comment, topic, Some(&mention.actor)).await
+    post(tx, change, &comment, topic, Some(&mention.actor), &[]).await
 }
 
 impl Room {
@@ -209,6 +219,12 @@ impl Room {
         Ok(page)
     }
 
+    /// The comments in this topic that wait for the owner's answer, oldest first.
+    pub async fn open_mentions(&self, caller: &Caller, topic: &TopicId) -> Result<Vec<CommentId>> {
+        self.authorize(caller, Action::Administer).await?;
+        Ok(self.store.open_mentions(topic).await?.into_iter().rev().map(|(id, _)| id).collect())
+    }
+
     pub async fn post_comment(&self, caller: &Caller, new: NewComment) -> Result<Comment> {
         let retry = retry::new(caller, Action::PostComment, new.idempotency_key.as_deref(), &new)?;
         let id = TopicId::prefix(&new.topic_id)?;
@@ -221,7 +237,8 @@ impl Room {
                 caller.named_role(new.role.as_deref(), &tx.directory)?.unwrap_or_else(|| caller.default_role().into());
             let (topic, id) = tx.topic_for_comment(&id).await?;
             if topic.status == TopicStatus::Closed {
-                refuse!(Conflict, "this topic is closed. Start a new one with open_topic.");
+                let how = if caller.is_owner() { "" } else { " with open_topic" };
+                refuse!(Conflict, "this topic is closed. Start a new one{how}.");
             }
             let answered = match new.reply_to {
                 Some(earlier) => match tx.comment(earlier).await? {
@@ -246,7 +263,12 @@ impl Room {
                 created_at: tx.now,
                 body,
             };
-            post(&tx, &mut change, &comment, topic, answered.as_deref()).await?;
+            let mut unanswered = Vec::new();
+            if let Some(only) = new.answers_only {
+                let others = tx.open_mentions(&topic.id).await?.into_iter().filter(|(id, _)| *id != only);
+                unanswered.extend(others.map(|(_, seq)| seq));
+            }
+            post(&tx, &mut change, &comment, topic, answered.as_deref(), &unanswered).await?;
             change.remember(retry);
             Ok(change.yielding(comment))
         })

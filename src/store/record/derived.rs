@@ -118,11 +118,6 @@ impl Db {
     /// The inbox's rows that are not about tasks, by replaying the events that add and clear them.
     async fn expected_inbox(&self) -> Result<Rows> {
         #[derive(Deserialize)]
-        struct Byline {
-            role: String,
-        }
-
-        #[derive(Deserialize)]
         struct Dismissal {
             only: i64,
         }
@@ -142,9 +137,10 @@ impl Db {
                     waiting.retain(|(recipient, row)| *recipient != Recipient::owner() || !is_meant(row));
                 }
                 Verb::CommentPosted => {
-                    let role = serde_json::from_str(&facts).map(|Byline { role }| role).unwrap_or_default();
+                    let topic::Answering { role, unanswered } = serde_json::from_str(&facts).unwrap_or_default();
                     let answered = topic::answered_by(&actor, &role);
-                    waiting.retain(|(recipient, _)| !answered.contains(recipient));
+                    let stays = |row: &Value| unanswered.iter().any(|seq| row[2] == *seq);
+                    waiting.retain(|(recipient, row)| !answered.contains(recipient) || stays(row));
                 }
                 _ => {}
             }

@@ -116,6 +116,16 @@ impl Db {
         .await
     }
 
+    /// The newest comments that mention the owner and wait for an answer, each with its event.
+    pub async fn open_mentions(&self, topic_id: &TopicId) -> Result<Vec<(CommentId, i64)>> {
+        self.all(sql!(
+            "SELECT e.record, e.seq FROM inbox i JOIN events e ON e.seq = i.seq
+             WHERE i.subject = $1 AND i.address = 'owner' AND i.reason = 'mention' ORDER BY i.seq DESC LIMIT 500",
+            topic_id
+        ))
+        .await
+    }
+
     pub async fn comment(&self, id: CommentId) -> Result<Option<Comment>> {
         self.optional(sql!("SELECT * FROM comments WHERE id = $1", id)).await
     }
@@ -158,7 +168,7 @@ impl Change {
         self.record(draft, &[], [update(topic), inbox::clear(&topic.id)]);
     }
 
-    pub fn post_comment(&mut self, comment: &Comment, topic: &Topic, audience: Audience) {
+    pub fn post_comment(&mut self, comment: &Comment, topic: &Topic, audience: Audience, unanswered: &[i64]) {
         let insert = sql!(
             "INSERT INTO comments (id, topic_id, seq, actor, provider, role, reply_to, created_at, body)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
@@ -174,10 +184,11 @@ impl Change {
         );
         let answered = answered_by(&comment.actor, &comment.role);
         let clear_answered = inbox::clear(&topic.id).then(sql!("AND address IN")).then_list(&answered);
-        let mut statements = vec![insert, update(topic), clear_answered];
+        let but_those = (!unanswered.is_empty()).then(|| sql!("AND seq NOT IN").then_list(unanswered.iter().copied()));
+        let mut statements = vec![insert, update(topic), clear_answered.then_if(but_those)];
         for (recipient, reason) in awaiting_answer(&audience) {
             statements.push(inbox::add(recipient, rank::MENTION, comment.seq, reason, &topic.id));
         }
-        self.record(comment.draft().audience(audience), &comment.texts(), statements);
+        self.record(comment.draft(unanswered).audience(audience), &comment.texts(), statements);
     }
 }
