@@ -38,6 +38,14 @@ fn line_from(text: &str, byte: usize) -> usize {
     memchr::memchr(b'\n', rest).map_or(text.len(), |at| byte + at)
 }
 
+/// The last lines of a log, each cut to a length that can be read.
+pub fn tail(log: &str, count: usize) -> String {
+    let mut lines: Vec<_> =
+        log.lines().rev().take(count).map(|line| text::preview(line, LONGEST_EXCERPTED_LINE)).collect();
+    lines.reverse();
+    lines.join("\n")
+}
+
 impl Capped {
     pub fn push(&mut self, lines: &str) {
         let (first, rest) = lines.split_at(line_from(lines, START.saturating_sub(self.start.len())));

@@ -347,6 +347,12 @@ pub enum Fitness {
     Failing(ErrorType),
 }
 
+impl Fitness {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
 impl From<String> for Fitness {
     fn from(word: String) -> Self {
         match word.as_str() {

@@ -161,6 +161,10 @@ pub(in crate::room) fn obstacle(workers: &[AgentView], name: &str, task: &Task) 
     }
 }
 
+pub(in crate::room) fn has_lost_its_worker(task: &Task, workers: &[AgentView]) -> bool {
+    workers.iter().any(|worker| task.holder() == Some(&worker.identity.name) && worker.is_absent_worker())
+}
+
 /// The owner's stands for the room's.
 fn own_pause(identity: &Identity) -> Option<Pause> {
     identity.pause_at(clock::now()).filter(|_| identity.class != Class::Owner)

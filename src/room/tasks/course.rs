@@ -16,7 +16,10 @@ use crate::{
         },
         time::Time,
     },
-    room::{AgentView, Room, access::status::obstacle},
+    room::{
+        AgentView, Room,
+        access::status::{has_lost_its_worker, obstacle},
+    },
     store::TaskRecord,
     system::clock,
 };
@@ -64,6 +67,12 @@ pub struct Standing {
     /// It waits for the owner, for earlier steps, or just now for a worker, which is no news to one who watches.
     #[serde(skip)]
     pub is_idle: bool,
+    /// Whoever holds it has gone quiet, or is a worker that has stopped.
+    #[serde(skip)]
+    pub is_abandoned: bool,
+    /// Pausing its holder would hand it to another.
+    #[serde(skip)]
+    pub is_for_a_role: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -150,9 +159,10 @@ impl Room {
         tasks.retain(|task| task.status == Status::Claimed || task.is_being_checked());
         tasks.sort_by_key(|task| task.first_seq);
         let ids: Vec<TaskId> = tasks.into_iter().take(MOST_UNDER_WAY).map(|task| task.id).collect();
+        let workers = self.workers().await?;
         let mut standings = Vec::new();
         for record in self.records_in_order(caller, &ids, 0).await? {
-            standings.push(self.standing(&record, None, &[]).await?);
+            standings.push(self.standing(&record, None, &workers).await?);
         }
         Ok(standings)
     }
@@ -163,14 +173,17 @@ impl Room {
         let doing = review.unwrap_or(task);
         let waiting_for =
             doing.waiting_for(&self.store.directory(), clock::now(), |name| obstacle(workers, name, doing));
+        let has_stopped = doing.status == Status::Claimed && has_lost_its_worker(doing, workers);
+        let is_abandoned = has_stopped || doing.is_stalled(clock::now());
         let state = match (waiting_for, review) {
+            _ if has_stopped => "its worker is not running".into(),
             (Some(what), None) if task.dependencies != Dependencies::Waiting => format!("waits for {what}"),
             (Some(what), Some(_)) => format!("its review waits for {what}"),
             (None, Some(review)) if review.status != Status::Claimed => format!("its review: {}", state_of(review)),
             _ => state_of(doing),
         };
         let mut activity = None;
-        if let (Status::Claimed, Some(claim)) = (doing.status, &doing.claim_id) {
+        if let (Status::Claimed, Some(claim), false) = (doing.status, &doing.claim_id, is_abandoned) {
             activity = self.store.activity(&doing.id, claim).await?.map(|it| it.line).filter(|line| !line.is_empty());
         }
         let is_with_its_project = task.duty.is_some();
@@ -186,6 +199,8 @@ impl Room {
                 Status::Queued => doing.claimable_since.is_none_or(|since| clock::now().since(since) < USUAL_WAIT),
                 _ => false,
             },
+            is_abandoned,
+            is_for_a_role: doing.is_for_a_role(),
             since: doing.working_since.or(is_with_its_project.then_some(task.updated_at)),
             activity,
             duration_ms: task.run.as_ref().map(|run| run.duration_ms).filter(|duration| *duration > 0),

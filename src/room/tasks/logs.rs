@@ -117,6 +117,15 @@ impl Room {
         }
     }
 
+    /// The last lines that the task's running job, check or review has printed.
+    pub async fn live_log(&self, caller: &Caller, id: &TaskId, lines: usize) -> Result<String> {
+        self.authorize(caller, Action::Administer).await?;
+        let mut ids = vec![id.clone()];
+        ids.extend(self.store.reviews_of(&ids).await?.into_iter().map(|review| review.id));
+        let text: String = self.store.latest_log_texts(&ids, lines).await?.into_iter().rev().collect();
+        Ok(log::tail(&text, lines))
+    }
+
     /// What is new in the logs of a task, of its steps, and of their reviews and checks. Oldest first.
     pub async fn read_logs(&self, caller: &Caller, id: &str, cursor: &mut LogCursor) -> Result<Vec<Passage>> {
         self.authorize(caller, Action::Administer).await?;

@@ -21,7 +21,10 @@ use crate::{
         text::{self, REDACTED},
         time::Time,
     },
-    room::{Room, access::status::obstacle},
+    room::{
+        Room,
+        access::status::{has_lost_its_worker, obstacle},
+    },
     store::{PastEvent, TaskRecord, Window},
     system::clock,
 };
@@ -255,7 +258,8 @@ impl Room {
             return Ok(());
         };
         let is_a_job = self.store.directory().get(holder).is_some_and(Identity::is_worker);
-        let activity = if is_a_job { self.store.activity(&task.id, claim).await? } else { None };
+        let is_running = is_a_job && !view.stalled && !has_lost_its_worker(task, &self.workers().await?);
+        let activity = if is_running { self.store.activity(&task.id, claim).await? } else { None };
         view.note_delivery = caller.is_owner().then_some(match &activity {
             Some(activity) if activity.is_steerable => NoteDelivery::AtOnce,
             _ if is_a_job => NoteDelivery::BeforeResult,

@@ -52,6 +52,12 @@ impl Db {
         self.all(query.then(sql!("WHERE task_id IN")).then_list(tasks).then(sql!("ORDER BY stream, position"))).await
     }
 
+    /// The texts of the last pieces of logs that have not ended, newest first.
+    pub async fn latest_log_texts(&self, tasks: &[TaskId], count: usize) -> Result<Vec<String>> {
+        let query = sql!("SELECT content FROM log_pieces WHERE file_id IS NULL AND task_id IN").then_list(tasks);
+        self.all(query.then(sql!("ORDER BY changed_at DESC, position DESC LIMIT $1", count))).await
+    }
+
     /// `None` if the piece has just been dropped.
     pub async fn log_text(&self, piece: &LogPiece) -> Result<Option<String>> {
         let query = "SELECT content FROM log_pieces WHERE task_id = $1 AND stream = $2 AND position = $3";
