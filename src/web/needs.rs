@@ -136,7 +136,7 @@ async fn front_page(visit: &Visit, refusal: Option<Error>) -> Outcome {
     let room = &visit.room;
     let owner = &visit.owner;
     let mut cards = Vec::new();
-    for item in room.first_needs(owner, MOST_CARDS).await? {
+    for item in room.first_needs(owner, MOST_CARDS, |_| true).await? {
         cards.extend(card(visit, item).await?);
     }
     let mut failing = room.endpoint_views(owner).await?;

@@ -121,6 +121,17 @@ impl Totals {
         totals
     }
 
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            deleted: self.deleted.saturating_add(other.deleted),
+            renamed: self.renamed.saturating_add(other.renamed),
+            modified: self.modified.saturating_add(other.modified),
+            added: self.added.saturating_add(other.added),
+            lines_added: self.lines_added.saturating_add(other.lines_added),
+            lines_removed: self.lines_removed.saturating_add(other.lines_removed),
+        }
+    }
+
     fn by_kind(&self) -> [(Kind, usize); 4] {
         [
             (Kind::Deleted, self.deleted),

@@ -55,7 +55,7 @@ impl Rhythm {
         if !matches!(cron[..], [_, _, _, _, _] | [_]) {
             refuse!(
                 InvalidArgument,
-                "--cron takes five fields: minute, hour, day, month and weekday, as in '0 8 * * 1-5'."
+                "a cron expression has five fields: minute, hour, day, month and weekday, as in '0 8 * * 1-5'."
             );
         }
         for (field, (unit, count)) in cron.iter().zip(FIELDS) {
@@ -63,7 +63,7 @@ impl Rhythm {
             if let Some(step) = steps.find(|step| *step > count) {
                 refuse!(
                     InvalidArgument,
-                    "--cron '{field}' does not mean every {step} {unit}: cron starts counting anew after {count}. Name \
+                    "the cron field '{field}' does not mean every {step} {unit}: cron starts counting anew after {count}. Name \
                      the times instead, as in '0 */3 * * *', or add several schedules."
                 );
             }
@@ -72,14 +72,22 @@ impl Rhythm {
         Ok(Self { cron: cron.join(" "), timezone })
     }
 
+    pub fn zone(&self) -> Result<TimeZone> {
+        let Some(name) = &self.timezone else { return Ok(TimeZone::system()) };
+        TimeZone::get(name)
+            .map_err(|_| error!(InvalidArgument, "{name} is not a time zone. Give one such as Europe/Berlin."))
+    }
+
+    /// As a sentence.
+    pub fn describe(&self) -> String {
+        Cron::from_str(&self.cron).map_or_else(|_| self.cron.clone(), |cron| cron.describe())
+    }
+
     /// The first tick after `moment`. One that daylight saving skips comes right after the gap, and none comes twice.
     pub fn next_after(&self, moment: Time) -> Result<Time> {
-        let unknown = |name| error!(InvalidArgument, "{name} is not a time zone. Give one such as Europe/Berlin.");
-        let zone = match &self.timezone {
-            Some(name) => TimeZone::get(name).map_err(|_| unknown(name))?,
-            None => TimeZone::system(),
-        };
-        let invalid = |cause| error!(InvalidArgument, "--cron '{}' gives no time to run at: {cause}.", self.cron);
+        let zone = self.zone()?;
+        let invalid =
+            |cause| error!(InvalidArgument, "the cron expression '{}' gives no time to run at: {cause}.", self.cron);
         let second = jiff::Timestamp::from_second(moment.timestamp().as_second()).unwrap_or(moment.timestamp());
         let cron = Cron::from_str(&self.cron).map_err(invalid)?;
         let next = cron.find_next_occurrence(&second.to_zoned_datetime(zone), false).map_err(invalid)?;

@@ -9,10 +9,7 @@ use crate::{
     domain::{
         access::{identity::Caller, policy::Action},
         error::{Error, Result, error, refuse},
-        record::{
-            entry::Entry,
-            event::{Event, Head, Kind, Verb},
-        },
+        record::event::{Event, Head, Kind, Verb},
         spelling::short,
         talk::file::File,
         time::Time,
@@ -37,7 +34,7 @@ pub struct AuditLine {
     pub texts: Option<Value>,
     pub details: Option<String>,
     pub hash: String,
-    /// Of the task or topic.
+    /// Of the task or topic, or the name of a grant's client.
     #[serde(skip)]
     pub title: Option<String>,
 }
@@ -55,14 +52,20 @@ impl AuditLine {
     /// Such as `comment 12` or `task 3f9a1c07`.
     pub fn about(&self) -> String {
         let subject = if self.subject.len() == 36 { short(&self.subject) } else { &self.subject };
-        let forbidden_object = self.facts.as_ref().and_then(|facts| facts["object"].as_str());
-        let kind = forbidden_object.unwrap_or(self.kind.into());
+        if let (Kind::Grant, Some(agent), Some(host)) = (self.kind, self.fact("identity"), self.fact("redirects_to")) {
+            return format!("connector {subject} of {agent} at {host}");
+        }
+        let kind = self.fact("object").unwrap_or(self.kind.into());
         self.record.map_or_else(|| format!("{kind} {subject}"), |id| format!("{kind} {id}"))
     }
 
     /// Its details, or what was attempted.
     pub fn remark(&self) -> Option<&str> {
-        self.details.as_deref().or(self.facts.as_ref().and_then(|facts| facts["attempted"].as_str()))
+        self.details.as_deref().or(self.fact("attempted"))
+    }
+
+    fn fact(&self, name: &str) -> Option<&str> {
+        self.facts.as_ref()?[name].as_str()
     }
 }
 
@@ -169,11 +172,15 @@ impl Room {
             before = before.min(self.store.last_seq_before(until).await? + 1);
         }
         let seqs = Page::of(self.store.events_between(after, before, filter.actor.as_deref(), limit + 1).await?, limit);
-        let line = |entry: Entry| AuditLine { title: entry.title, ..entry.event.into() };
-        Ok(Page {
-            items: self.store.entries_at(&seqs.items).await?.into_iter().map(line).collect(),
-            has_more: seqs.has_more,
-        })
+        let mut lines = Vec::new();
+        for entry in self.store.entries_at(&seqs.items).await? {
+            let mut line = AuditLine { title: entry.title, ..entry.event.into() };
+            if let (Kind::Grant, Some(client)) = (line.kind, line.fact("client")) {
+                line.title = self.store.name_of_client(client).await?;
+            }
+            lines.push(line);
+        }
+        Ok(Page { items: lines, has_more: seqs.has_more })
     }
 
     pub async fn audit_head(&self, caller: &Caller) -> Result<Head> {

@@ -101,7 +101,7 @@ impl Room {
                 .outcomes(caller, &[Status::Running, Status::Claimed, Status::InReview, Status::Queued], 0)
                 .await?,
             spent,
-            waiting: self.first_needs(caller, usize::MAX).await?,
+            waiting: self.first_needs(caller, usize::MAX, |_| true).await?,
         };
         let turns = self.store.turns_since(after).await?;
         let mut tasks = HashMap::new();

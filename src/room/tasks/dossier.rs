@@ -6,14 +6,18 @@ use crate::{
         access::{identity::Caller, policy::Action},
         error::Result,
         id::TaskId,
-        tasks::{Status, flow::Source},
+        jobs::changes::Totals,
+        record::event::Verb,
+        tasks::{Status, Task, flow::Source, review::Findings},
+        text,
     },
     room::Room,
-    store::TaskFilter,
+    store::{TaskFilter, TaskRecord, Window},
 };
 
 /// Of each status.
-const MOST_PREREQUISITES: usize = 20;
+const MOST_PREREQUISITES: usize = 500;
+const MOST_FINDINGS: usize = 5;
 
 pub struct Dossier {
     pub task: TaskView,
@@ -28,6 +32,25 @@ pub struct Dossier {
     /// The events whose texts the task shows as its own.
     pub instructions_event: Option<i64>,
     pub result_event: Option<i64>,
+    /// A plan's is the sum of its steps'.
+    pub size: Totals,
+    /// Its own and its steps', the newest first.
+    pub failed_reviews: Vec<FailedReview>,
+}
+
+impl Dossier {
+    /// Whether there is a change to review, or should be.
+    pub fn has_diff(&self) -> bool {
+        self.task.has_diff() || !self.size.is_empty()
+    }
+}
+
+pub struct FailedReview {
+    pub seq: i64,
+    pub by: String,
+    /// The step that was reviewed, if it was not the task itself.
+    pub step: Option<Link>,
+    pub findings: String,
 }
 
 impl Room {
@@ -38,7 +61,13 @@ impl Room {
         let task = receipt.task.clone();
         let dependants: Vec<TaskId> = self.store.dependants(&task.id).await?.into_iter().map(|each| each.id).collect();
         let is_held = task.status == Status::Claimed;
+        let steps = self.store.task_records(caller, &task.steps, 0).await?;
+        let counted = steps.iter().map(|step| &step.task).filter(|step| step.status == Status::Completed);
+        let runs = counted.chain([&task]).filter_map(|each| each.run.as_ref());
+        let size = runs.fold(Totals::default(), |sum, run| sum.plus(run.net.change_totals));
         Ok(Dossier {
+            size,
+            failed_reviews: self.failed_reviews(&task, &steps).await?,
             task: self.view(caller, receipt, Extent::Texts { length }).await?,
             version: task.version - task.quiet_versions,
             dependants: self.links(caller, &dependants).await?,
@@ -51,6 +80,25 @@ impl Room {
         })
     }
 
+    async fn failed_reviews(&self, task: &Task, steps: &[TaskRecord]) -> Result<Vec<FailedReview>> {
+        let parts = steps.iter().map(|step| (&step.task, Some(Link::from(step)))).chain([(task, None)]);
+        let mut reviews = Vec::new();
+        for (part, step) in parts.filter(|(part, _)| part.failed_reviews > 0) {
+            for event in self.store.latest_events(&part.id, &[Verb::ReviewFailed], MOST_FINDINGS, 0).await? {
+                let Some(Findings { seq, by, .. }) = event.state.as_ref().and_then(Task::findings) else { continue };
+                reviews.push(FailedReview { seq: *seq, by: by.clone(), step: step.clone(), findings: String::new() });
+            }
+        }
+        reviews.sort_by_key(|review| -review.seq);
+        reviews.truncate(MOST_FINDINGS);
+        let seqs: Vec<i64> = reviews.iter().map(|review| review.seq).collect();
+        let texts = self.store.details(seqs, Window::first(text::NOTE + 1)).await?;
+        for review in &mut reviews {
+            review.findings = text::preview(texts.get(&review.seq).map_or("", String::as_str), text::NOTE);
+        }
+        Ok(reviews)
+    }
+
     /// The newest tasks that another could usefully wait for, unfinished ones first.
     pub async fn prerequisites(&self, caller: &Caller) -> Result<Vec<Link>> {
         use Status::*;
@@ -59,7 +107,8 @@ impl Room {
         for status in [PendingApproval, Queued, Claimed, NeedsInput, InReview, Running, ApprovalRequired, Completed] {
             let filter = TaskFilter { status: Some(status), ..TaskFilter::default() };
             let records = self.store.tasks(caller, &filter, MOST_PREREQUISITES, 0).await?;
-            links.extend(records.iter().filter(|record| !record.task.is_review()).map(Link::from));
+            let has_work = |task: &Task| !task.is_review() && task.goal.is_none() && task.extends.is_none();
+            links.extend(records.iter().filter(|record| has_work(&record.task)).map(Link::from));
         }
         Ok(links)
     }

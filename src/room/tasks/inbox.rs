@@ -122,7 +122,12 @@ impl Room {
     }
 
     /// The first of what needs the owner. Decisions come before mentions, so that chatter hides none.
-    pub async fn first_needs(&self, caller: &Caller, limit: usize) -> Result<Vec<Item>> {
+    pub async fn first_needs(
+        &self,
+        caller: &Caller,
+        limit: usize,
+        matches: impl Fn(&Item) -> bool,
+    ) -> Result<Vec<Item>> {
         self.authorize(caller, Action::Administer).await?;
         let _ = tokio::time::timeout(PATIENCE, self.advance_queue()).await;
         let mut items = Vec::new();
@@ -132,7 +137,7 @@ impl Room {
                 let page = self.needs(caller, &[Recipient::owner()], 0, after).await?;
                 let is_wanted = |item: &Item| item.terms.is_some() == (first_rank == rank::URGENT_TASK);
                 place = page.next_cursor.listing.filter(|_| page.items.iter().all(is_wanted));
-                items.extend(page.items.into_iter().filter(is_wanted));
+                items.extend(page.items.into_iter().filter(is_wanted).filter(&matches));
             }
         }
         items.truncate(limit);

@@ -69,6 +69,8 @@ pub struct Terms {
     pub check: Option<Check>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub landing: Option<Box<Landing>>,
+    #[serde(skip)]
+    pub project: Option<String>,
     /// It has code for a project.
     #[serde(skip)]
     pub has_change: bool,
@@ -218,6 +220,7 @@ impl Item {
             step_count: task.steps.len(),
             check: task.check.as_deref().map(|check| Check { output_seq: None, ..check.clone() }),
             landing: task.landing.clone(),
+            project: task.project.clone(),
             has_change: task.project.is_some() && task.has_change(),
             is_unattended: task.is_unattended,
             offer: Offer::default(),

@@ -11,13 +11,19 @@ use crate::{
         },
         error::Result,
         id::{TaskId, TopicId},
-        projects, spelling,
+        projects,
+        record::search::Query,
+        spelling,
         tasks::Status,
         time::Time,
     },
     room::{Page, Room, parse_cursor},
     store::{Interest, TaskFilter},
 };
+
+/// What one search for a title reads at most. Its cursor goes on from there.
+const MOST_TITLES: usize = 10_000;
+const TITLES_PER_READ: usize = 500;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -38,6 +44,31 @@ pub struct TaskQuery {
 }
 
 impl Room {
+    /// The tasks whose titles have these words, and the cursor at which the search stopped, if before the end.
+    pub async fn tasks_titled(
+        &self,
+        caller: &Caller,
+        query: TaskQuery,
+        words: &Query,
+    ) -> Result<(Vec<TaskView>, Option<i64>)> {
+        self.authorize(caller, Action::Read).await?;
+        let mut filter = self.filter(caller, &query).await?;
+        let mut found = Vec::new();
+        for _ in 0..MOST_TITLES / TITLES_PER_READ {
+            let records = self.store.tasks(caller, &filter, TITLES_PER_READ, 0).await?;
+            filter.before = records.get(TITLES_PER_READ - 1).map(|last| last.task.seq);
+            found.extend(records.into_iter().filter(|record| words.is_within(&record.title)));
+            if found.len() > query.limit {
+                found.truncate(query.limit);
+                filter.before = found.last().map(|last| last.task.seq);
+                break;
+            } else if filter.before.is_none() {
+                break;
+            }
+        }
+        Ok((self.listed(caller, found).await?, filter.before))
+    }
+
     pub async fn list_tasks(&self, caller: &Caller, query: TaskQuery) -> Result<Page<TaskView>> {
         self.authorize(caller, Action::Read).await?;
         let filter = self.filter(caller, &query).await?;

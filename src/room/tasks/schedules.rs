@@ -41,7 +41,16 @@ pub struct ScheduleView {
     pub next_run: Time,
     /// The task of the last tick, whose status is its outcome.
     pub last: Option<Link>,
+    #[serde(skip)]
+    pub instructions: String,
+    #[serde(skip)]
+    pub requires_completion_approval: bool,
+    /// Those of its recent ticks that made no task, newest first, each with the reason.
+    #[serde(skip)]
+    pub skipped: Vec<(Time, String)>,
 }
+
+const RECENT_TICKS: usize = 30;
 
 fn submission(routine: &Routine) -> Submission {
     Submission {
@@ -133,11 +142,7 @@ impl Room {
         let wording = new.wording(&Screen(&self.store.directory()))?;
         let added = self.write(caller, Action::Administer, move |tx, caller| async move {
             if let Ok(taken) = named(&tx, &name).await {
-                refuse!(
-                    Conflict,
-                    "the schedule {0} exists. `agent-bridge schedule remove {0}` makes room.",
-                    taken.name
-                );
+                refuse!(Conflict, "the schedule {} exists. Choose another name, or remove that one.", taken.name);
             }
             let task = new.resolve(&tx, &caller).await?;
             let routine = Routine {
@@ -204,7 +209,12 @@ impl Room {
     async fn schedule_view(&self, caller: &Caller, schedule: Schedule) -> Result<ScheduleView> {
         let Schedule { name, rhythm, routine, next_at, last_task } = schedule;
         let last = self.store.task_records(caller, last_task.as_slice(), 0).await?.first().map(Link::from);
+        let events = self.store.schedule_events(&name, RECENT_TICKS).await?.into_iter();
+        let ticks = events.take_while(|(verb, ..)| *verb == Verb::ScheduleTicked);
         Ok(ScheduleView {
+            skipped: ticks.filter_map(|(_, time, why)| Some((time, why?))).collect(),
+            instructions: routine.instructions,
+            requires_completion_approval: routine.requires_completion_approval,
             name,
             rhythm,
             title: routine.title,

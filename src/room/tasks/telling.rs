@@ -3,7 +3,7 @@
 use super::TaskView;
 use crate::domain::{
     jobs::landing::LandingStatus,
-    tasks::{Status, TaskKind},
+    tasks::{Dependencies, Mode, Status, TaskKind, review::Verdict},
     text,
 };
 
@@ -75,8 +75,30 @@ impl TaskView {
         details
     }
 
+    /// It is queued behind a task that will not complete.
+    pub fn is_blocked(&self) -> bool {
+        self.status == Status::Queued && self.dependencies == Some(Dependencies::Broken)
+    }
+
     pub fn is_plan(&self) -> bool {
         self.kind == TaskKind::Plan
+    }
+
+    pub fn is_goal(&self) -> bool {
+        self.kind == TaskKind::Goal
+    }
+
+    pub fn may_write(&self) -> bool {
+        self.mode == Mode::Write
+    }
+
+    /// A step is approved with its plan.
+    pub fn is_to_approve(&self) -> bool {
+        self.status == Status::ApprovalRequired || (self.status == Status::PendingApproval && self.plan_id.is_none())
+    }
+
+    pub fn has_failed_its_review(&self) -> bool {
+        self.review.as_ref().is_some_and(|review| review.verdict == Some(Verdict::Fail))
     }
 
     pub fn is_review(&self) -> bool {

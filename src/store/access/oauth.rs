@@ -22,6 +22,12 @@ impl Db {
             .await
     }
 
+    /// From the log, since the client itself may be gone.
+    pub async fn name_of_client(&self, id: &str) -> Result<Option<String>> {
+        let query = "SELECT details FROM events WHERE kind = 'client' AND subject = $1 AND details IS NOT NULL LIMIT 1";
+        self.optional(sql!(query, id)).await
+    }
+
     pub async fn grants(&self, now: Time) -> Result<Vec<Grant>> {
         self.all(sql!("SELECT * FROM grants WHERE expires_at > $1 ORDER BY created_at, id", now)).await
     }

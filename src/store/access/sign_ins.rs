@@ -30,7 +30,12 @@ impl Change {
 impl Chores {
     pub fn sign_in(&mut self, token: &TokenHash, now: Time, until: Time) {
         self.0.push(sql!("DELETE FROM sign_ins WHERE expires_at <= $1", now));
-        self.0.push(sql!("INSERT INTO sign_ins (token_hash, expires_at) VALUES ($1, $2)", token.as_str(), until));
+        self.0.push(sql!(
+            "INSERT INTO sign_ins (token_hash, expires_at) VALUES ($1, $2)
+             ON CONFLICT (token_hash) DO UPDATE SET expires_at = $2",
+            token.as_str(),
+            until
+        ));
     }
 
     pub fn sign_out(&mut self, token: &TokenHash) {

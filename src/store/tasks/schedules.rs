@@ -1,11 +1,23 @@
 //! Schedules.
 
 use crate::{
-    domain::{error::Result, record::event::Draft, tasks::schedule::Schedule},
+    domain::{
+        error::Result,
+        record::event::{Draft, Verb},
+        tasks::schedule::Schedule,
+        time::Time,
+    },
     store::{Change, Db},
 };
 
 impl Db {
+    /// The newest events of the schedules that have had this name, newest first, each with its details.
+    pub async fn schedule_events(&self, name: &str, count: usize) -> Result<Vec<(Verb, Time, Option<String>)>> {
+        let query = "SELECT action, created_at, details FROM events WHERE kind = 'schedule' AND subject = $1
+            ORDER BY seq DESC LIMIT $2";
+        self.all(sql!(query, name, count)).await
+    }
+
     pub async fn schedules(&self) -> Result<Vec<Schedule>> {
         self.all(sql!(
             "SELECT s.name, s.next_at, s.last_task, e.facts AS rhythm, e.texts AS routine
