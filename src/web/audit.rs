@@ -19,12 +19,14 @@ use crate::{
     domain::{
         access::identity::ROOM,
         error::{Code, Result},
+        record::event::Verb,
         time::Time,
     },
     room::{AuditFilter, AuditLine, Page, Verified, unwatched},
     system::clock,
 };
 
+const SPANS: [(&str, &str); 3] = [("1h", "The last hour"), ("24h", "The last 24 hours"), ("7d", "The last 7 days")];
 const PER_PAGE: usize = 50;
 /// A longer log is verified only on request.
 const VERIFIED_UNASKED: i64 = 1_000;
@@ -41,6 +43,8 @@ pub type LastVerification = Mutex<Option<Verification>>;
 #[serde(default)]
 pub struct Filter {
     actor: String,
+    /// A span back from now.
+    last: String,
     since: String,
     until: String,
     before: Option<i64>,
@@ -71,7 +75,7 @@ async fn events(visit: &Visit, filter: &Filter) -> Result<Page<AuditLine>> {
         // A day is meant with all of it.
         until = until.map(|day| clock::day_around(day).1);
     }
-    let since = moment_in("since", &filter.since)?;
+    let since = moment_in("since", &filter.since)?.max(moment_in("since", &filter.last)?);
     let filter = AuditFilter { before: filter.before, since, until, actor: filled(&filter.actor) };
     visit.room.audit_page(&visit.owner, &filter, PER_PAGE).await
 }

@@ -1,7 +1,8 @@
 //! The owner's console. It is reachable through the tunnel, so it is built as a public site.
 
-mod agents;
 mod audit;
+mod cards;
+mod connections;
 mod consent;
 mod digest;
 mod files;
@@ -10,6 +11,7 @@ mod markdown;
 mod needs;
 mod page;
 mod prefix;
+mod review;
 mod roles;
 mod schedules;
 mod search;
@@ -17,8 +19,10 @@ mod session;
 mod show;
 mod sign_in;
 mod tasks;
+mod team;
 mod topics;
 mod usage;
+mod words;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -40,6 +44,9 @@ use crate::{config::serving::SharedAddresses, domain::talk::file, room::Room};
 
 /// Under the time after which tunnels and proxies drop a quiet request.
 const POLL_SECONDS: u64 = 25;
+/// What a job prints is no event, so a page that shows it asks this often.
+const BUSY_SECONDS: u64 = 2;
+const SCRIPT: &str = "text/javascript; charset=utf-8";
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       base-uri 'none'; frame-ancestors 'none'; form-action 'self'";
 
@@ -58,7 +65,7 @@ type Shared = State<Arc<Console>>;
 
 /// Serves files as one. The browser asks again each time, so that a page never meets the script of another release.
 macro_rules! asset {
-    ($type:literal, $($file:literal),+) => {
+    ($type:expr, $($file:literal),+) => {
         get(async |request| page::asset(&request, $type, concat!($(include_str!(concat!("assets/", $file))),+)))
     };
 }
@@ -74,6 +81,7 @@ pub fn router(room: Arc<Room>, addresses: SharedAddresses, home: PathBuf) -> Rou
     };
     let pages = Router::new()
         .route("/", get(needs::page))
+        .route("/goals", post(needs::set_goal))
         .route("/approve", post(needs::approve_several))
         .route("/dismiss/{subject}", post(needs::dismiss))
         .route("/sign-in", get(sign_in::page).post(sign_in::submit).layer(DefaultBodyLimit::max(32 << 10)))
@@ -82,7 +90,10 @@ pub fn router(room: Arc<Room>, addresses: SharedAddresses, home: PathBuf) -> Rou
         .route("/tasks", get(tasks::board::page).post(tasks::new::create))
         .route("/tasks/new", get(tasks::new::page))
         .route("/tasks/{id}", get(tasks::detail::page).post(tasks::decision::decide))
-        .route("/tasks/{id}/changes", get(tasks::changes::page))
+        .route("/tasks/{id}/changes", get(review::page).post(review::decide))
+        .route("/tasks/{id}/images/{blob}", get(review::images::show))
+        .route("/tasks/{id}/log", get(tasks::logs::page))
+        .route("/tasks/{id}/steps", post(tasks::new::add_step))
         .route("/attach", post(files::attach).layer(DefaultBodyLimit::max(file::LARGEST + (64 << 10))))
         .route("/download/{id}", get(files::show))
         .route("/topics", get(topics::list).post(topics::open))
@@ -90,12 +101,13 @@ pub fn router(room: Arc<Room>, addresses: SharedAddresses, home: PathBuf) -> Rou
         .route("/topics/{id}/close", post(topics::close))
         .route("/roles", get(roles::list))
         .route("/roles/{name}", get(roles::show))
-        .route("/agents", get(agents::page))
-        .route("/pause", post(agents::pause))
-        .route("/resume", post(agents::resume))
-        .route("/grants/{id}/revoke", post(agents::revoke_grant))
-        .route("/endpoints/{id}/remove", post(agents::remove_endpoint))
+        .route("/agents", get(team::page))
+        .route("/pause", post(team::pause))
+        .route("/resume", post(team::resume))
+        .route("/grants/{id}/revoke", post(connections::revoke_grant))
+        .route("/endpoints/{id}/remove", post(connections::remove_endpoint))
         .route("/schedules", get(schedules::page))
+        .route("/schedules/new", get(tasks::new::schedule_page))
         .route("/schedules/{name}/run", post(schedules::run))
         .route("/schedules/{name}/remove", post(schedules::remove))
         .route("/digest", get(digest::page))
@@ -106,9 +118,21 @@ pub fn router(room: Arc<Room>, addresses: SharedAddresses, home: PathBuf) -> Rou
         .route("/activity", get(activity))
         .route(
             "/assets/console.css",
-            asset!("text/css; charset=utf-8", "controls.css", "frame.css", "content.css", "parts.css"),
+            asset!(
+                "text/css; charset=utf-8",
+                "controls.css",
+                "frame.css",
+                "content.css",
+                "parts.css",
+                "review.css",
+                "work.css"
+            ),
         )
-        .route("/assets/live.js", asset!("text/javascript; charset=utf-8", "live.js"))
+        .route("/assets/live.js", asset!(SCRIPT, "live.js"))
+        .route("/assets/comments.js", asset!(SCRIPT, "comments.js"))
+        .route("/assets/drafts.js", asset!(SCRIPT, "drafts.js"))
+        .route("/assets/morph.js", asset!(SCRIPT, "morph.js"))
+        .route("/assets/taps.js", asset!(SCRIPT, "taps.js"))
         .route("/assets/icon.svg", asset!("image/svg+xml", "icon.svg"))
         .route_layer(DefaultBodyLimit::max(16 << 20))
         .route_layer(CsrfLayer::new())
@@ -135,12 +159,14 @@ async fn with_safe_defaults(mut response: Response) -> Response {
 #[derive(Deserialize)]
 struct Since {
     after: i64,
+    #[serde(default)]
+    busy: bool,
 }
 
 /// A long poll, because quick tunnels carry no event streams.
-async fn activity(State(console): Shared, visit: Visit, Query(Since { after }): Query<Since>) -> StatusCode {
+async fn activity(State(console): Shared, visit: Visit, Query(Since { after, busy }): Query<Since>) -> StatusCode {
     tokio::select! {
-        () = visit.room.activity(after, POLL_SECONDS) => {}
+        () = visit.room.activity(after, if busy { BUSY_SECONDS } else { POLL_SECONDS }) => {}
         () = console.sign_outs.notified() => {}
     }
     StatusCode::NO_CONTENT

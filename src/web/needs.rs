@@ -1,12 +1,13 @@
-//! The front page: what waits for the owner, with enough of each to decide on.
+//! The front page: a box for a goal, what waits for the owner, and what is under way.
 
 use askama::Template;
-use axum::extract::Path;
-use serde::Deserialize;
+use axum::extract::{Path, Query};
+use serde::{Deserialize, Serialize};
 
 use super::{
+    cards::{Card, Subject},
     form::{Back, Posted, done},
-    page::{Frame, Outcome, filled, render_as},
+    page::{Frame, Outcome, address, filled, render_as, words_in},
     session::Visit,
     show::*,
     tasks::{
@@ -17,138 +18,106 @@ use super::{
 use crate::{
     domain::{
         access::policy::Action,
-        error::{Error, Result, error},
-        talk::topic::Comment,
+        error::{Error, error},
+        projects::NONE,
         tasks::inbox::Reason,
-        text,
     },
-    room::{About, Dossier, EndpointView, Item, Ruling},
+    room::{self, EndpointView, Item, NewGoal, Ruling, Standing},
 };
 
 const MOST_CARDS: usize = 40;
-const EXCERPT: usize = 4_000;
+const MOST_UNDER_WAY: usize = 8;
 
-enum Subject {
-    Task(Box<Dossier>),
-    Comment(Comment),
-    Agent(String),
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Filter {
+    project: String,
+    q: String,
 }
 
-struct Card {
-    item: Item,
-    subject: Subject,
-}
-
-impl Card {
-    fn id(&self) -> String {
-        match &self.subject {
-            Subject::Task(dossier) => format!("task-{}", dossier.task.id),
-            Subject::Comment(comment) => format!("comment-{}", comment.id),
-            Subject::Agent(agent) => format!("alert-{agent}-{}", self.item.created_at.timestamp().as_millisecond()),
-        }
-    }
-
-    fn headline(&self) -> String {
-        match (&self.subject, self.item.kind) {
-            (Subject::Task(dossier), Reason::Proposal) if dossier.task.is_plan() => {
-                format!("{} proposes a plan", self.item.actor)
-            }
-            (Subject::Task(dossier), Reason::Result) if dossier.task.is_plan() => "A plan has run".into(),
-            (Subject::Task(dossier), Reason::Blocked) if dossier.task.landing.is_some() => "It has not landed".into(),
-            (_, kind) => kind.headline(&self.item.actor),
-        }
-    }
-
-    /// What the agent has to say, as opposed to what it was told.
-    fn report(&self) -> Option<&str> {
-        match &self.subject {
-            Subject::Task(dossier) => {
-                let task = &dossier.task;
-                task.question.as_deref().or(task.failure.as_deref()).or(task.result.as_deref())
-            }
-            Subject::Comment(comment) => Some(&comment.body),
-            Subject::Agent(_) => Some(&self.item.text),
-        }
-    }
-
-    /// The text to decide on, and whether it is all there.
-    fn excerpt(&self) -> (&str, bool) {
-        let whole = match (&self.subject, self.report()) {
-            (Subject::Task(dossier), None) => &dossier.task.instructions,
-            (_, report) => report.unwrap_or_default(),
-        };
-        let shown = text::head(whole, EXCERPT);
-        (shown, shown.len() == whole.len())
-    }
-
-    /// Nothing is approved from a card that does not show all of it.
-    fn must_be_opened(&self) -> bool {
-        let Subject::Task(dossier) = &self.subject else { return false };
-        let is_cut = !self.excerpt().1;
-        match self.item.kind {
-            Reason::Proposal => is_cut || dossier.task.is_plan(),
-            kind => is_cut && kind == Reason::Result,
-        }
-    }
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct TypedGoal {
+    goal: String,
+    project: String,
 }
 
 #[derive(Template)]
 #[template(path = "needs.html")]
 struct Needs {
     frame: Frame,
+    filter: Filter,
+    goal: TypedGoal,
     failing: Vec<EndpointView>,
     cards: Vec<Card>,
+    has_more: bool,
+    under_way: Vec<Standing>,
     choices: Choices,
     typed: Typed,
     has_visitors: bool,
 }
 
 impl Needs {
+    fn is_filtered(&self) -> bool {
+        self.filter != Filter::default()
+    }
+
     /// Where the owner goes on once the card at this position is gone.
     fn place_after(&self, position: &usize) -> String {
-        let neighbour = self.cards.get(position + 1).or_else(|| self.cards.get(position.checked_sub(1)?));
-        neighbour.filter(|_| *position > 0).map_or("/".into(), |card| format!("/#{}", card.id()))
-    }
-
-    fn has_several_to_approve(&self) -> bool {
-        let is_approvable = |card: &&Card| matches!(card.item.kind, Reason::Proposal | Reason::Result);
-        self.cards.iter().filter(is_approvable).filter(|card| !card.must_be_opened()).count() > 1
+        let neighbour =
+            position.checked_sub(1).and_then(|above| self.cards.get(position + 1).or(self.cards.get(above)));
+        self.frame.source.clone() + &neighbour.map(|card| format!("#{}", card.id())).unwrap_or_default()
     }
 }
 
-/// `None` for what has just changed: the live update brings it again under the right heading.
-async fn card(visit: &Visit, item: Item) -> Result<Option<Card>> {
-    let subject = match &item.about {
-        About::Task { task_id, version, .. } => {
-            let dossier = visit.room.dossier(&visit.owner, task_id, EXCERPT + 1).await?;
-            (dossier.version <= *version).then(|| Subject::Task(dossier.into()))
-        }
-        About::Comment { topic_id, comment_id } => {
-            let mut page = visit.room.thread_before(&visit.owner, topic_id, Some(comment_id.0 + 1), 1).await?;
-            page.items.pop().map(Subject::Comment)
-        }
-        About::Agent { agent } => Some(Subject::Agent(agent.clone())),
-    };
-    Ok(subject.map(|subject| Card { item, subject }))
-}
-
-async fn front_page(visit: &Visit, refusal: Option<Error>) -> Outcome {
+async fn front_page(visit: &Visit, filter: Filter, goal: TypedGoal, refusal: Option<Error>) -> Outcome {
     let room = &visit.room;
     let owner = &visit.owner;
+    let words = words_in(&filter.q)?;
+    let matches = |item: &Item| {
+        let project = item.terms.as_ref().and_then(|terms| terms.project.as_deref()).unwrap_or(NONE);
+        let has_words = words.as_ref().is_none_or(|words| words.is_within(&format!("{} {}", item.title, item.text)));
+        has_words && (filter.project.is_empty() || filter.project == project)
+    };
+    let items = room.first_needs(owner, MOST_CARDS + 1, matches).await?;
+    let has_more = items.len() > MOST_CARDS;
     let mut cards = Vec::new();
-    for item in room.first_needs(owner, MOST_CARDS, |_| true).await? {
-        cards.extend(card(visit, item).await?);
+    for item in items.into_iter().take(MOST_CARDS) {
+        cards.extend(Card::of_item(visit, item).await?);
     }
     let mut failing = room.endpoint_views(owner).await?;
-    failing.retain(|endpoint| !endpoint.ok);
-    let choices = Choices::new(visit, cards.iter().any(|card| card.item.kind == Reason::Blocked)).await?;
-    let has_visitors = room.agents(owner).await?.iter().any(|agent| agent.last_seen.is_some());
-    let frame = Frame { refusal, ..visit.frame("Needs you", "/").await? };
-    render_as(frame.status(), Needs { frame, failing, cards, choices, typed: Typed::default(), has_visitors })
+    failing.retain(|endpoint| !endpoint.ok && filter == Filter::default());
+    let page = Needs {
+        frame: Frame { refusal, ..visit.frame("Needs you", &address("/", &filter)).await? },
+        under_way: room.work_under_way(owner).await?,
+        choices: Choices::new(visit).await?,
+        typed: Typed::default(),
+        has_visitors: room.agents(owner).await?.iter().any(|agent| agent.last_seen.is_some()),
+        filter,
+        goal,
+        failing,
+        cards,
+        has_more,
+    };
+    render_as(page.frame.status(), page)
 }
 
-pub async fn page(visit: Visit) -> Outcome {
-    front_page(&visit, None).await
+async fn refuse(visit: &Visit, refusal: Error) -> Outcome {
+    front_page(visit, Filter::default(), TypedGoal::default(), Some(refusal)).await
+}
+
+pub async fn page(visit: Visit, Query(filter): Query<Filter>) -> Outcome {
+    front_page(&visit, filter, TypedGoal::default(), None).await
+}
+
+pub async fn set_goal(Posted(visit, typed): Posted<TypedGoal>) -> Outcome {
+    const TOLD: &str = "Your goal goes to a planner. Its plan will wait for your approval.";
+    let goal = NewGoal { text: typed.goal.clone(), project: filled(&typed.project), ..NewGoal::default() };
+    match visit.room.submit_goal(&visit.once("goal"), goal).await {
+        Ok(goal) => visit.tell(&format!("/tasks/{}", goal.id()), TOLD),
+        Err(refusal) if refusal == room::repeat() => visit.tell("/", TOLD),
+        Err(refusal) => front_page(&visit, Filter::default(), typed, Some(refusal)).await,
+    }
 }
 
 pub async fn dismiss(Path(subject): Path<String>, Posted(visit, Back { next }): Posted<Back>) -> Outcome {
@@ -187,10 +156,10 @@ pub async fn approve_several(Posted(mut visit, selection): Posted<Selection>) ->
     let told = (!approved.is_empty()).then(|| format!("Approved {}: {}.", approved.len(), approved.join(", ")));
     match told {
         Some(told) if refused.is_empty() => visit.tell(&selection.next, &told),
-        None if refused.is_empty() => front_page(&visit, Some(error!(InvalidArgument, "no task was selected."))).await,
+        None if refused.is_empty() => refuse(&visit, error!(InvalidArgument, "no task was selected.")).await,
         told => {
             visit.told = told;
-            front_page(&visit, Some(error!(Conflict, "{}", refused.join(" ")))).await
+            refuse(&visit, error!(Conflict, "{}", refused.join(" "))).await
         }
     }
 }

@@ -1,17 +1,18 @@
 //! What every page shares: its frame, and its failures.
 
-use askama::Template;
+use askama::{Template, filters::Safe};
 use axum::{
     http::{HeaderMap, StatusCode, header},
     response::{Html, IntoResponse, Response},
 };
 use serde::Serialize;
 
-use super::{session::Visit, show::sentence};
+use super::{session::Visit, show, words};
 use crate::{
     domain::{
         access::token::sha256,
         error::{Code, Error, Result, error},
+        record::search::Query,
         spelling, text,
     },
     system::clock,
@@ -37,15 +38,19 @@ pub struct Frame {
     /// Why the form or the query that led here was refused.
     pub refusal: Option<Error>,
     pub is_after_form: bool,
+    /// The page shows what a running job does, which changes without events.
+    pub is_busy: bool,
+    /// What the search that led here was for.
+    pub sought: Option<Query>,
 }
 
 impl Frame {
     /// Those after the first three are in a menu on a phone.
     pub const SECTIONS: [(&str, &str); 9] = [
         ("/tasks", "Tasks"),
+        ("/agents", "Team"),
         ("/topics", "Topics"),
         ("/roles", "Roles"),
-        ("/agents", "Agents"),
         ("/digest", "Digest"),
         ("/usage", "Usage"),
         ("/schedules", "Schedules"),
@@ -61,6 +66,20 @@ impl Frame {
         self.source.starts_with(section)
     }
 
+    pub fn is_front_page(&self) -> bool {
+        self.source.split('?').next() == Some("/")
+    }
+
+    /// Marks what was searched for, in the text that the search has led to.
+    pub fn found(&self, html: Safe<String>, is_the_hit: &bool) -> Safe<String> {
+        match &self.sought {
+            Some(query) if *is_the_hit => {
+                Safe(show::marked(&html.0, query).0.replacen("<mark>", r#"<mark id="found">"#, 1))
+            }
+            _ => html,
+        }
+    }
+
     pub fn badge(&self) -> String {
         if self.needs > MOST_COUNTED { format!("{MOST_COUNTED}+") } else { self.needs.to_string() }
     }
@@ -74,9 +93,13 @@ impl Frame {
 impl Visit {
     pub async fn frame(&self, title: &str, source: &str) -> Result<Frame> {
         let failing = self.room.endpoint_views(&self.owner).await?.iter().filter(|endpoint| !endpoint.ok).count();
+        // Without it, a live update would take the marks away.
+        let find = address("", &[("find", &self.sought)]);
         Ok(Frame {
             title: text::reveal(title),
-            source: source.into(),
+            source: source.to_owned() + &if source.contains('?') { find.replace('?', "&") } else { find },
+            is_busy: false,
+            sought: Query::parse(&self.sought).ok(),
             csrf: self.csrf.clone(),
             key: spelling::new_id(),
             seq: self.seq,
@@ -121,6 +144,11 @@ pub fn local_path(path: &str) -> &str {
 
 pub fn filled(field: &str) -> Option<String> {
     Some(field.trim().to_owned()).filter(|field| !field.is_empty())
+}
+
+/// What a filter's text asks for. `None` if it is blank.
+pub fn words_in(field: &str) -> Result<Option<Query>> {
+    filled(field).map(|words| Query::parse(&words)).transpose()
 }
 
 pub fn status(error: &Error) -> StatusCode {

@@ -1,5 +1,7 @@
 //! Roles: who holds or covers each, and its checkpoints.
 
+use std::time::Duration;
+
 use askama::Template;
 use axum::extract::{Path, Query};
 use serde::{Deserialize, Serialize};
@@ -33,7 +35,10 @@ fn members<'a>(role: &'a RoleContext, agents: &'a [AgentView]) -> Vec<Member<'a>
         let part = if agent.identity.role.as_ref() == Some(&role.role) {
             "has this role".into()
         } else if agent.terms.covers.contains(&role.role) {
-            format!("covers it after {}", humantime::format_duration(agent.terms.cover_after()))
+            match agent.terms.cover_after() {
+                Duration::ZERO => "covers it".into(),
+                wait => format!("covers it after {}", humantime::format_duration(wait)),
+            }
         } else if holds.is_empty() {
             continue;
         } else {

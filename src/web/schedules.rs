@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::extract::Path;
+use jiff::tz::TimeZone;
 
 use super::{
     form::{Back, Posted, done},
@@ -9,13 +10,29 @@ use super::{
     session::Visit,
     show::*,
 };
-use crate::{domain::error::Error, room::ScheduleView};
+use crate::{
+    domain::{error::Error, time::Time},
+    room::ScheduleView,
+};
+
+const MOST_SKIPPED: usize = 3;
 
 #[derive(Template)]
 #[template(path = "schedules.html")]
 struct Schedules {
     frame: Frame,
     schedules: Vec<ScheduleView>,
+}
+
+/// By the clock that the schedule follows.
+fn in_its_zone(schedule: &ScheduleView, time: &Time) -> String {
+    let zone = schedule.rhythm.zone().unwrap_or(TimeZone::UTC);
+    time.timestamp().to_zoned_datetime(zone).strftime("%a %-d %b, %H:%M").to_string()
+}
+
+/// Whether its last task would make it skip a run now.
+fn is_held_up(schedule: &ScheduleView) -> bool {
+    schedule.last.as_ref().is_some_and(|last| !last.status.is_final() && last.status != Status::Failed)
 }
 
 async fn list_page(visit: &Visit, refusal: Option<Error>) -> Outcome {

@@ -1,16 +1,21 @@
 //! Searching.
 
-use askama::Template;
+use askama::{Template, filters::Safe};
 use axum::extract::Query;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    markdown::escape,
     page::{Frame, Outcome, address, filled, render_as},
     session::Visit,
     show::*,
 };
 use crate::{
-    domain::{error::Result, record::event::Kind, spelling, text},
+    domain::{
+        error::Result,
+        record::{event::Kind, search},
+        spelling, text,
+    },
     room::{Found, Hit, SearchQuery},
 };
 
@@ -28,20 +33,34 @@ pub struct Words {
 #[template(path = "search.html")]
 struct Search {
     frame: Frame,
-    words: Words,
+    typed: Words,
     hits: Vec<Hit>,
     rest: Option<String>,
 }
 
-fn link(hit: &Hit) -> String {
-    let subject = hit.topic_id.as_deref().or(hit.id.as_str()).unwrap_or(&hit.title);
-    event_link(hit.kind, subject, hit.id.as_i64(), hit.seq).unwrap_or_default()
-}
+impl Search {
+    /// It leads to the marked words, or else to the record that they name.
+    fn link(&self, hit: &Hit) -> String {
+        let subject = hit.topic_id.as_deref().or(hit.id.as_str()).unwrap_or(&hit.title);
+        let link = event_link(hit.kind, subject, hit.id.as_i64(), hit.seq).unwrap_or_default();
+        match link.split_once('#') {
+            Some((page, _)) if self.snippet(hit).0.contains("<mark>") => {
+                format!("{page}&{}#found", &address("", &[("find", &self.typed.q)])[1..])
+            }
+            _ => link,
+        }
+    }
 
-/// Without the title, where that is not part of the text but stands before it.
-fn snippet(hit: &Hit) -> String {
-    let after_title = hit.snippet.strip_prefix(&text::one_line(&hit.title)).filter(|_| hit.starts_with_title);
-    line(after_title.unwrap_or(&hit.snippet))
+    fn with_marks(&self, text: &str) -> Safe<String> {
+        let html = escape(&line(text));
+        search::Query::parse(&self.typed.q).map_or(Safe(html.clone()), |query| marked(&html, &query))
+    }
+
+    /// Without the title, where that is not part of the text but stands before it.
+    fn snippet(&self, hit: &Hit) -> Safe<String> {
+        let title = if hit.starts_with_title { text::one_line(&hit.title) } else { String::new() };
+        self.with_marks(hit.snippet.strip_prefix(&title).unwrap_or(&hit.snippet))
+    }
 }
 
 async fn find(visit: &Visit, words: &Words) -> Result<Option<Found>> {
@@ -60,5 +79,8 @@ pub async fn page(visit: Visit, Query(words): Query<Words>) -> Outcome {
         .as_ref()
         .and_then(Found::next_cursor)
         .map(|cursor| address("/search", &Words { cursor, ..words.clone() }));
-    render_as(frame.status(), Search { frame, words, hits: found.map(|found| found.hits).unwrap_or_default(), rest })
+    render_as(
+        frame.status(),
+        Search { frame, typed: words, hits: found.map(|found| found.hits).unwrap_or_default(), rest },
+    )
 }

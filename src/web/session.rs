@@ -7,6 +7,7 @@ use axum::{
     http::{HeaderMap, Method, Uri, header, request::Parts},
     response::{IntoResponse, Redirect, Response},
 };
+use serde::Deserialize;
 
 use super::{
     Console, form,
@@ -24,7 +25,7 @@ use crate::{
     room::Room,
 };
 
-const COOKIE: &str = "agent_bridge";
+pub const COOKIE: &str = "agent_bridge";
 
 /// A request from the owner, who has signed in.
 pub struct Visit {
@@ -38,6 +39,8 @@ pub struct Visit {
     /// What the form before this request did.
     pub told: Option<String>,
     pub has_posted: bool,
+    /// The words of the search that led here, if one did.
+    pub sought: String,
     /// Equal for two sendings of one form.
     pub fingerprint: Option<String>,
 }
@@ -85,6 +88,7 @@ impl Console {
             seq: self.room.audit_head(&owner).await?.seq,
             told: form::told(request, &csrf),
             has_posted: false,
+            sought: String::new(),
             fingerprint: None,
             prefix: prefix.into(),
             owner,
@@ -92,6 +96,12 @@ impl Console {
             csrf,
         }))
     }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Sought {
+    find: String,
 }
 
 /// The page to come back to after signing in. For a form it is the page that has the form.
@@ -111,7 +121,8 @@ impl FromRequestParts<Arc<Console>> for Visit {
             console.visit(&request.headers).await.map_err(|cause| Problem::from(cause).into_response())?
         {
             let has_posted = request.method == Method::POST;
-            return Ok(Self { has_posted, told: visit.told.filter(|_| !has_posted), ..visit });
+            let Sought { find } = form::fields(request.uri.query().unwrap_or_default()).unwrap_or_default();
+            return Ok(Self { has_posted, told: if has_posted { None } else { visit.told }, sought: find, ..visit });
         }
         let next = origin_of(request).unwrap_or("/".into());
         if next == "/" && request.method == Method::GET {

@@ -1,24 +1,33 @@
 //! How texts, times and links appear in a page. The templates call these.
 
-use std::fmt::Display;
+use std::{fmt::Display, sync::LazyLock, time::Duration};
 
 use askama::{Template, filters::Safe};
+use regex::{Captures, Regex};
 
 use super::markdown;
+pub(super) use super::words;
 pub use crate::domain::{
     spelling::short,
     tasks::{Dependencies, Priority, Status},
     text::{one_line, preview},
 };
 use crate::{
-    domain::{record::event::Kind, text, time::Time},
-    room::About,
+    domain::{
+        jobs::changes::Totals,
+        record::{event::Kind, search::Query},
+        text,
+        time::Time,
+    },
+    room::{About, Tally},
     system::{clock, heavy},
 };
 
 /// Beyond either, a text is folded where others should stay in reach.
 const FOLDED_CHARACTERS: usize = 2_000;
 const FOLDED_LINES: usize = 30;
+
+static MARKUP: LazyLock<Regex> = LazyLock::new(|| Regex::new("<[^>]*>|&[#a-z0-9]+;").expect("the pattern is valid"));
 
 #[derive(Template)]
 #[template(path = "parts/text.html")]
@@ -74,17 +83,58 @@ pub fn ago(time: &Time) -> Safe<String> {
 }
 
 /// In the time zone of the machine that runs the room.
-fn local(time: Time) -> String {
+pub fn local(time: Time) -> String {
     clock::local(time).strftime("%a %-d %b, %H:%M").to_string()
 }
 
-/// One of the room's messages, which give times as programs read them.
-pub fn with_local_times(message: &str) -> String {
-    let localised = |word: &str| {
-        let bare = word.trim_end_matches([';', ' ']);
-        bare.parse().map_or(word.into(), |time| word.replace(bare, &local(time)))
-    };
-    message.split_inclusive(' ').map(localised).collect()
+/// How long it has been since then, as in `4 min 10 s`.
+pub fn elapsed(since: &Time) -> String {
+    span(clock::now().since(*since))
+}
+
+pub fn milliseconds(count: &u64) -> String {
+    span(Duration::from_secs(count.div_ceil(1_000)))
+}
+
+fn span(span: Duration) -> String {
+    match span.as_secs() {
+        seconds @ 0..60 => format!("{seconds} s"),
+        seconds @ 60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        seconds => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+pub fn lines_changed(totals: &Totals) -> Safe<String> {
+    let (added, removed) = (grouped(totals.lines_added), grouped(totals.lines_removed));
+    Safe(format!(r#"<span class="size"><ins>+{added}</ins> <del>−{removed}</del></span>"#))
+}
+
+/// As in `3 jobs, 48,210 tokens, $0.21`, as far as it is known.
+pub fn spent(tally: &Tally) -> String {
+    let mut spent = format!("{} job{}", tally.jobs, if tally.jobs == 1 { "" } else { "s" });
+    if tally.usage.has_tokens() {
+        spent += &format!(", {} tokens", tally.shown(grouped(tally.usage.tokens())));
+    }
+    spent + &tally.usage.cost_usd.map(|cost| format!(", ${cost:.2}")).unwrap_or_default()
+}
+
+/// What a program has printed.
+pub fn printed(log: &str) -> String {
+    heavy::if_long(log.len(), || text::reveal(log))
+}
+
+/// Our own HTML, with a mark around each of the query's phrases.
+pub fn marked(html: &str, query: &Query) -> Safe<String> {
+    // Markup becomes dots of the same length, so that a phrase is found across it and never within it.
+    let text = MARKUP.replace_all(html, |markup: &Captures| ".".repeat(markup[0].len()));
+    let mut result = String::new();
+    let mut copied = 0;
+    for span in heavy::if_long(html.len(), || query.spans_in(&text)) {
+        let phrase = html[span.clone()].replace('>', "\0").replace('<', "</mark><").replace('\0', "><mark>");
+        result += &format!("{}<mark>{phrase}</mark>", &html[copied..span.start]);
+        copied = span.end;
+    }
+    Safe(result + &html[copied..])
 }
 
 pub fn moment(time: &Time) -> Safe<String> {
@@ -94,12 +144,6 @@ pub fn moment(time: &Time) -> Safe<String> {
 /// `needs_input` as `needs input`.
 pub fn spaced(word: impl Display) -> String {
     word.to_string().replace('_', " ")
-}
-
-/// One of the room's messages, for a person.
-pub fn sentence(message: &str) -> String {
-    let first = text::head(message, 1);
-    format!("{}{}", first.to_uppercase(), &message[first.len()..]).replace('`', "")
 }
 
 /// As in `1,234,567`.

@@ -17,11 +17,12 @@ use super::{
     form::{self, Back, Posted},
     page::{Outcome, local_path, render},
     prefix::{self, Leaving},
-    session::session,
+    session::{COOKIE, cookie, session},
 };
 use crate::{
     domain::{
         access::token::{Token, TokenHash},
+        error::Result,
         network::is_loopback,
         time::Time,
     },
@@ -106,14 +107,14 @@ async fn check(console: &Console, request: &HeaderMap, body: &str) -> Outcome {
             console.sign_in_page(next, Some(&format!("Too many attempts. Try again in {seconds} seconds."))).await?;
         return Ok((StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, seconds)], page).into_response());
     }
-    let new = NewSignIn::new(console, request);
+    let new = NewSignIn::new(console, request).await?;
     if !console.room.sign_in(password, new.session()).await? {
         tracing::warn!("a sign-in with a wrong password");
         return Ok((StatusCode::UNAUTHORIZED, console.sign_in_page(next, Some("That is not the password.")).await?)
             .into_response());
     }
     guesses.lock().pop();
-    new.hand_to_browser(console, request, next).await
+    Ok(new.hand_to_browser(console, request, next))
 }
 
 #[derive(Deserialize)]
@@ -123,37 +124,42 @@ pub struct Link {
 
 /// Where the link from `agent-bridge open` leads.
 pub async fn by_link(State(console): Shared, request: HeaderMap, Query(Link { code }): Query<Link>) -> Outcome {
-    let new = NewSignIn::new(&console, &request);
+    let new = NewSignIn::new(&console, &request).await?;
     if console.room.sign_in_by_link(&code, new.session()).await? {
-        return new.hand_to_browser(&console, &request, "/").await;
+        return Ok(new.hand_to_browser(&console, &request, "/"));
     }
     let problem = "That link has been used, or has expired. `agent-bridge open` makes another.";
     Ok((StatusCode::UNAUTHORIZED, console.sign_in_page("/", Some(problem)).await?).into_response())
 }
 
 struct NewSignIn {
-    token: Token,
+    cookie: String,
     prefix: String,
 }
 
 impl NewSignIn {
-    fn new(console: &Console, request: &HeaderMap) -> Self {
-        let prefix = if console.is_https(request) { String::new() } else { prefix::generate() };
-        Self { token: Token::generate(), prefix }
+    /// A browser's tabs share its cookie, so a new one would break the forms of those that are open.
+    async fn new(console: &Console, request: &HeaderMap) -> Result<Self> {
+        let known = cookie(request, COOKIE).filter(|known| !known.is_empty()).map(String::from);
+        let fresh = Token::generate().expose().to_owned();
+        let is_https = console.is_https(request);
+        Ok(match (known, console.visit(request).await?) {
+            (Some(cookie), Some(visit)) if is_https == visit.prefix.is_empty() => Self { cookie, prefix: visit.prefix },
+            // Here the cookie is the whole sign-in, so one that another has set must not become valid.
+            _ if is_https => Self { cookie: fresh, prefix: String::new() },
+            // Here any port of the host knows the cookie anyway. The new prefix is the secret.
+            (known, _) => Self { cookie: known.unwrap_or(fresh), prefix: prefix::generate() },
+        })
     }
 
     fn session(&self) -> TokenHash {
-        session(self.token.expose(), &self.prefix)
+        session(&self.cookie, &self.prefix)
     }
 
-    async fn hand_to_browser(self, console: &Console, request: &HeaderMap, next: &str) -> Outcome {
-        // The new cookie replaces it, so Sign out could never reach it.
-        if let Some(earlier) = console.visit(request).await? {
-            console.room.sign_out(&earlier.session).await?;
-        }
+    fn hand_to_browser(self, console: &Console, request: &HeaderMap, next: &str) -> Response {
         tracing::info!("the owner signed in");
-        let cookie = console.cookie(request, self.token.expose(), SIGN_IN_LASTS);
-        Ok(([(header::SET_COOKIE, cookie)], Extension(Leaving), Redirect::to(&(self.prefix + next))).into_response())
+        let cookie = console.cookie(request, &self.cookie, SIGN_IN_LASTS);
+        ([(header::SET_COOKIE, cookie)], Extension(Leaving), Redirect::to(&(self.prefix + next))).into_response()
     }
 }
 

@@ -7,21 +7,26 @@ use strum::VariantArray;
 
 use super::{
     form::Posted,
-    page::{Frame, Outcome, address, filled, render_as},
+    page::{Frame, Outcome, address, filled, render_as, words_in},
     session::Visit,
     show::*,
 };
 use crate::{
     domain::{
-        error::{Error, Result},
+        error::{Error, Result, refuse},
         id::CommentId,
         spelling,
-        talk::topic::{Comment, Topic, TopicStatus},
+        talk::{
+            mention,
+            topic::{Comment, Topic, TopicStatus},
+        },
+        text,
     },
     room::{NewComment, NewTopic, Page, Thread, ThreadQuery, TopicQuery},
 };
 
 const TOPICS: usize = 100;
+const SEARCHED_TOPICS: usize = 2_000;
 /// A thread opens with so many comments, and may grow to [`MOST_COMMENTS`].
 const COMMENTS: usize = 30;
 const MOST_COMMENTS: usize = 100;
@@ -33,6 +38,8 @@ pub struct Typed {
     title: String,
     body: String,
     reply_to: Option<i64>,
+    /// The last comment that the page showed.
+    last_shown: Option<i64>,
     next: String,
 }
 
@@ -40,6 +47,7 @@ pub struct Typed {
 #[serde(default)]
 pub struct Filter {
     status: String,
+    q: String,
     before: Option<i64>,
 }
 
@@ -48,19 +56,25 @@ pub struct Filter {
 struct Topics {
     frame: Frame,
     filter: Filter,
-    topics: Page<Topic>,
+    topics: Vec<Topic>,
+    /// The filter for the older ones, if there are any.
+    rest: Option<Filter>,
     typed: Typed,
 }
 
 async fn list_page(visit: &Visit, filter: Filter, typed: Typed, refusal: Option<Error>) -> Outcome {
+    let words = words_in(&filter.q)?;
     let query = TopicQuery {
         status: filled(&filter.status).map(|status| spelling::variant("status", &status)).transpose()?,
-        limit: TOPICS,
+        limit: if words.is_some() { SEARCHED_TOPICS } else { TOPICS },
         cursor: filter.before.map(|seq| seq.max(0).to_string()),
     };
-    let topics = visit.room.list_topics(&visit.owner, query).await?;
+    let Page { items: mut topics, has_more } = visit.room.list_topics(&visit.owner, query).await?;
+    let oldest = if has_more { topics.last() } else { None };
+    let rest = oldest.map(|oldest| Filter { before: Some(oldest.seq), ..filter.clone() });
+    topics.retain(|topic| words.as_ref().is_none_or(|words| words.is_within(&topic.title)));
     let frame = Frame { refusal, ..visit.frame("Topics", &address("/topics", &filter)).await? };
-    render_as(frame.status(), Topics { frame, filter, topics, typed })
+    render_as(frame.status(), Topics { frame, filter, topics, rest, typed })
 }
 
 pub async fn list(visit: Visit, Query(filter): Query<Filter>) -> Outcome {
@@ -96,12 +110,25 @@ struct ThreadPage {
     place: Place,
     /// Whether the page opens at the newest comment.
     opens_at_end: bool,
+    /// The comments that wait for the owner's answer.
+    open_mentions: Vec<CommentId>,
     typed: Typed,
 }
 
 impl ThreadPage {
     fn is_marked(&self, comment: &Comment) -> bool {
         self.place.reply_to.or(self.place.comment) == Some(comment.id.0)
+    }
+
+    /// A link to a question leads to answering it.
+    fn reply_to(&self) -> Option<i64> {
+        self.place.reply_to.or(self.place.comment.filter(|id| self.open_mentions.contains(&CommentId(*id))))
+    }
+
+    /// The oldest question that is not the one in view.
+    fn unseen_question(&self) -> Option<&CommentId> {
+        let in_view = self.reply_to().or(self.thread.comments.last().map(|last| last.id.0));
+        self.open_mentions.iter().find(|id| Some(id.0) != in_view)
     }
 
     /// This page again, to answer a comment or none.
@@ -130,23 +157,34 @@ async fn thread_page(visit: &Visit, id: &str, asked: Place, typed: Typed, refusa
     let source = address(&format!("/topics/{}", thread.topic.id), &place);
     let opens_at_end = before.is_none() && asked.from.is_none() && refusal.is_none();
     let frame = Frame { refusal, ..visit.frame(&thread.topic.title, &source).await? };
-    render_as(frame.status(), ThreadPage { frame, thread, has_earlier, place, opens_at_end, typed })
+    let open_mentions = room.open_mentions(owner, &thread.topic.id).await?;
+    render_as(frame.status(), ThreadPage { frame, thread, has_earlier, place, opens_at_end, open_mentions, typed })
 }
 
 pub async fn show(visit: Visit, Path(id): Path<String>, Query(place): Query<Place>) -> Outcome {
     thread_page(&visit, &id, place, Typed::default(), None).await
 }
 
-async fn post(visit: &Visit, id: &str, typed: &Typed) -> Result<Comment> {
+/// Also gives what to tell the owner of names that reach nobody.
+async fn post(visit: &Visit, id: &str, typed: &Typed) -> Result<(Comment, String)> {
+    let directory = visit.room.directory().await?;
+    let mut remarks = String::new();
+    for (name, meant) in mention::strangers(text::head(&typed.body, text::NOTE), &directory) {
+        if let Some(meant) = meant {
+            refuse!(InvalidArgument, "nobody here is called @{name}. Write @{meant}, or leave out the @.");
+        }
+        remarks += &format!(" Nobody here is called @{name}, so that reached no inbox.");
+    }
     let new = NewComment {
         topic_id: id.into(),
         body: typed.body.clone(),
         role: None,
-        answers_only: None,
         reply_to: typed.reply_to.map(CommentId),
         idempotency_key: visit.fingerprint.clone(),
+        // Any other question may be one that the owner has not seen.
+        answers_only: Some(CommentId(typed.reply_to.or(typed.last_shown).unwrap_or(0))),
     };
-    visit.room.post_comment(&visit.owner, new).await
+    Ok((visit.room.post_comment(&visit.owner, new).await?, remarks))
 }
 
 async fn refused(visit: &Visit, id: &str, typed: Typed, refusal: Error) -> Outcome {
@@ -155,9 +193,9 @@ async fn refused(visit: &Visit, id: &str, typed: Typed, refusal: Error) -> Outco
 
 pub async fn comment(Path(id): Path<String>, Posted(visit, typed): Posted<Typed>) -> Outcome {
     match post(&visit, &id, &typed).await {
-        Ok(comment) => {
+        Ok((comment, remarks)) => {
             let next = filled(&typed.next).unwrap_or(format!("/topics/{}#comment-{}", comment.topic_id, comment.id));
-            visit.tell(&next, "Posted your comment.")
+            visit.tell(&next, &format!("Posted your comment.{remarks}"))
         }
         Err(refusal) => refused(&visit, &id, typed, refusal).await,
     }

@@ -104,7 +104,7 @@ impl<'a> FileDiff<'a> {
     }
 }
 
-pub fn change_of(patch: &FilePatch<'_, [u8]>) -> Change {
+fn change_of(patch: &FilePatch<'_, [u8]>) -> Change {
     let name = |path: &[u8]| decode::lossy(path).into_owned();
     // Git puts `a/` and `b/` before every path but those of a rename.
     let plain = |path: &[u8]| name(path.get(2..).unwrap_or(path));

@@ -10,7 +10,7 @@ use crate::{
     domain::{error::Result, spelling},
     room::{Lane, TaskQuery, TaskView},
     web::{
-        page::{Frame, Outcome, address, filled, render},
+        page::{Frame, Outcome, address, filled, render, words_in},
         session::Visit,
         show::*,
     },
@@ -25,6 +25,8 @@ const ENDED: [Status; 3] = [Status::Completed, Status::Rejected, Status::Cancell
 pub struct Filter {
     status: String,
     assigned_to: String,
+    project: String,
+    q: String,
     plan_id: String,
     topic_id: String,
     before: Option<i64>,
@@ -103,14 +105,20 @@ async fn matching(visit: &Visit, filter: &Filter) -> Result<(Vec<TaskView>, Opti
         assigned_to: filled(&filter.assigned_to),
         plan_id: filled(&filter.plan_id),
         topic_id: filled(&filter.topic_id),
+        project: filled(&filter.project),
         limit: PER_LIST,
         cursor: filter.before.map(|seq| seq.max(0).to_string()),
         ..TaskQuery::default()
     };
-    let page = visit.room.list_tasks(&visit.owner, query).await?;
-    let rest =
-        page.items.last().filter(|_| page.has_more).map(|last| Filter { before: Some(last.seq), ..filter.clone() });
-    Ok((page.items, rest))
+    let (tasks, cursor) = match words_in(&filter.q)? {
+        Some(words) => visit.room.tasks_titled(&visit.owner, query, &words).await?,
+        None => {
+            let page = visit.room.list_tasks(&visit.owner, query).await?;
+            let cursor = if page.has_more { page.items.last().map(|last| last.seq) } else { None };
+            (page.items, cursor)
+        }
+    };
+    Ok((tasks, cursor.map(|seq| Filter { before: Some(seq), ..filter.clone() })))
 }
 
 async fn in_lane(visit: &Visit, filter: &Filter, lane: Lane) -> Result<(Vec<TaskView>, Option<Filter>)> {
@@ -122,7 +130,7 @@ async fn in_lane(visit: &Visit, filter: &Filter, lane: Lane) -> Result<(Vec<Task
 
 pub async fn page(visit: Visit, Query(filter): Query<Filter>) -> Outcome {
     let frame = visit.frame("Tasks", &address("/tasks", &filter)).await?;
-    let choices = Choices::new(&visit, false).await?;
+    let choices = Choices::new(&visit).await?;
     if filter == Filter::default() {
         let mut columns = Vec::new();
         for lane in Lane::VARIANTS {

@@ -3,16 +3,20 @@
 use axum::extract::Path;
 
 use super::{
-    detail::{Place, render_task},
+    detail::{Place, Refused, render_task},
     typed::Typed,
 };
 use crate::{
-    domain::{access::policy::Action, error::error},
-    room::{Dossier, Link, TaskView},
+    domain::{
+        access::policy::Action,
+        error::{Result, refuse},
+    },
+    room::{Dossier, Link, Ruling, TaskView},
     web::{
         form::{Posted, done},
         page::Outcome,
-        show::{Status, quoted, with_local_times},
+        session::Visit,
+        show::{Status, quoted, words},
     },
 };
 
@@ -22,7 +26,12 @@ fn titles(links: &[Link]) -> String {
 
 /// What the owner is asked before a task is cancelled.
 pub fn cancel_question(task: &TaskView, dependants: &[Link]) -> String {
-    let mut question = format!("Cancel {} for good?", quoted(&task.title));
+    let mut question = match &task.claimed_by {
+        Some(holder) if task.status == Status::Claimed => {
+            format!("Stop {holder}’s work on {}, and cancel it for good?", quoted(&task.title))
+        }
+        _ => format!("Cancel {} for good?", quoted(&task.title)),
+    };
     if task.is_plan() {
         question += " Its unfinished steps end with it.";
     }
@@ -49,14 +58,14 @@ fn outcome(action: Action, is_note: bool, Dossier { task, dependants, .. }: &Dos
         (Action::ApproveTask | Action::LandTask, _) if task.landing.is_some() => format!("{title} is being landed."),
         (Action::CheckTask, _) => format!("{title} is being checked again."),
         (Action::ApproveTask, _) if task.extends.is_some() => format!("Added the steps of {title} to their plan."),
-        (Action::ApproveTask, Status::Completed) => format!("Approved the result of {title}. It is completed."),
+        (Action::ApproveTask, Status::Completed) => format!("Accepted the result of {title}. It is completed."),
         (Action::ApproveTask, _) => format!("Approved {title} to start."),
         (Action::RejectTask, _) if task.next_try.is_some() => format!("Rejected {title}. Its goal is planned again."),
         (Action::RejectTask, Status::Rejected) => format!("Rejected {title}."),
         (Action::RejectTask, _) => format!("Sent {title} back."),
         (Action::AnswerTask, _) => format!("Answered the question on {title}."),
         (Action::ReassignTask, _) => {
-            let waits = task.waiting_for.as_ref().map(|reason| format!(" It waits for {}.", with_local_times(reason)));
+            let waits = words::wait(task).map(|reason| format!(" It waits for {reason}."));
             format!("Queued {title} for {}.{}", task.assigned_to, waits.unwrap_or_default())
         }
         (Action::CancelTask, _) => {
@@ -69,8 +78,9 @@ fn outcome(action: Action, is_note: bool, Dossier { task, dependants, .. }: &Dos
     }
 }
 
-pub async fn decide(Path(id): Path<String>, Posted(visit, typed): Posted<Typed>) -> Outcome {
-    let action = match typed.action.as_str() {
+/// Does what the button with this value says, and tells what has come of it.
+pub async fn carry_out(visit: &Visit, button: &str, ruling: Ruling) -> Result<String> {
+    let action = match button {
         "approve" => Action::ApproveTask,
         "reject" => Action::RejectTask,
         "answer" => Action::AnswerTask,
@@ -79,15 +89,22 @@ pub async fn decide(Path(id): Path<String>, Posted(visit, typed): Posted<Typed>)
         "check" => Action::CheckTask,
         "land" | "land_unchecked" => Action::LandTask,
         "edit" | "note" => Action::EditTask,
-        _ => return Err(error!(InvalidArgument, "the form names no decision.").into()),
+        _ => refuse!(InvalidArgument, "the form names no decision."),
     };
-    let room = &visit.room;
-    let task = room.dossier(&visit.owner, &id, 0).await?.task;
+    let id = ruling.task_id.clone();
+    done(visit.room.decide(&visit.once(&id), action, ruling).await)?;
+    Ok(outcome(action, button == "note", &visit.room.dossier(&visit.owner, &id, 0).await?))
+}
+
+pub async fn decide(Path(id): Path<String>, Posted(visit, typed): Posted<Typed>) -> Outcome {
+    let task = visit.room.dossier(&visit.owner, &id, 0).await?.task;
     let typed = typed.into_changes_to(&task);
-    let is_note = typed.action == "note";
-    let ruling = if is_note { typed.note_alone() } else { typed.ruling() };
-    match done(room.decide(&visit.once(&task.id), action, ruling).await) {
-        Ok(()) => visit.tell(&typed.next, &outcome(action, is_note, &room.dossier(&visit.owner, &task.id, 0).await?)),
-        Err(refusal) => render_task(&visit, &task.id, Place::default(), typed, Some(refusal)).await,
+    let ruling = if typed.action == "note" { typed.note_alone() } else { typed.ruling() };
+    match carry_out(&visit, &typed.action, ruling).await {
+        Ok(told) => visit.tell(&typed.next, &told),
+        Err(refusal) => {
+            let refused = Refused { typed, refusal: Some(refusal), ..Refused::default() };
+            render_task(&visit, &task.id, Place::default(), refused).await
+        }
     }
 }

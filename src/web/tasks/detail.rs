@@ -7,13 +7,20 @@ use strum::VariantArray;
 
 use super::{
     Choices,
+    new::NewTask,
     picture::Picture,
     typed::{Editable, Typed},
 };
 use crate::{
-    domain::{error::Error, record::event::Verb},
-    room::{Dossier, History, HistoryLine, Link, StepView},
+    domain::{
+        access::identity::{OWNER, ROOM},
+        error::Error,
+        record::event::Verb,
+        tasks::inbox::Reason,
+    },
+    room::{Course, Dossier, History, HistoryLine, Link, StepView},
     web::{
+        cards::{Card, Subject},
         page::{Frame, Outcome, address, filled, render_as},
         session::Visit,
         show::*,
@@ -22,6 +29,7 @@ use crate::{
 
 /// Of the events that a refused decision had not seen.
 const MOST_MISSED: usize = 5;
+const LOG_LINES: usize = 60;
 
 /// Which part of the history is shown, and which event is marked.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -30,15 +38,29 @@ pub struct Place {
     event: Option<i64>,
 }
 
+/// The form that led here, if it was refused.
+#[derive(Default)]
+pub struct Refused {
+    pub refusal: Option<Error>,
+    pub typed: Typed,
+    pub step: NewTask,
+}
+
 #[derive(Template)]
 #[template(path = "task.html")]
 struct TaskPage {
     frame: Frame,
     dossier: Dossier,
+    course: Course,
+    /// What a plan's steps need of the owner.
+    cards: Vec<Card>,
+    /// Present while a job, a check or a review runs.
+    live_log: Option<String>,
     history: History,
     marked: Option<i64>,
     choices: Choices,
     typed: Typed,
+    step: NewTask,
 }
 
 impl TaskPage {
@@ -70,30 +92,57 @@ impl TaskPage {
         lines
     }
 
-    fn has_changes(&self) -> bool {
-        let mut runs = self.dossier.task.steps.iter().filter_map(|step| step.task.as_ref()?.run.as_ref());
-        self.dossier.task.has_change || runs.any(|run| run.net.patch.is_some() || run.lacks_patch())
+    /// Whether the room wrote this line's details, which then are no agent's words.
+    fn is_remark(line: &HistoryLine) -> bool {
+        let is_printed = matches!(line.action, Verb::CheckFailed | Verb::CheckCouldNotRun | Verb::LandingBlocked);
+        let is_rooms = line.actor == ROOM || matches!(line.action, Verb::Claimed | Verb::DependenciesChanged);
+        is_rooms && !is_printed && line.review_id.is_none() && line.action != Verb::Submitted
+    }
+
+    /// The steps that a step could be made to wait for.
+    fn step_links(&self) -> Vec<Link> {
+        let steps = self.dossier.task.steps.iter();
+        steps.filter(|step| !matches!(step.status, Status::Cancelled | Status::Rejected)).map(link_to).collect()
     }
 
     /// The unfinished steps that wait for this one.
     fn steps_after(&self, step: &StepView) -> Vec<Link> {
         let waits = |other: &&StepView| other.depends_on.contains(&step.key) && !other.status.is_final();
-        let link = |other: &StepView| Link { id: other.id.clone(), title: other.title.clone(), status: other.status };
-        self.dossier.task.steps.iter().filter(waits).map(link).collect()
+        self.dossier.task.steps.iter().filter(waits).map(link_to).collect()
     }
 }
 
-pub async fn render_task(visit: &Visit, id: &str, place: Place, typed: Typed, refusal: Option<Error>) -> Outcome {
-    let dossier = visit.room.dossier(&visit.owner, id, usize::MAX).await?;
+fn link_to(step: &StepView) -> Link {
+    Link { id: step.id.clone(), title: step.title.clone(), status: step.status }
+}
+
+pub async fn render_task(visit: &Visit, id: &str, place: Place, Refused { refusal, typed, step }: Refused) -> Outcome {
+    let (room, owner) = (&visit.room, &visit.owner);
+    let dossier = room.dossier(owner, id, usize::MAX).await?;
     let task = &dossier.task;
-    let history = visit.room.history(&visit.owner, &task.id, place.from, place.event).await?;
+    let course = room.course(owner, &task.id).await?;
+    let mut cards = Vec::new();
+    for need in course.needs_you.iter().filter(|need| need.task_id != task.id) {
+        cards.extend(Card::of_need(visit, need).await?);
+    }
+    let is_at_work = matches!(task.status, Status::Claimed | Status::InReview);
+    let live_log = if is_at_work { Some(room.live_log(owner, &task.id, LOG_LINES).await?) } else { None };
+    let is_busy = course.steps.iter().chain([&course.whole]).any(|part| part.since.is_some() && !part.is_abandoned);
+
+    let history = room.history(owner, &task.id, place.from, place.event).await?;
     // Pinned, so that a live update adds to the history and takes nothing away.
     let pinned = Place { from: history.lines.first().map(|(line, _)| line.id), ..place };
-    let frame = Frame { refusal, ..visit.frame(&task.title, &address(&format!("/tasks/{}", task.id), &pinned)).await? };
-    let choices = Choices::new(visit, !task.status.is_final()).await?;
-    render_as(frame.status(), TaskPage { frame, dossier, history, marked: place.event, choices, typed })
+    let frame = visit.frame(&task.title, &address(&format!("/tasks/{}", task.id), &pinned)).await?;
+    let frame = Frame { refusal, is_busy, ..frame };
+    // The list is long, and a busy page is read again every few seconds.
+    let choices = match task.status.is_final() || task.is_plan() || is_busy {
+        true => Choices::new(visit).await?,
+        false => Choices::with_prerequisites(visit).await?,
+    };
+    let page = TaskPage { frame, dossier, course, cards, live_log, history, marked: place.event, choices, typed, step };
+    render_as(page.frame.status(), page)
 }
 
 pub async fn page(visit: Visit, Path(id): Path<String>, Query(place): Query<Place>) -> Outcome {
-    render_task(&visit, &id, place, Typed::default(), None).await
+    render_task(&visit, &id, place, Refused::default()).await
 }

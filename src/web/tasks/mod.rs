@@ -1,11 +1,12 @@
 //! The pages of tasks and plans.
 
 pub mod board;
-pub mod changes;
 pub mod decision;
 pub mod detail;
+pub mod logs;
 pub mod new;
 pub mod picture;
+mod repeat;
 pub mod typed;
 
 use super::session::Visit;
@@ -18,12 +19,13 @@ use crate::{
 pub struct Choices {
     /// Roles first, then the agents that are not simply a role's.
     pub assignees: Vec<String>,
+    /// What a task could be made to wait for.
     pub prerequisites: Vec<Link>,
     pub projects: Vec<String>,
 }
 
 impl Choices {
-    pub async fn new(visit: &Visit, offers_dependencies: bool) -> Result<Self> {
+    pub async fn new(visit: &Visit) -> Result<Self> {
         let directory = visit.room.directory().await?;
         let mut assignees = directory.roles.clone();
         for agent in &directory.identities {
@@ -32,10 +34,12 @@ impl Choices {
             }
         }
         assignees.push(ANY.into());
-        let prerequisites =
-            if offers_dependencies { visit.room.prerequisites(&visit.owner).await? } else { Vec::new() };
         let projects = visit.room.projects(&visit.owner).await?.into_iter().map(|project| project.name).collect();
-        Ok(Self { assignees, prerequisites, projects })
+        Ok(Self { assignees, prerequisites: Vec::new(), projects })
+    }
+
+    pub async fn with_prerequisites(visit: &Visit) -> Result<Self> {
+        Ok(Self { prerequisites: visit.room.prerequisites(&visit.owner).await?, ..Self::new(visit).await? })
     }
 
     /// With one that is no longer on offer, so that a form never changes it unasked.

@@ -1,10 +1,15 @@
-//! Giving an agent a task, once or on a schedule.
+//! Giving an agent a task, once, on a schedule, or as a step of a plan.
 
 use askama::Template;
+use axum::extract::Path;
 use serde::Deserialize;
 use strum::VariantArray;
 
-use super::Choices;
+use super::{
+    Choices,
+    detail::{Place, Refused, render_task},
+    repeat,
+};
 use crate::{
     domain::{
         error::{Error, Result},
@@ -22,26 +27,37 @@ use crate::{
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct NewTask {
-    title: String,
-    instructions: String,
-    assigned_to: String,
-    review_by: String,
+    pub title: String,
+    pub instructions: String,
+    pub assigned_to: String,
+    pub review_by: String,
     project: String,
     priority: Priority,
     mode: Mode,
     depends_on: Vec<String>,
     waives_approval: bool,
     schedule: String,
+    repeat: String,
+    time: String,
     cron: String,
     timezone: String,
 }
 
 impl NewTask {
     fn is_recurring(&self) -> bool {
-        filled(&self.schedule).or(filled(&self.cron)).is_some()
+        filled(&self.repeat).or(filled(&self.cron)).is_some()
     }
 
-    fn waits_for(&self, id: &str) -> bool {
+    fn has_cron(&self) -> bool {
+        ["", repeat::BY_CRON].contains(&&*self.repeat)
+    }
+
+    /// For a plan that has ended meanwhile, and so has no form to hold them.
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        [&self.title, &self.instructions].into_iter().filter(|text| !text.is_empty())
+    }
+
+    pub fn waits_for(&self, id: &str) -> bool {
         self.depends_on.iter().any(|chosen| chosen == id)
     }
 
@@ -70,21 +86,39 @@ struct NewTaskPage {
 }
 
 async fn form_page(visit: &Visit, typed: NewTask, refusal: Option<Error>) -> Outcome {
-    let frame = Frame { refusal, ..visit.frame("New task", "/tasks/new").await? };
-    render_as(frame.status(), NewTaskPage { frame, choices: Choices::new(visit, true).await?, typed })
+    let (title, path) =
+        if typed.is_recurring() { ("New schedule", "/schedules/new") } else { ("New task", "/tasks/new") };
+    let frame = Frame { refusal, ..visit.frame(title, path).await? };
+    render_as(frame.status(), NewTaskPage { frame, choices: Choices::with_prerequisites(visit).await?, typed })
 }
 
 pub async fn page(visit: Visit) -> Outcome {
     form_page(&visit, NewTask::default(), None).await
 }
 
+/// A result that waited for the owner would hold up every later run, so by default none does.
+pub async fn schedule_page(visit: Visit) -> Outcome {
+    let typed = NewTask { repeat: "daily".into(), time: "08:00".into(), waives_approval: true, ..NewTask::default() };
+    form_page(&visit, typed, None).await
+}
+
+fn time_zones() -> Vec<String> {
+    let names = jiff::tz::db().available().map(|name| name.to_string());
+    names.filter(|name| name == "UTC" || name.contains('/')).collect()
+}
+
 /// Gives the page to go on to, and what to say there.
 async fn submit(visit: &Visit, typed: &NewTask) -> Result<(String, String)> {
     let title = quoted(&typed.title);
     if typed.is_recurring() {
-        let rhythm = Rhythm::new(&typed.cron, filled(&typed.timezone))?;
-        done(visit.room.add_schedule(&visit.once("schedule"), &typed.schedule, rhythm, typed.submission()).await)?;
-        return Ok(("/schedules".into(), format!("Scheduled {title}.")));
+        let cron = if typed.has_cron() { typed.cron.clone() } else { repeat::cron(&typed.repeat, &typed.time)? };
+        let rhythm = Rhythm::new(&cron, filled(&typed.timezone))?;
+        let told = format!("Scheduled {title}. {}", rhythm.describe());
+        let schedules = visit.room.schedules(&visit.owner).await?;
+        let taken: Vec<&str> = schedules.iter().map(|schedule| schedule.name.as_str()).collect();
+        let name = filled(&typed.schedule).unwrap_or_else(|| repeat::name_for(&typed.title, &taken));
+        done(visit.room.add_schedule(&visit.once("schedule"), &name, rhythm, typed.submission()).await)?;
+        return Ok(("/schedules".into(), told));
     }
     let submission = Submission { idempotency_key: visit.fingerprint.clone(), ..typed.submission() };
     let task = visit.room.submit_task(&visit.owner, submission).await?;
@@ -95,5 +129,18 @@ pub async fn create(Posted(visit, typed): Posted<NewTask>) -> Outcome {
     match submit(&visit, &typed).await {
         Ok((next, told)) => visit.tell(&next, &told),
         Err(refusal) => form_page(&visit, typed, Some(refusal)).await,
+    }
+}
+
+pub async fn add_step(Path(plan): Path<String>, Posted(visit, step): Posted<NewTask>) -> Outcome {
+    let plan = visit.room.dossier(&visit.owner, &plan, 0).await?.task.id;
+    // The owner accepts the plan's result as a whole.
+    let submission = Submission { requires_completion_approval: Some(false), ..step.submission() };
+    match done(visit.room.add_step(&visit.once(&plan), &plan, submission).await) {
+        Ok(()) => visit.tell(&format!("/tasks/{plan}#picture"), &format!("Added the step {}.", quoted(&step.title))),
+        Err(refusal) => {
+            let refused = Refused { step, refusal: Some(refusal), ..Refused::default() };
+            render_task(&visit, &plan, Place::default(), refused).await
+        }
     }
 }

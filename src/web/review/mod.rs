@@ -1,0 +1,210 @@
+//! Reviewing a task's or a plan's change: its check, its diff, and the decision on it.
+
+mod comments;
+mod emphasis;
+pub mod images;
+mod listing;
+mod patches;
+
+use askama::Template;
+use axum::{
+    extract::{Path, Query, State},
+    http::HeaderMap,
+};
+use serde::{Deserialize, Serialize};
+
+use self::{
+    comments::Feedback,
+    listing::{FILES_PER_PAGE, Listing},
+};
+use super::{
+    Console, Shared,
+    form::Posted,
+    page::{Frame, Outcome, address, render_as},
+    session::{Visit, is_live_update},
+    show::*,
+    tasks::decision,
+};
+use crate::{
+    domain::{
+        error::{Error, Result, error},
+        jobs::{changes::Kind, landing::LandingStatus, log},
+    },
+    room::{Changes, Dossier, Ruling},
+    system::{decode, heavy},
+};
+
+/// In characters, of the agent's result.
+const RESULT: usize = 20_000;
+const LOG_LINES: usize = 200;
+/// As `since`, it asks for the whole change.
+const THE_START: i64 = 0;
+
+/// Which diff is shown, and which part of it.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct View {
+    /// The event after which the change is read. Every link of the page keeps it, so the diff stays what it was.
+    at: Option<i64>,
+    /// The event after which the owner last looked.
+    since: Option<i64>,
+    skip: Option<usize>,
+    /// The position of the file to open.
+    file: Option<usize>,
+}
+
+#[derive(Template)]
+#[template(path = "review.html")]
+struct Review {
+    frame: Frame,
+    dossier: Dossier,
+    view: View,
+    /// What "Since your last look" compares with, if there is anything.
+    last_look: Option<i64>,
+    changes: Changes,
+    /// How many of the patches that the diff is made from are gone.
+    gaps: usize,
+    /// A newer revision than the one that is shown has arrived.
+    is_outdated: bool,
+    check_log: Option<String>,
+    /// A live update has none, since it leaves the diff alone.
+    listing: Option<Result<Listing>>,
+    typed: Feedback,
+}
+
+impl Review {
+    fn address(&self, view: View) -> String {
+        address(&format!("/tasks/{}/changes", self.dossier.task.id), &view)
+    }
+
+    fn is_partial(&self) -> bool {
+        self.view.since != Some(THE_START)
+    }
+
+    fn link_since(&self, since: &i64) -> String {
+        self.address(View { since: Some(*since), skip: None, file: None, ..self.view })
+    }
+
+    fn link_to_newest(&self) -> String {
+        let since = if self.changes.work.revisions.is_empty() { None } else { self.view.at };
+        self.address(View { since, ..View::default() })
+    }
+
+    fn link_to_file(&self, position: &usize) -> String {
+        let skip = Some(position - position % FILES_PER_PAGE).filter(|skip| *skip > 0);
+        format!("{}#change-{position}", self.address(View { file: Some(*position), skip, ..self.view }))
+    }
+
+    fn link_to_page(&self, skip: &usize) -> String {
+        format!("{}#files", self.address(View { skip: Some(*skip), file: None, ..self.view }))
+    }
+
+    fn link_to_image(&self, blob: &str) -> String {
+        let view = View { skip: None, file: None, ..self.view };
+        address(&format!("/tasks/{}/images/{blob}", self.dossier.task.id), &view)
+    }
+}
+
+async fn check_log(visit: &Visit, Dossier { task, .. }: &Dossier) -> Result<Option<String>> {
+    let Some(view) = &task.check else { return Ok(None) };
+    let text = match &view.check.log {
+        // A redacted log is not found.
+        Some(id) if let Ok(file) = visit.room.file(&visit.owner, id).await => {
+            log::tail(&decode::lossy(&visit.room.read_range(&file, 0, file.bytes).await?), LOG_LINES)
+        }
+        None if task.status == Status::InReview => visit.room.live_log(&visit.owner, &task.id, LOG_LINES).await?,
+        _ => String::new(),
+    };
+    Ok(Some(text).filter(|text| !text.is_empty()))
+}
+
+async fn listing(
+    console: &Console,
+    visit: &Visit,
+    (earlier, changes): (Option<&Changes>, &Changes),
+    view: View,
+) -> Result<Listing> {
+    let patch = patches::whole(console, visit, changes).await?;
+    let earlier = match earlier {
+        Some(earlier) if !earlier.missing.is_empty() => return Err(error!(Conflict, "the earlier revision is gone.")),
+        Some(earlier) => Some(patches::whole(console, visit, earlier).await?),
+        None => None,
+    };
+    let skip = view.skip.unwrap_or(0);
+    heavy::if_long(patch.len() + earlier.as_ref().map_or(0, Vec::len), || {
+        Listing::new(earlier.as_deref(), &patch, skip, view.file)
+    })
+}
+
+async fn review(console: &Console, visit: &Visit, id: &str, asked: View, has_diff: bool) -> Result<Review> {
+    let (room, owner) = (&visit.room, &visit.owner);
+    // The version is read first, so that no form can accept more than the diff shows.
+    let dossier = room.dossier(owner, id, RESULT).await?;
+    let task = &dossier.task;
+    let at = asked.at.map_or(visit.seq, |at| at.clamp(0, visit.seq));
+    let changes = room.changes_at(owner, &task.id, at).await?;
+    let is_outdated = !changes.is_same_work_as(&room.changes(owner, &task.id).await?);
+
+    let sent_back = room.last_sent_back(owner, &task.id).await?;
+    let last_look = asked.since.filter(|since| *since > THE_START).or(sent_back).filter(|since| *since < at);
+    let is_revised = matches!(task.status, Status::InReview | Status::ApprovalRequired);
+    let is_partial = asked.since.map_or(is_revised, |since| since > THE_START);
+    let (earlier, since) = match last_look {
+        Some(since) if is_partial => (Some(room.changes_at(owner, &task.id, since).await?), since),
+        _ => (None, THE_START),
+    };
+    let view = View { at: Some(at), since: Some(since), ..asked };
+    let frame = visit.frame(&task.title, &address(&format!("/tasks/{}/changes", task.id), &view)).await?;
+    Ok(Review {
+        frame: Frame { is_busy: dossier.open_check.is_some(), ..frame },
+        listing: if has_diff { Some(listing(console, visit, (earlier.as_ref(), &changes), view).await) } else { None },
+        gaps: changes.missing.len() + earlier.map_or(0, |earlier| earlier.missing.len()),
+        check_log: check_log(visit, &dossier).await?,
+        typed: Feedback::default(),
+        dossier,
+        view,
+        last_look,
+        changes,
+        is_outdated,
+    })
+}
+
+pub async fn page(
+    State(console): Shared,
+    visit: Visit,
+    request: HeaderMap,
+    Path(id): Path<String>,
+    Query(view): Query<View>,
+) -> Outcome {
+    let page = review(&console, &visit, &id, view, !is_live_update(&request)).await?;
+    render_as(page.frame.status(), page)
+}
+
+/// Shows the newest revision, and if that is news, only what is new about it.
+async fn refused(console: &Console, visit: &Visit, id: &str, view: View, typed: Feedback, refusal: Error) -> Outcome {
+    let is_outdated = review(console, visit, id, view, false).await?.is_outdated;
+    let view = if is_outdated { View { since: view.at, ..View::default() } } else { view };
+    let page = review(console, visit, id, view, true).await?;
+    let frame = Frame { refusal: Some(refusal), ..page.frame };
+    render_as(frame.status(), Review { frame, typed, ..page })
+}
+
+pub async fn decide(
+    State(console): Shared,
+    Path(id): Path<String>,
+    Query(view): Query<View>,
+    Posted(visit, typed): Posted<Feedback>,
+) -> Outcome {
+    let task_id = visit.room.dossier(&visit.owner, &id, 0).await?.task.id;
+    let directory = visit.room.directory().await?;
+    let deciding = async {
+        let note = typed.note_for_decision(&directory)?;
+        let ruling = Ruling { task_id: task_id.to_string(), version: Some(typed.version), note, ..Ruling::default() };
+        decision::carry_out(&visit, &typed.action, ruling).await
+    };
+    match deciding.await {
+        // What follows a send-back is a job, and the task's page shows that.
+        Ok(told) if typed.sends_comments() => visit.tell(&format!("/tasks/{task_id}"), &told),
+        Ok(told) => visit.tell(&format!("/tasks/{task_id}/changes"), &told),
+        Err(refusal) => refused(&console, &visit, &task_id, view, typed, refusal).await,
+    }
+}
