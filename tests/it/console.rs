@@ -2,6 +2,9 @@
 
 mod forms;
 mod pages;
+mod schedules;
+mod team;
+mod topics;
 
 use std::time::Duration;
 
@@ -71,13 +74,15 @@ async fn every_page_renders_under_a_strict_policy() {
 async fn odd_addresses_are_not_faults_of_the_server() {
     let (room, browser) = signed_in().await;
     let topic = room.owner().open("Talk").await;
+    let task = room.owner().submit("ops", "Paint").await;
     let most = i64::MAX;
     let least = i64::MIN;
     let paths = format!(
         "/tasks/x /tasks/%00 /tasks?status=nope /tasks?status=queued&before=-1 /topics?before=-1 \
          /topics/{topic}?before={least} /topics/{topic}?before={most} /roles/nope /roles/%00 /roles/ops?limit=0 \
          /roles/ops?limit=65535 /search?q=%22*%00 /audit?before={least} /audit?before={most} /activity?after=x \
-         /oauth/authorize"
+         /oauth/authorize /tasks/{task}/changes?at={most}&since={most}&skip={most}&file={most} \
+         /tasks/{task}/changes?at={least}&since={least} /tasks/{task}/images/x /tasks/{task}/log?find=%00 /?q=%00"
     );
     for path in paths.split(' ') {
         assert!(browser.get(path).await.status < 500, "{path}");
@@ -137,7 +142,7 @@ async fn a_new_task_is_made_once_and_can_be_freed_from_a_cancelled_one() {
     let second = made.leads_to().strip_prefix("/tasks/").unwrap();
 
     decide(&browser, &first, "cancel", json!({})).await;
-    assert_says(&browser.get("/").await.text, "Drop its dependencies");
+    assert_says(&browser.get("/").await.text, "It waits for “First”, which is cancelled.");
     decide(&browser, second, "reassign", json!({"assigned_to": "ops", "instead_of": [first], "after": ""})).await;
     room.agent("ops").claim(second).await.assert_has(json!({"created_by": "owner", "priority": "high"}));
 }
@@ -154,7 +159,7 @@ async fn a_decision_on_an_outdated_page_is_refused_and_shows_what_changed() {
 
     let form = json!({"action": "approve", "version": stale.field("version"), "note": "My note"});
     let refused = browser.post(&format!("/tasks/{task}"), form).await;
-    for words in ["Nothing was changed", "completion rejected", "Something else entirely", "My note"] {
+    for words in ["Nothing was changed", "Sent back, by you", "Something else entirely", "My note"] {
         assert_says(refused.with_status(409), words);
     }
     assert_eq!(browser.post(&format!("/tasks/{task}"), json!({"action": "approve"})).await.status, 409);

@@ -11,7 +11,7 @@ impl Browser {
     }
 
     /// The page that a form leads to, which has its outcome.
-    async fn after(&self, posted: &Page) -> String {
+    pub async fn after(&self, posted: &Page) -> String {
         let mut told = self.clone();
         told.cookie += &format!("; {}", posted.header("set-cookie").split(';').next().unwrap());
         let page = told.get(posted.leads_to()).await;
@@ -42,6 +42,7 @@ async fn every_form_sent_twice_acts_once_and_says_so() {
         ("/schedules/daily/run", json!({}), 2, "Queued the task of daily."),
         ("/schedules/daily/remove", json!({}), 1, "Removed the schedule daily."),
         ("/pause", json!({}), 1, "Paused the room until you resume it."),
+        ("/goals", json!({"goal": "Ship it"}), 1, "Your goal goes to a planner."),
     ] {
         let head = room.head().await;
         assert_says(&browser.post_twice(path, fields).await, told);
@@ -74,7 +75,12 @@ async fn a_consent_sent_twice_makes_one_connector_whichever_code_arrives() {
     assert_says(&connector.browser.get(&link).await.text, "taken, by chat.example");
 
     let grant = room.cli("grant list").await[0].id();
-    assert_says(&connector.browser.get("/agents").await.text, "Shut out “Chatty” at chat.example, which is dot?");
+    assert_says(
+        &connector.browser.get("/agents").await.text,
+        &format!("Shut out “Chatty” at chat.example, which is dot? It is {grant:.8}, allowed"),
+    );
+    let audit = connector.browser.get("/audit?last=1h").await.text;
+    assert_says(&audit, &format!("connector {grant:.8} of dot at chat.example\n       <bdi>“Chatty”"));
     assert_says(&connector.browser.post_twice(&format!("/grants/{grant}/revoke"), json!({})).await, "Revoked");
 }
 
@@ -183,7 +189,24 @@ async fn a_browser_has_one_sign_in_and_a_late_form_leads_back_to_its_page() {
     assert_eq!(browser.get("/sign-in?next=/topics").await.leads_to(), "/topics");
     assert!(!browser.get("/sign-in").await.text.contains(r#"type="password""#));
     browser.post("/sign-in", json!({"password": PASSWORD})).await.leads_to();
+    browser.post("/sign-out", json!({})).await.leads_to();
     assert!(!browser.is_signed_in().await);
     let late = browser.form("/topics", json!({"title": "Late"})).header("referer", browser.url("/topics?status=open"));
     assert_eq!(browser.send(late).await.leads_to(), "/sign-in?next=%2Ftopics%3Fstatus%3Dopen");
+}
+
+#[tokio::test]
+async fn a_step_is_added_once_and_a_refused_one_keeps_its_text() {
+    let (room, browser) = signed_in().await;
+    let steps = json!([{"key": "a", "title": "Sand", "instructions": "Do it.", "assigned_to": "ops"}]);
+    let plan = room.agent("dot").call("submit_plan", json!({"title": "Shed", "steps": steps})).await;
+    let (path, first) = (format!("/tasks/{}/steps", plan.id()), plan["steps"][0].id());
+    let step = json!({"title": "Paint", "instructions": "In green", "assigned_to": "growth", "depends_on": first});
+    let refused = browser.post(&path, changed(step.clone(), json!({"title": " "}))).await;
+    assert_says(refused.with_status(400), "The title is empty.");
+    assert_says(&refused.text, "In green");
+    assert_says(&browser.post_twice(&path, step).await, "Added the step “Paint”.");
+    let steps = &room.owner().task(&plan.id()).await["steps"];
+    assert_eq!(steps.each("title"), ["Sand", "Paint"]);
+    steps[1].assert_has(json!({"depends_on": ["a"], "requires_completion_approval": false}));
 }

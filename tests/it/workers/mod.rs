@@ -6,6 +6,7 @@ mod apis;
 mod applying;
 mod calls;
 mod children;
+mod console;
 mod consult;
 mod contents;
 mod covers;

@@ -79,39 +79,6 @@ async fn an_unreadable_file_is_named_and_fails_the_job() {
 }
 
 #[tokio::test]
-async fn the_console_lists_every_change_by_kind_and_brings_long_hunks_on_demand() {
-    let site = Site::new().await;
-    site.sh("echo MIT >LICENSE; seq 50 >old; touch empty; git add .; git commit -qm More").await;
-    let _worker = site.scripted(
-        r#"rm LICENSE empty; mv old 'né "w"'; echo '<b>' >>notes.txt; chmod +x notes.txt; printf '\0\1' >blob
-        printf 'caf\351' >'latin 1'; ln -s /etc/passwd link; seq 5000 >long; echo Done"#,
-    );
-    let task = site.job("write").await.id();
-    site.room.set_password(PASSWORD).await;
-    let browser = site.room.browser().await;
-    let path = format!("/tasks/{task}/changes");
-    assert_says(&browser.get("/").await.text, &path);
-    let page = browser.get(&path).await.text;
-    assert!(page.find("LICENSE").unwrap() < page.find("blob").unwrap() && !page.contains("+4999<"));
-    for words in [
-        "2 deleted, 1 renamed, 1 modified, 4 added, +5003 -1",
-        "old → né &#34;w&#34;",
-        r#""path">notes.txt<"#,
-        r#""path">empty<"#,
-        r#""path">blob<"#,
-        r#""path">latin 1<"#,
-        "+&#60;b&#62;",
-        "executable",
-        "symbolic link",
-        "?file=7#change-7",
-    ] {
-        assert_says(&page, words);
-    }
-    assert_says(&browser.get(&format!("{path}?file=7")).await.text, "+4999<");
-    assert_says(&browser.get("/usage").await.text, "jobs by day and agent");
-}
-
-#[tokio::test]
 async fn a_secret_in_utf_16_keeps_a_patch_out_too() {
     let site = Site::new().await;
     let _worker = site.scripted(&format!("echo ghp_{} | iconv -t utf-16 >key.ps1; echo Done", "aB3d".repeat(9)));

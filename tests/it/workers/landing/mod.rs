@@ -66,11 +66,6 @@ impl Site {
         self.until(task, |task| task["landing"]["status"] == status).await
     }
 
-    async fn browser(&self) -> Browser {
-        self.room.set_password(PASSWORD).await;
-        self.room.browser().await
-    }
-
     async fn needs(&self) -> Vec<Value> {
         self.room.owner().inbox().await.each("kind")
     }
