@@ -13,11 +13,16 @@ children=()
 offline=()
 launcher=()
 
-clean_up() {
+end_children() {
     if ((${#children[@]})); then
         kill "${children[@]}" 2>/dev/null || true
         wait "${children[@]}" || true
     fi
+    children=()
+}
+
+clean_up() {
+    end_children
     rm -rf "$scratch"
 }
 trap clean_up EXIT
@@ -74,6 +79,12 @@ install_gitea() {
     micromamba create --quiet --yes --prefix "$tools/gitea" --override-channels --channel conda-forge gitea=1.25.5
 }
 
+install_caddy() {
+    [[ ! -x $tools/caddy/bin/caddy ]] || return 0
+    command -v micromamba >/dev/null || fail "install micromamba, which fetches Caddy"
+    micromamba create --quiet --yes --prefix "$tools/caddy" --override-channels --channel conda-forge caddy=2.11.2
+}
+
 install_powershell() {
     command -v pwsh >/dev/null && return
     command -v micromamba >/dev/null || fail "install PowerShell, or micromamba to fetch it"
@@ -112,6 +123,8 @@ build() {
     program=${program:-$(cargo test --quiet --locked --no-run --test it --message-format json-render-diagnostics |
         jq -r 'select(.target.name == "agent-bridge") | .executable')}
 }
+
+free_port() { node -e 'const s = net.createServer().listen(0, "127.0.0.1", () => { console.log(String(s.address().port)); s.close(); })'; }
 
 # start_room [FLAG]...: serve a new room on a free port, with $program. Sets $url, and $room to its home.
 start_room() {

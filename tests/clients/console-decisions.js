@@ -10,6 +10,7 @@ import {
   finish,
   loading,
   owner,
+  open,
   page,
   phone,
   press,
@@ -40,8 +41,9 @@ await signIn();
 for (const latency of [0, 150, 700]) {
   const [first, second] = [await propose(`First ${latency}`), await propose(`Other ${latency}`)];
   await visit("/");
+  await open(second);
   await delayBy(latency);
-  await tapTwice(button(card(first), "Approve to start"), 400);
+  await tapTwice(button(await open(first), "Approve to start"), 400);
   assert.deepEqual([await statusOf(first), await statusOf(second)], ["queued", "pending_approval"]);
   assert.match(await told(), /Approved “First/);
   await delayBy(150);
@@ -51,8 +53,9 @@ console.log("ok: two taps approve one task, before the reply or after it, and th
 
 const [above, below] = [await propose("Above"), await propose("Below")];
 await visit("/");
-await button(card(above), "Approve to start").click({ trial: true });
-const place = await button(card(above), "Approve to start").boundingBox();
+await open(below);
+await button(await open(above), "Approve to start").click({ trial: true });
+const place = await button(await open(above), "Approve to start").boundingBox();
 await agent("update_task", { task_id: above, action: "withdraw" });
 await card(above).waitFor({ state: "detached" });
 await page.touchscreen.tap(place.x + 20, place.y + 20);
@@ -63,21 +66,21 @@ console.log("ok: what a live update has just moved under a finger does not act")
 
 const signs = "rm -rf *cache*\n\n- 500\n+ 200\n\n> app.log\n\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-old\n+new\n kept";
 const task_id = await propose("Signs", `**Bold** _word_\n\n${signs}`);
-assert.equal(await card(task_id).locator(".prose").innerText(), `**Bold** _word_\n\n${signs}`);
-await press(card(task_id), "Approve to start");
+assert.equal(await (await open(task_id)).locator(".prose").innerText(), `**Bold** _word_\n\n${signs}`);
+await press(await open(task_id), "Approve to start");
 await agent("claim_task", { task_id });
 await agent("report_result", { task_id, result: `**Bold** _word_\n\n${signs}` });
-await card(task_id).locator(".prose strong").waitFor();
-const result = await card(task_id).locator(".prose").innerText();
+await (await open(task_id)).locator(".prose strong").waitFor();
+const result = await (await open(task_id)).locator(".prose").innerText();
 for (const line of signs.split("\n")) assert.ok(result.includes(line), line);
 await card(task_id).getByText("Source").click();
 assert.match(await card(task_id).locator(".source").innerText(), /\*\*Bold\*\*/);
 console.log("ok: instructions are as written, a result keeps its signs, and its source is a tap away");
 
 const long = "x".repeat(10_000);
-await card(task_id).getByRole("textbox").focus();
+await (await open(task_id)).getByRole("textbox").focus();
 await page.keyboard.insertText(long);
-await press(card(task_id), "Send back");
+await press(await open(task_id), "Send back");
 assert.match(await page.getByRole("alert").innerText(), /10000 characters and the limit is 8000/);
 assert.equal(await page.getByLabel("Note to the agent").inputValue(), long);
 await page.getByLabel("Note to the agent").fill("Again");
@@ -87,9 +90,9 @@ console.log("ok: a note that is too long is refused, and kept");
 await visit(`/tasks/${task_id}`);
 await page.getByLabel("Note to the agent").fill("Not needed");
 await agent("update_task", { task_id, action: "progress", note: "Halfway there" });
-await page.getByText("Halfway there").waitFor();
+await page.locator("#now").getByText("Halfway there").waitFor();
 assert.equal(await page.locator(".outdated, .changed").count(), 0);
-await press(page, "Cancel task");
+await press(page, "Stop");
 assert.equal(await statusOf(task_id), "cancelled");
 console.log("ok: progress does not outdate a decision");
 
@@ -99,8 +102,8 @@ await visit(`/tasks/${doomed}`);
 await press(page, "Cancel task");
 assert.match(questions.at(-1), /Cancel “Doomed”.*“Migrate”/);
 await visit("/");
-await card(migrate).getByLabel("Doomed cancelled").selectOption("Drop it");
-await press(card(migrate), "Reassign to");
+await (await open(migrate)).getByLabel("Doomed cancelled").selectOption("Drop it");
+await press(await open(migrate), "Try again with");
 assert.deepEqual(owner("show", migrate).depends_on, [backup]);
 await visit(`/tasks/${migrate}`);
 await page.getByText("It no longer waits for “Doomed”.").waitFor();
@@ -139,24 +142,28 @@ console.log("ok: a consent request outlives the end of a sign-in, and two taps m
 const many = [];
 for (let number = 1; number <= 20; number++) many.push(await propose(`Proposal ${number}`));
 await visit("/");
-await press(card(many[15]), "Approve to start");
+await press(await open(many[15]), "Approve to start");
 assert.match(await told(), /Approved “Proposal 16”/);
 await assertInSight(page.locator("#told"));
 await assertInSight(card(many[16]));
+await page.evaluate(() => scrollTo(0, 0));
+const navigation = await page.locator("nav").boundingBox();
+assert.ok((await page.locator("#told").boundingBox()).y >= navigation.y + navigation.height);
 console.log("ok: after the 16th card the place is kept, and the outcome is told");
 
-await card(many[17]).getByRole("textbox").fill("With a note");
-for (const id of [many[16], many[17]]) await card(id).getByLabel("Select").check();
+await (await open(many[17])).getByRole("textbox").fill("With a note");
+for (const id of [many[16], many[17]]) await (await open(id)).getByLabel("Select").check();
+await press(await open(many[0]), "Approve to start");
 await press(page, "Approve 2: “Proposal 17”, “Proposal 18”");
 assert.match(await told(), /Approved 2/);
 assert.deepEqual([await statusOf(many[16]), owner("show", many[17]).approval_note], ["queued", "With a note"]);
 await assertInSight(card(many[18]));
-console.log("ok: several are approved at once, each with its note, and the place is kept");
+console.log("ok: a selection outlives another decision, each of it is approved with its note, and the place is kept");
 
 for (const id of many) if ((await statusOf(id)) === "pending_approval") owner("cancel", id);
 const [a, b, c, d] = [await propose("A"), await propose("B"), await propose("C"), await propose("D")];
 await visit("/");
-await card(b).getByLabel("Select").check();
+await (await open(b)).getByLabel("Select").check();
 await loading(card(a).getByRole("link", { name: "A", exact: true }).click());
 await press(page, "Approve to start");
 await page.goBack();
@@ -164,11 +171,11 @@ await page.goBack();
 await card(a).waitFor({ state: "detached" });
 await loading(page.locator("#several button").click());
 assert.deepEqual(await Promise.all([b, c, d].map(statusOf)), ["queued", "pending_approval", "pending_approval"]);
-await card(c).getByLabel("Select").check();
+await (await open(c)).getByLabel("Select").check();
 await visit("/tasks");
 owner("edit", c, "--instructions", "Something else");
 await page.goBack();
-await card(c).getByText("Something else").waitFor();
+await card(c).getByText("Something else").first().waitFor();
 assert.equal(await page.locator("[form=several]:checked").count(), 0);
 await visit("/tasks/new");
 await page.getByText("Start it after other tasks").click();
@@ -202,7 +209,7 @@ await page.getByLabel("Note to the agent").fill("Mind the cache");
 await press(page, "Send note");
 const noted = owner("show", a);
 assert.deepEqual([noted.status, noted.claimed_by, noted.approval_note], ["claimed", "codex", "Mind the cache"]);
-await press(page, "Reassign to");
+await press(page, "Hand it to");
 assert.match(questions.at(-1), /End codex’s work on “A”/);
 console.log("ok: a note on a running task is a note, and ending the work asks first");
 
@@ -239,6 +246,8 @@ await page.reload();
 assert.equal(await page.locator(`#decide-${last} [data-about="${three[1]}"]`).inputValue(), three[1]);
 await visit("/tasks/new");
 await page.getByText("Start it after other tasks").click();
+await page.getByLabel("Narrow the list").fill("need");
+assert.equal(await page.locator("#prerequisites label:visible").count(), 1);
 await page.getByLabel("Needed").check();
 await page.reload();
 assert.ok(await page.getByLabel("Needed").isChecked());
@@ -248,7 +257,7 @@ const wordy = queue("Wordy");
 await agent("claim_task", { task_id: wordy });
 await agent("report_result", { task_id: wordy, result: `${"A line.\n\n".repeat(800)}The end.` });
 await visit("/");
-await loading(card(wordy).getByText("Read it all, and decide").click());
+await loading((await open(wordy)).getByText("Read it all, and decide").click());
 assert.ok((await page.locator("#result .prose").first().boundingBox()).height > 8_000);
 console.log("ok: a result that must be read whole opens unfolded");
 await finish();

@@ -7,7 +7,7 @@ export const [executablePath, baseURL] = process.argv.slice(2);
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export async function agent(name, args) {
-  const response = await fetch(`${baseURL}/mcp`, {
+  const response = await fetch(process.env.MCP_URL, {
     method: "POST",
     headers: { Authorization: `Bearer ${process.env.TOKEN}`, "Content-Type": "application/json" },
     body: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } }),
@@ -16,7 +16,8 @@ export async function agent(name, args) {
   assert.equal(result.isError, false, result.content[0].text);
   return JSON.parse(result.content[0].text);
 }
-export const owner = (...words) => JSON.parse(execFileSync(process.env.PROGRAM, words, { encoding: "utf8" }));
+export const printed = (...words) => execFileSync(process.env.PROGRAM, words, { encoding: "utf8" });
+export const owner = (...words) => JSON.parse(printed(...words));
 export const propose = async (title, instructions = "Do it.") =>
   (await agent("submit_task", { assigned_to: "engineering", title, instructions })).id;
 export const queue = (title, ...flags) =>
@@ -24,7 +25,12 @@ export const queue = (title, ...flags) =>
 export const statusOf = async (task_id) => (await agent("get_task", { task_id })).status;
 
 const browser = await chromium.launch({ executablePath });
-export const phone = await browser.newContext({ baseURL, viewport: { width: 390, height: 800 }, hasTouch: true });
+export const phone = await browser.newContext({
+  baseURL,
+  viewport: { width: 390, height: 800 },
+  hasTouch: true,
+  ignoreHTTPSErrors: true,
+});
 phone.setDefaultTimeout(20_000);
 export const page = await phone.newPage();
 const network = await phone.newCDPSession(page);
@@ -40,7 +46,7 @@ await delayBy(150);
 
 const mishaps = [];
 export const questions = [];
-page.on("dialog", (dialog) => {
+phone.on("dialog", (dialog) => {
   (dialog.type() === "confirm" ? questions : mishaps).push(dialog.message());
   return dialog.accept();
 });
@@ -56,7 +62,26 @@ export const visit = (path) => page.goto(prefix + path);
 export const card = (id) => page.locator(`#task-${id}`);
 export const button = (within, name) => within.getByRole("button", { name, exact: true });
 export const loading = (action) => Promise.all([page.waitForEvent("load"), action]);
-export const press = (within, name) => loading(button(within, name).click());
+export function press(within, name) {
+  const target = button(within, name);
+  return Promise.all([target.page().waitForEvent("load"), target.click()]);
+}
+export const follow = (name) => loading(page.getByRole("link", { name }).first().click());
+
+/** Opens a task's card, and gives it. */
+export async function open(id, tab = page) {
+  const closed = tab.locator(`#task-${id} > details`);
+  if ((await closed.getAttribute("open")) === null) await closed.locator("> summary").click();
+  return tab.locator(`#task-${id}`);
+}
+
+/** A second tab that hears no news, as one does on a phone that has gone to sleep. */
+export async function frozenTab(url) {
+  const tab = await phone.newPage();
+  await tab.route("**/*", (route) => (route.request().resourceType() === "fetch" ? undefined : route.continue()));
+  await tab.goto(url);
+  return tab;
+}
 export const told = () => page.locator("#told").innerText();
 
 export async function signIn() {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { baseURL, card, finish, page, phone, press, propose, signIn, statusOf, visit } from "./console-kit.js";
+import { baseURL, card, finish, open, page, phone, press, propose, signIn, statusOf, visit } from "./console-kit.js";
 
 const requests = [];
 const server = createServer((request, response) => {
@@ -16,7 +16,7 @@ const elsewhere = `http://127.0.0.1:${server.address().port}`;
 const [task, other] = [await propose("Confidential"), await propose("Confidential too")];
 await visit("/");
 await signIn();
-await press(card(other), "Approve to start");
+await press(await open(other), "Approve to start");
 const secret = new URL(page.url()).pathname.split("/")[1];
 const csrf = await page.locator("[name=csrf]").first().inputValue();
 
@@ -50,11 +50,13 @@ for (const link of [`/tasks/${task}#history`, `/~0123/tasks/${task}#history`]) {
   await page.waitForURL(`/${secret}/tasks/${task}#history`);
 }
 await phone.clearCookies();
-await page.goto("/tasks");
-await page.waitForURL(`/${secret}/sign-in?next=%2Ftasks`);
+await page.goto("/tasks#column-4");
+await page.waitForURL(`/${secret}/sign-in?next=%2Ftasks#column-4`);
 await signIn();
-await page.getByRole("heading", { name: "Tasks" }).waitFor();
-console.log("ok: a plain link and an old bookmark arrive signed in, and an ended sign-in asks for the password");
+await page.waitForURL("**/tasks#column-4");
+console.log(
+  "ok: a plain link and an old bookmark arrive signed in, and an ended sign-in asks for the password and keeps the anchor",
+);
 
 const plain = await phone.browser().newPage({ baseURL, javaScriptEnabled: false });
 await plain.goto(`/tasks/${task}`);

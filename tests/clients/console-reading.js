@@ -4,6 +4,7 @@ import {
   agent,
   assertInSight,
   finish,
+  follow,
   loading,
   owner,
   page,
@@ -15,7 +16,6 @@ import {
   visit,
 } from "./console-kit.js";
 
-const follow = (name) => loading(page.getByRole("link", { name }).first().click());
 async function assertLandsOn(words) {
   const marked = page.locator(".marked, li:target").first();
   assert.ok((await marked.innerText()).includes(words), `${page.url()} does not mark ${words}`);
@@ -34,7 +34,7 @@ await agent("claim_task", { task_id });
 await agent("update_task", { task_id, action: "progress", note: "The badger" });
 for (let number = 1; number <= 90; number++)
   await agent("update_task", { task_id, action: "progress", note: `Step ${number}` });
-await agent("report_result", { task_id, result: `The capybara\n${"and more\n".repeat(2_000)}` });
+await agent("report_result", { task_id, result: `The capybara\n${"and more\n".repeat(2_000)}a **last** word` });
 const save = (summary) => agent("save_role_checkpoint", { role: "ops", summary, next_action: "Go on" });
 await save("The dingo");
 for (let number = 1; number <= 25; number++) await save(`Checkpoint ${number}`);
@@ -52,12 +52,19 @@ const places = async () => [
   Math.round((await page.locator(`#comment-${newest.id}`).boundingBox()).y),
   Math.round((await page.getByLabel("Your comment").boundingBox()).y),
 ];
+await say("An answer");
+await page.getByText("An answer").waitFor();
+const answer = await page.getByText("An answer").boundingBox();
+assert.ok(answer.y + answer.height <= (await page.locator("#composer").boundingBox()).y);
+await page.evaluate(() => scrollBy(0, -200));
 const before = await places();
 const shown = await page.locator("article").count();
 for (let number = 1; number <= 10; number++) await say(`Later ${number}`);
 await page.getByText("Later 10").waitFor();
 assert.deepEqual([await places(), await page.locator("article").count()], [before, shown + 10]);
-console.log("ok: a live update moves neither what is being read nor the comment box");
+await page.getByRole("link", { name: "10 new comments" }).click();
+await assertInSight(page.getByText("Later 1", { exact: true }));
+console.log("ok: an answer comes into sight at the end of a thread, and elsewhere is announced and moves nothing");
 
 await page.getByLabel("Your comment").fill("Seen");
 await follow(`replying to #${oldest.id}`);
@@ -66,18 +73,25 @@ await follow("Later comments");
 await assertInSight(page.getByText("Comment 99", { exact: true }));
 await follow("Earlier comments");
 await assertLandsOn("Comment 99");
-await follow(`Reply to #${oldest.id + 98}`);
+await page.getByRole("link", { name: `Reply to #${oldest.id + 98}` }).click();
+await visit(`/topics/${topic_id}`);
+await follow("The first comment");
+await assertInSight(page.getByText("aardvark"));
 await press(page, "Post comment");
-const [reply] = (await agent("get_topic", { topic_id, after_comment_id: newest.id + 10 })).comments;
+const [reply] = (await agent("get_topic", { topic_id, after_comment_id: newest.id + 11 })).comments;
 assert.deepEqual([reply.body, reply.reply_to], ["Seen", oldest.id + 98]);
 assert.equal(await page.getByLabel("Your comment").inputValue(), "");
-console.log("ok: replies lead to their comments, pages lead both ways, and a comment can be answered");
+console.log("ok: replies lead to their comments, pages lead both ways, and a draft keeps the comment that it answers");
 
 for (const word of ["aardvark", "badger", "capybara", "dingo"]) {
   await visit(`/search?q=${word}`);
   await follow(word);
   await assertLandsOn(word);
 }
+await visit("/search?q=“last word”");
+await follow("Long task");
+assert.equal((await page.locator(".marked .prose mark").allInnerTexts()).join(""), "last word");
+await assertInSight(page.locator("#found"));
 await visit(`/search?q=${task_id.slice(0, 8)}`);
 await follow("Long task");
 await assertLandsOn("Do it.");
@@ -92,10 +106,9 @@ for (const [word, name] of [
   await loading(page.locator(`#event-${seq}`).getByRole("link", { name }).click());
   await assertLandsOn(word);
 }
-await say("The emu, @owner");
 await visit("/");
 await follow("Long thread");
-await assertLandsOn("emu");
+await assertLandsOn("aardvark");
 console.log("ok: links from search, the audit log and Needs you land on their text, marked");
 
 await visit(`/tasks/${task_id}`);

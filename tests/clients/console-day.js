@@ -1,6 +1,19 @@
 // The owner's day in a real browser, while an agent works over MCP.
 import assert from "node:assert/strict";
-import { agent, baseURL, card, finish, loading, page, press, propose, statusOf, told, visit } from "./console-kit.js";
+import {
+  agent,
+  baseURL,
+  card,
+  finish,
+  loading,
+  open,
+  page,
+  press,
+  propose,
+  statusOf,
+  told,
+  visit,
+} from "./console-kit.js";
 
 async function tabTo(selector) {
   for (let presses = 0; presses < 60; presses++) {
@@ -48,18 +61,18 @@ console.log("ok: by keyboard alone, the owner signs in, edits a step, approves t
 
 await visit("/");
 const task_id = await propose("Fix the login test");
-await card(task_id).getByRole("textbox").fill("Keep it small");
+await (await open(task_id)).getByRole("textbox").fill("Keep it small");
 const other = await propose("Another");
 await card(other).waitFor();
 await page.keyboard.type(", please");
-await press(card(task_id), "Approve to start");
+await press(await open(task_id), "Approve to start");
 assert.equal((await agent("claim_task", { task_id })).approval_note, "Keep it small, please");
 console.log("ok: proposals arrive without a reload or a lost keystroke, and one is approved");
 
 await agent("report_result", { task_id, result: "It is **done**." });
-await card(task_id).locator("strong", { hasText: "done" }).waitFor();
-await card(task_id).getByRole("textbox").fill("Add a test.\nThen report again.");
-await press(card(task_id), "Send back");
+await (await open(task_id)).locator("strong", { hasText: "done" }).waitFor();
+await (await open(task_id)).getByRole("textbox").fill("Add a test.\nThen report again.");
+await press(await open(task_id), "Send back");
 const sentBack = await agent("get_task", { task_id });
 assert.deepEqual([sentBack.status, sentBack.approval_note], ["claimed", "Add a test.\nThen report again."]);
 console.log("ok: a result is sent back, with the note word for word");
@@ -70,14 +83,14 @@ await note.fill("Too slow");
 await agent("report_result", { task_id, result: "Now with a test." });
 await page.locator("#decision .outdated").waitFor();
 await press(page, "Send note");
-assert.match(await page.getByRole("alert").innerText(), /Nothing was changed[\s\S]*result reported, by codex/);
+assert.match(await page.getByRole("alert").innerText(), /Nothing was changed[\s\S]*Result reported, by codex/);
 assert.equal(await note.inputValue(), "Too slow");
 assert.equal((await agent("get_task", { task_id })).status, "approval_required");
 console.log("ok: a decision on an outdated page is refused, and shows what changed");
 
 const topic_id = (await agent("open_topic", { title: "Plans" })).id;
 await visit(`/topics/${topic_id}`);
-await page.getByRole("textbox").fill("Ship it");
+await page.getByLabel("Your comment").fill("Ship it");
 await agent("post_comment", { topic_id, body: "Shall we ship?", role: "ops" });
 await page.getByText("as ops").waitFor();
 await page.getByRole("button", { name: "Post comment" }).click();
@@ -97,7 +110,7 @@ const markdown = `![a](${baseURL}/planted) [b](javascript:alert(3)) zero\u200bwi
 await visit("/");
 for (const [at, text] of [...hostile, markdown].entries()) {
   const id = await propose(`<b>Hostile</b> ${at}`, text);
-  const shown = await card(id).locator(".prose").innerText();
+  const shown = await (await open(id)).locator(".prose").innerText();
   assert.ok(shown.includes(hostile[at] ?? "zero<U+200B>width"), shown);
   assert.equal(await card(id).getByRole("heading").innerText(), `<b>Hostile</b> ${at}`);
   await agent("post_comment", { topic_id, body: text });
