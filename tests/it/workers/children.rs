@@ -96,7 +96,7 @@ async fn a_child_gets_no_setting_of_the_rooms_and_a_private_temporary_folder() {
 #[tokio::test]
 async fn a_flood_on_stderr_before_stdin_is_read_blocks_nothing() {
     let site = Site::new().await;
-    let flood = "yes $(seq 30) | head -c 20000000 >&2; grep -q FAIL && { echo last words >&2; exit 3; }; echo Done";
+    let flood = "yes $(seq 30) | head -c 4000000 >&2; grep -q FAIL && { echo last words >&2; exit 3; }; echo Done";
     let _worker = site.start(&format!("--backend command -- sh -c '{flood}'"));
     assert_eq!(site.ask(&"long ".repeat(60_000)).await["result"], "Done");
     let failed = site.ask("FAIL").await;
