@@ -9,10 +9,11 @@ use linkify::{LinkFinder, LinkKind};
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag};
 use url::Url;
 
-use crate::domain::{network::is_loopback, record::search::is_unspaced};
+use crate::domain::{network::is_loopback, record::search::is_unspaced, text};
 
 /// Beyond this, a text is shown as it is.
 const LONGEST: usize = 200_000;
+const LONGEST_ADDRESS: usize = 2_000;
 const DEEPEST: usize = 6;
 
 type Piece<'a> = (Event<'a>, Range<usize>);
@@ -40,22 +41,36 @@ fn anchor(address: &str) -> Option<String> {
     Some(format!(r#"<a href="{}" rel="noopener noreferrer nofollow">"#, escape(url.as_str())))
 }
 
-fn linked(text: &str) -> String {
-    let mut finder = LinkFinder::new();
-    finder.kinds(&[LinkKind::Url]);
-    // In these scripts no space follows an address, so it ends where they begin.
-    let ends_an_address = |c: char| is_unspaced(c) || ('\u{ff00}'..='\u{ffef}').contains(&c);
-    let mut html = String::new();
-    for stretch in text.split_inclusive(ends_an_address) {
-        let mut copied = 0;
-        for found in finder.links(stretch.trim_end_matches(ends_an_address)) {
-            let Some(open) = anchor(found.as_str()) else { continue };
-            html += &format!("{}{open}{}</a>", escape(&stretch[copied..found.start()]), escape(found.as_str()));
-            copied = found.end();
-        }
-        html += &escape(&stretch[copied..]);
+/// The address that this text starts with. In Japanese or Chinese no space follows one, so it ends where such a script
+/// begins, unless that is a segment of its path. `None` where a reader could not tell either.
+fn address_at(text: &str) -> Option<&str> {
+    let is_punctuation = |c| matches!(c, '\u{3000}'..='\u{3004}' | '\u{3008}'..='\u{301f}' | '\u{ff00}'..='\u{ff65}');
+    let is_hiragana = |c| matches!(c, '\u{3040}'..='\u{309f}');
+    let word = text::head(text, LONGEST_ADDRESS).split(|c: char| c.is_whitespace() || is_punctuation(c)).next()?;
+    let (start, rest) = word.split_at(word.find(is_unspaced).unwrap_or(word.len()));
+    let goes_on = start.ends_with(['/', '=', '#']) && !rest.starts_with(is_hiragana);
+    if (goes_on && rest.contains(is_hiragana)) || word.len() >= LONGEST_ADDRESS {
+        return None;
     }
-    html
+    let found = LinkFinder::new().kinds(&[LinkKind::Url]).links(if goes_on { word } else { start }).next()?;
+    (found.start() == 0).then(|| found.as_str())
+}
+
+fn linked(text: &str) -> String {
+    let mut html = String::new();
+    let mut copied = 0;
+    for (start, _) in text.match_indices("http") {
+        let rest = &text[start..];
+        if start >= copied
+            && (rest.starts_with("http://") || rest.starts_with("https://"))
+            && let Some(address) = address_at(rest)
+            && let Some(open) = anchor(address)
+        {
+            html += &format!("{}{open}{}</a>", escape(&text[copied..start]), escape(address));
+            copied = start + address.len();
+        }
+    }
+    html + &escape(&text[copied..])
 }
 
 /// The elements at the top of `pieces`, each from its start to its end.
@@ -180,6 +195,7 @@ impl Source<'_> {
         let paragraph = || self.tagged("p", block, lines.clone());
         match &block[0].0 {
             start if is_fenced(start) => self.fenced(block),
+            Event::Start(Tag::CodeBlock(_)) => format!(r#"<pre tabindex="0"><code>{}</code></pre>"#, escape(written)),
             Event::Start(Tag::Table(_)) => self.table(block).unwrap_or_else(paragraph),
             Event::Start(Tag::List(_)) => {
                 let items = children(block).map(|item| self.tagged("li", item, self.lines_of(&item[0].1)));
@@ -238,7 +254,7 @@ pub fn to_html(text: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::{arbitrary, text};
+    use crate::domain::arbitrary;
 
     fn visible(source: &str) -> String {
         let Some(html) = to_html(source) else { return source.into() };
@@ -270,6 +286,9 @@ mod tests {
     fn an_address_ends_where_a_reader_would_end_it() {
         for (text, address) in [
             ("詳細はhttps://example.com/aを見てください。", "https://example.com/a"),
+            ("https://example.com/を見て", "https://example.com/"),
+            ("https://example.com/wiki/東京都、など", "https://example.com/wiki/東京都"),
+            ("https://example.com/?q=한국&page=2", "https://example.com/?q=한국&amp;page=2"),
             ("（https://example.com/a）", "https://example.com/a"),
             ("See https://example.com/Rust_(language).", "https://example.com/Rust_(language)"),
             ("(see https://example.com/Köln)", "https://example.com/Köln"),
@@ -278,10 +297,12 @@ mod tests {
             assert!(to_html(text).unwrap().contains(&format!(">{address}</a>")), "{text}");
             assert_eq!(visible(text).trim_end(), text);
         }
+        assert_eq!(to_html("https://example.com/wiki/千と千尋"), None);
     }
 
     #[test]
-    fn code_in_a_list_is_a_block_too() {
+    fn indented_code_and_code_in_a_list_are_blocks_too() {
+        assert!(to_html("Run:\n\n    a  b").unwrap().contains("<code>    a  b</code></pre>"));
         assert!(to_html("- Run:\n  ```\n  a  b\n  ```").unwrap().contains("<code>a  b</code></pre>"));
     }
 

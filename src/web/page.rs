@@ -73,9 +73,7 @@ impl Frame {
     /// Marks what was searched for, in the text that the search has led to.
     pub fn found(&self, html: Safe<String>, is_the_hit: &bool) -> Safe<String> {
         match &self.sought {
-            Some(query) if *is_the_hit => {
-                Safe(show::marked(&html.0, query).0.replacen("<mark>", r#"<mark id="found">"#, 1))
-            }
+            Some(query) if *is_the_hit => show::marked(&html.0, query, r#" id="found""#),
             _ => html,
         }
     }

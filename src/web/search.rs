@@ -53,13 +53,13 @@ impl Search {
 
     fn with_marks(&self, text: &str) -> Safe<String> {
         let html = escape(&line(text));
-        search::Query::parse(&self.typed.q).map_or(Safe(html.clone()), |query| marked(&html, &query))
+        search::Query::parse(&self.typed.q).map_or(Safe(html.clone()), |query| marked(&html, &query, ""))
     }
 
     /// Without the title, where that is not part of the text but stands before it.
     fn snippet(&self, hit: &Hit) -> Safe<String> {
         let title = if hit.starts_with_title { text::one_line(&hit.title) } else { String::new() };
-        self.with_marks(hit.snippet.strip_prefix(&title).unwrap_or(&hit.snippet))
+        self.with_marks(&words::failure(hit.snippet.strip_prefix(&title).unwrap_or(&hit.snippet)))
     }
 }
 

@@ -73,6 +73,11 @@ pub fn line(text: &str) -> String {
     text::one_line(&text::reveal(text))
 }
 
+/// A file's name, in which no two characters look alike.
+pub fn path(name: &str) -> String {
+    text::reveal(name).replace('\n', "<U+000A>").replace('\t', "<U+0009>")
+}
+
 /// A title within a sentence.
 pub fn quoted(title: &str) -> String {
     format!("“{}”", preview(&line(title), 80))
@@ -123,15 +128,17 @@ pub fn printed(log: &str) -> String {
     heavy::if_long(log.len(), || text::reveal(log))
 }
 
-/// Our own HTML, with a mark around each of the query's phrases.
-pub fn marked(html: &str, query: &Query) -> Safe<String> {
+/// Our own HTML, with a mark around each of the query's phrases. The one to begin at gets the attributes `focus`.
+pub fn marked(html: &str, query: &Query, focus: &str) -> Safe<String> {
     // Markup becomes dots of the same length, so that a phrase is found across it and never within it.
     let text = MARKUP.replace_all(html, |markup: &Captures| ".".repeat(markup[0].len()));
     let mut result = String::new();
     let mut copied = 0;
-    for span in heavy::if_long(html.len(), || query.spans_in(&text)) {
+    let (spans, start) = heavy::if_long(html.len(), || query.spans_in(&text));
+    for span in spans {
+        let attributes = if start.is_some_and(|start| span.contains(&start)) { focus } else { "" };
         let phrase = html[span.clone()].replace('>', "\0").replace('<', "</mark><").replace('\0', "><mark>");
-        result += &format!("{}<mark>{phrase}</mark>", &html[copied..span.start]);
+        result += &format!("{}<mark{attributes}>{phrase}</mark>", &html[copied..span.start]);
         copied = span.end;
     }
     Safe(result + &html[copied..])

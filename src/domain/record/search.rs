@@ -1,7 +1,7 @@
 //! Matching, ranking and snippets. An engine only narrows the candidates by their terms, so
 //! results are the same on both.
 
-use std::{borrow::Cow, ops::Range};
+use std::{borrow::Cow, cmp::Reverse, ops::Range};
 
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
@@ -125,19 +125,26 @@ impl Query {
         let words = words(text);
         let dilution = 1.2 * (0.25 + 0.75 * words.len() as f64 / 60.0);
         let mut score = 0.0;
-        let mut first = text.len();
         for phrase in &self.0 {
             let starts: Vec<usize> = occurrences(phrase, &words).map(|span| span.start).collect();
-            let start = *starts.first()?;
             let count = starts.len() as f64;
-            score += count / (count + dilution) + if start < title_length { 0.5 } else { 0.0 };
-            first = first.min(start);
+            score += count / (count + dilution) + if *starts.first()? < title_length { 0.5 } else { 0.0 };
         }
-        Some(Match { score, snippet: snippet(text, first) })
+        Some(Match { score, snippet: snippet(text, self.focus(&words, title_length).unwrap_or(0)) })
     }
 
-    /// Where any of its phrases stands in the text, in order and without overlaps.
-    pub fn spans_in(&self, text: &str) -> Vec<Range<usize>> {
+    /// Where a reader should be taken: to the rarest phrase, and past the title, which is shown anyway.
+    fn focus(&self, words: &[Word], title_length: usize) -> Option<usize> {
+        let firsts = self.0.iter().filter_map(|phrase| {
+            let mut spans = occurrences(phrase, words).filter(|span| span.start >= title_length);
+            let first = spans.next()?;
+            Some((spans.count(), Reverse(first.len()), first.start))
+        });
+        firsts.min().map(|(.., start)| start)
+    }
+
+    /// Where any of its phrases stands in the text, in order and without overlaps, and where a reader should begin.
+    pub fn spans_in(&self, text: &str) -> (Vec<Range<usize>>, Option<usize>) {
         let words = words(text);
         let mut spans: Vec<_> = self.0.iter().flat_map(|phrase| occurrences(phrase, &words)).collect();
         spans.sort_by_key(|span| span.start);
@@ -148,7 +155,7 @@ impl Query {
             }
             overlaps
         });
-        spans
+        (spans, self.focus(&words, 0))
     }
 
     /// For narrowing a list, where part of a word is enough.

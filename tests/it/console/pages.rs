@@ -209,4 +209,11 @@ async fn a_search_leads_to_its_phrase_and_marks_it_across_markup() {
     assert!(link.ends_with("#found"), "{link}");
     let marked = r#"<strong><mark id="found">strong</mark></strong><mark> &amp; &lt;quiet</mark>&gt; word"#;
     assert_says(&browser.get(&link).await.text, marked);
+
+    let long = format!("The start. {} The okapi.", "And the rest. ".repeat(50));
+    dot.submit_with("ops", "Animals", json!({"instructions": long})).await;
+    let hits = browser.get("/search?q=animals+the+okapi").await.text;
+    assert_says(&hits, "<mark>okapi</mark>");
+    let link = hits.split(r#"id="hit-"#).nth(1).unwrap().split('"').nth(2).unwrap().replace("&#38;", "&");
+    assert_says(&browser.get(&link).await.text, r#"<mark id="found">okapi"#);
 }
