@@ -44,7 +44,7 @@ async fn missed_ticks_become_one_and_none_comes_while_the_last_is_unfinished_or_
 async fn a_schedule_that_cannot_work_is_refused_or_reaches_the_owner() {
     let room = Room::start().await;
     for (good, bad, words) in [
-        ("0 * * * *", "0 0 30 2 *", "no time"),
+        ("0 * * * *", "0 0 30 2 *", "names no date"),
         ("0 * * * *", "0 * *", "five"),
         ("Europe/Berlin", "Mars", "zone"),
         ("0 * * * *", "*/90 * * * *", "not mean every 90 minutes"),

@@ -80,17 +80,28 @@ impl Rhythm {
 
     /// As a sentence.
     pub fn describe(&self) -> String {
-        Cron::from_str(&self.cron).map_or_else(|_| self.cron.clone(), |cron| cron.describe())
+        let words = Cron::from_str(&self.cron).map_or_else(|_| self.cron.clone(), |cron| cron.describe());
+        match self.cron.strip_suffix(" * * *") {
+            Some(time) if !time.contains('*') => format!("{}, every day.", words.trim_end_matches('.')),
+            _ => words,
+        }
     }
 
     /// The first tick after `moment`. One that daylight saving skips comes right after the gap, and none comes twice.
     pub fn next_after(&self, moment: Time) -> Result<Time> {
         let zone = self.zone()?;
-        let invalid =
-            |cause| error!(InvalidArgument, "the cron expression '{}' gives no time to run at: {cause}.", self.cron);
+        let invalid = |_| {
+            error!(
+                InvalidArgument,
+                "the cron expression '{}' is not valid. Its fields are minute (0-59), hour (0-23), day (1-31), month \
+                 (1-12) and weekday (0-7).",
+                self.cron
+            )
+        };
+        let never = |_| error!(InvalidArgument, "the cron expression '{}' names no date that exists.", self.cron);
         let second = jiff::Timestamp::from_second(moment.timestamp().as_second()).unwrap_or(moment.timestamp());
         let cron = Cron::from_str(&self.cron).map_err(invalid)?;
-        let next = cron.find_next_occurrence(&second.to_zoned_datetime(zone), false).map_err(invalid)?;
+        let next = cron.find_next_occurrence(&second.to_zoned_datetime(zone), false).map_err(never)?;
         Ok(Time::new(next.timestamp()))
     }
 }

@@ -20,6 +20,8 @@ async fn each_choice_becomes_its_cron_expression_under_a_name_of_its_own() {
     assert_eq!(schedules.each("name"), ["check-the-backups", "check-the-backups-2", "check-the-backups-3"]);
     for (fields, words) in [
         (json!({"repeat": "cron", "cron": "every day"}), "A cron expression has five fields"),
+        (json!({"repeat": "cron", "cron": "0 25 * * *"}), "hour (0-23)"),
+        (json!({"repeat": "cron", "cron": "0 0 31 2 *"}), "names no date that exists"),
         (json!({"time": ""}), "Give a time of day"),
     ] {
         let refused = browser.post("/tasks", routine(fields)).await;
@@ -36,7 +38,9 @@ async fn a_card_has_the_instructions_its_own_zones_time_and_the_skipped_runs() {
     room.advance("1day");
     eventually("a skipped run", async || browser.get("/schedules").await.text.contains("Skipped lately")).await;
     let page = browser.get("/schedules").await.text;
-    for words in ["Restore one.", "At 08:30", "08:30</time>, Asia/Tokyo", "is still queued", "It skips its runs"] {
+    for words in
+        ["Restore one.", "At 08:30, every day.", "08:30</time>, Asia/Tokyo", "is still queued", "It skips its runs"]
+    {
         assert_says(&page, words);
     }
 }
