@@ -38,8 +38,6 @@ pub struct Typed {
     title: String,
     body: String,
     reply_to: Option<i64>,
-    /// The last comment that the page showed.
-    last_shown: Option<i64>,
     next: String,
 }
 
@@ -125,10 +123,9 @@ impl ThreadPage {
         self.place.reply_to.or(self.place.comment.filter(|id| self.open_mentions.contains(&CommentId(*id))))
     }
 
-    /// The oldest question that is not the one in view.
-    fn unseen_question(&self) -> Option<&CommentId> {
-        let in_view = self.reply_to().or(self.thread.comments.last().map(|last| last.id.0));
-        self.open_mentions.iter().find(|id| Some(id.0) != in_view)
+    /// The oldest question but for the one that is being answered.
+    fn other_question(&self) -> Option<&CommentId> {
+        self.open_mentions.iter().find(|id| Some(id.0) != self.reply_to())
     }
 
     /// This page again, to answer a comment or none.
@@ -152,12 +149,14 @@ async fn thread_page(visit: &Visit, id: &str, asked: Place, typed: Typed, refusa
     let query = ThreadQuery { topic_id: id.into(), after_comment_id, limit: MOST_COMMENTS, wait_seconds: 0 };
     let thread = room.thread(owner, query).await?;
     let has_earlier = room.thread_before(owner, id, Some(from), 0).await?.has_more;
-    // Pinned, so that a live update adds to the thread and takes nothing away.
-    let place = Place { from: Some(from), before: None, ..asked };
-    let source = address(&format!("/topics/{}", thread.topic.id), &place);
     let opens_at_end = before.is_none() && asked.from.is_none() && refusal.is_none();
-    let frame = Frame { refusal, ..visit.frame(&thread.topic.title, &source).await? };
     let open_mentions = room.open_mentions(owner, &thread.topic.id).await?;
+    let question = thread.comments.last().filter(|last| opens_at_end && open_mentions.contains(&last.id));
+    // Pinned, so that a live update adds to the thread and takes nothing away.
+    let place =
+        Place { from: Some(from), before: None, comment: asked.comment.or(question.map(|it| it.id.0)), ..asked };
+    let source = address(&format!("/topics/{}", thread.topic.id), &place);
+    let frame = Frame { refusal, ..visit.frame(&thread.topic.title, &source).await? };
     render_as(frame.status(), ThreadPage { frame, thread, has_earlier, place, opens_at_end, open_mentions, typed })
 }
 
@@ -182,7 +181,7 @@ async fn post(visit: &Visit, id: &str, typed: &Typed) -> Result<(Comment, String
         reply_to: typed.reply_to.map(CommentId),
         idempotency_key: visit.fingerprint.clone(),
         // Any other question may be one that the owner has not seen.
-        answers_only: Some(CommentId(typed.reply_to.or(typed.last_shown).unwrap_or(0))),
+        answers_only: Some(CommentId(typed.reply_to.unwrap_or(0))),
     };
     Ok((visit.room.post_comment(&visit.owner, new).await?, remarks))
 }

@@ -11,13 +11,11 @@ async fn a_comment_clears_only_the_question_that_it_answers() {
     let first = dot.say(&topic, "@owner first").await["id"].clone();
     dot.say(&topic, "@owner second").await;
     let page = browser.get(&path).await;
-    assert_says(&page.text, "An earlier comment waits for your answer");
+    assert_says(&page.text, "Comment #1 waits for your answer");
     dot.say(&topic, "@owner unseen").await;
 
-    browser
-        .post(&path, json!({"body": "Yes", "reply_to": "", "last_shown": page.field("last_shown")}))
-        .await
-        .leads_to();
+    browser.post(&path, json!({"body": "By the way", "reply_to": ""})).await.leads_to();
+    browser.post(&path, json!({"body": "Yes", "reply_to": page.field("reply_to")})).await.leads_to();
     assert_eq!(room.owner().inbox().await.each("text"), ["@owner first", "@owner unseen"]);
     let linked = browser.get(&format!("{path}?comment={first}")).await;
     browser.post(&path, json!({"body": "No", "reply_to": linked.field("reply_to")})).await.leads_to();
