@@ -105,8 +105,10 @@ impl Card {
     pub fn gist(&self) -> String {
         let obstacle = match &self.subject {
             Subject::Task(dossier) => match (self.kind, &dossier.task) {
-                (Reason::Blocked, task) => (task.landing_reason().map(words::plain))
-                    .or(words::wait(task).map(|reason| format!("It waits for {reason}."))),
+                (Reason::Blocked, task) => {
+                    (task.landing_reason().and_then(|reason| reason.lines().next()).map(words::plain))
+                        .or(words::wait(task).map(|reason| format!("It waits for {reason}.")))
+                }
                 (Reason::Stalled, _) => dossier.last_progress.clone(),
                 (Reason::Failed, task) => task.failure.as_deref().map(words::failure),
                 (_, plan) if plan.is_plan() && (self.kind == Reason::Result || plan.instructions.is_empty()) => {

@@ -14,7 +14,7 @@ use super::{
     show::*,
 };
 use crate::{
-    domain::{access::identity::Class, error::error},
+    domain::{access::identity::Class, error::error, time::Time},
     room::{AgentView, Spending, Standing, Tally},
     system::clock,
 };
@@ -71,6 +71,7 @@ struct Team {
     /// What the projects' own workers are checking.
     checks: Vec<Standing>,
     today: Tally,
+    midnight: Time,
     connections: Connections,
 }
 
@@ -85,7 +86,7 @@ pub async fn page(State(console): Shared, visit: Visit) -> Outcome {
     let owner = &visit.owner;
     let mut work = room.work_under_way(owner).await?;
     let is_busy = work.iter().any(|task| task.activity.is_some());
-    let Spending { total, by_agent, .. } = room.spending(owner, clock::day_around(clock::now()).0).await?;
+    let Spending { since, total, by_agent, .. } = room.spending(owner, clock::day_around(clock::now()).0).await?;
     let mut members = Vec::new();
     for agent in room.agents(owner).await?.into_iter().filter(|agent| agent.identity.class != Class::Owner) {
         let name = &agent.identity.name;
@@ -100,6 +101,7 @@ pub async fn page(State(console): Shared, visit: Visit) -> Outcome {
         members,
         checks: work,
         today: total,
+        midnight: since,
         connections: Connections::read(&console, &visit).await?,
     })
 }
@@ -125,11 +127,13 @@ pub async fn pause(Posted(visit, form): Posted<Pausing>) -> Outcome {
     let (running, ended): (Vec<_>, Vec<_>) =
         work.iter().partition(|task| left.iter().any(|other| other.id == task.id && other.agent == task.agent));
 
-    let how_long =
-        span.map_or("until you resume it".into(), |span| format!("for {}", humantime::format_duration(span)));
-    let mut told = format!("Paused {} {how_long}.", agent.as_deref().unwrap_or("the room"));
+    let end = span.map_or("you resume it".into(), |span| local(clock::now().plus(span)));
+    let mut told = format!("Paused {} until {end}.", agent.as_deref().unwrap_or("the room"));
     told.extend(titles(ended).map(|ended| format!(" Back in the queue: {ended}.")));
-    told.extend(titles(running).map(|running| format!(" Still running: {running}.")));
+    told.extend(
+        titles(running.into_iter().filter(|task| !task.is_abandoned))
+            .map(|running| format!(" Still running: {running}.")),
+    );
     visit.tell(&form.next, &told)
 }
 

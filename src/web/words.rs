@@ -21,7 +21,8 @@ use crate::{
 static TERM: LazyLock<Regex> = LazyLock::new(|| {
     let terms = r"(?x) ^`(?<field>\w+)` | (?<time>\d{4}-\d\d-\d\dT[\d:.]+Z)
         | (?<id>[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12})
-        | \b(?<status>pending_approval|needs_input|in_review|approval_required)\b";
+        | (?<name>\b[a-z]+(_[a-z]+)+\b(\.\w|/)? | ^claimed\b)
+        | (?<seen>since\ version\ \d+) | (?<version>\ at\ version\ \d+) | (?<owner>\bthe\ owner:|\bfrom\ owner\b)";
     Regex::new(terms).expect("the pattern is valid")
 });
 
@@ -101,14 +102,22 @@ fn capitalised(words: &str) -> String {
     first.to_uppercase() + &words[first.len()..]
 }
 
+fn reworded(term: &Captures) -> Option<String> {
+    let (kind, word) = TERM.capture_names().flatten().find_map(|kind| Some((kind, term.name(kind)?.as_str())))?;
+    Some(match kind {
+        "field" => field(word).into(),
+        "time" => local(word.parse().ok()?),
+        "id" => short(word).into(),
+        "name" if word.parse::<ErrorType>().is_ok() => word.replace('_', " "),
+        "name" => status(&word.parse().ok()?).into(),
+        "seen" => "since you read it".into(),
+        "owner" => word.replace("the owner", "you").replace("owner", "you"),
+        _ => String::new(),
+    })
+}
+
 /// One of the room's messages, for a person. Its times are in the zone of the machine that runs the room.
 pub fn plain(message: &str) -> String {
-    let reworded = |term: &Captures| {
-        let part = |name| term.name(name).map(|part| part.as_str());
-        let time = || part("time")?.parse().ok().map(local);
-        let named = part("status").and_then(|name| name.parse().ok()).map(|named| status(&named));
-        part("field").map(field).or(part("id").map(short)).or(named).map(Into::into).or_else(time)
-    };
     let replaced = TERM.replace_all(message, |term: &Captures| reworded(term).unwrap_or_else(|| term[0].to_owned()));
     text::reveal(&replaced.replace('`', ""))
 }
@@ -128,7 +137,7 @@ pub fn wait(task: &TaskView) -> Option<String> {
     let is_broken = |other: &&Link| matches!(other.status, Status::Failed | Status::Rejected | Status::Cancelled);
     match task.after.iter().find(is_broken) {
         Some(other) if task.is_blocked() => Some(format!("{}, which is {}", quoted(&other.title), other.status)),
-        _ => task.waiting_for.as_deref().map(|reason| plain(reason).replace("the owner: ", "you: ")),
+        _ => task.waiting_for.as_deref().map(plain),
     }
 }
 
@@ -142,6 +151,10 @@ mod tests {
 
     #[test]
     fn a_refusal_is_in_the_owners_words() {
+        assert_eq!(
+            plain("it has changed since version 1: it is now needs_input at version 2."),
+            "it has changed since you read it: it is now waiting for your answer."
+        );
         assert_eq!(sentence("`body` is empty. Send some text."), "The comment is empty. Send some text.");
         assert_eq!(
             sentence("this task is in_review. Cancel its check, 4dd70b93-0000-4000-8000-0123456789ab, in `my_repo`."),

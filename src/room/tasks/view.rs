@@ -173,6 +173,9 @@ pub struct TaskView {
     pub usage: Option<Usage>,
     pub lease_expires_at: Option<Time>,
     pub stalled: bool,
+    /// Only for the owner: the worker that holds it has stopped.
+    #[serde(skip)]
+    pub has_lost_its_worker: bool,
     pub created_at: Time,
     pub updated_at: Time,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -388,6 +391,7 @@ impl TaskView {
             has_change: task.project.is_some() && task.has_change(),
             unlanded: task.is_watched() && task.landing.is_none(),
             stalled: task.is_stalled(now),
+            has_lost_its_worker: false,
             warning: task.warning(),
             covered_by: covers(&task, directory),
             review_by: task.review_by.as_ref().map(|reviewer| reviewer.name().into()),

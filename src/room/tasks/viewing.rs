@@ -258,7 +258,7 @@ impl Room {
             return Ok(());
         };
         let is_a_job = self.store.directory().get(holder).is_some_and(Identity::is_worker);
-        let is_running = is_a_job && !view.stalled && !has_lost_its_worker(task, &self.workers().await?);
+        let is_running = is_a_job && !view.stalled && !view.has_lost_its_worker;
         let activity = if is_running { self.store.activity(&task.id, claim).await? } else { None };
         view.note_delivery = caller.is_owner().then_some(match &activity {
             Some(activity) if activity.is_steerable => NoteDelivery::AtOnce,
@@ -272,11 +272,13 @@ impl Room {
     /// What each waits for.
     async fn add_circumstances(&self, caller: &Caller, views: &mut [TaskView], tasks: &[Task]) -> Result<()> {
         let links = self.dependency_links(caller, tasks).await?;
-        let is_any_queued = tasks.iter().any(|task| task.status == Status::Queued);
-        let workers = if is_any_queued { self.workers().await? } else { Vec::new() };
+        let is_watched = |task: &Task| task.status == Status::Claimed && caller.is_owner();
+        let needs_workers = tasks.iter().any(|task| task.status == Status::Queued || is_watched(task));
+        let workers = if needs_workers { self.workers().await? } else { Vec::new() };
         let directory = self.store.directory();
         for (view, task) in views.iter_mut().zip(tasks) {
             view.after = task.depends_on.iter().filter_map(|id| links.get(id).cloned()).collect();
+            view.has_lost_its_worker = is_watched(task) && has_lost_its_worker(task, &workers);
             view.waiting_for = task.waiting_for(&directory, clock::now(), |name| obstacle(&workers, name, task));
         }
         Ok(())
