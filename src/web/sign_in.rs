@@ -26,7 +26,7 @@ use crate::{
         network::is_loopback,
         time::Time,
     },
-    room::SIGN_IN_LASTS,
+    room::{SIGN_IN_LASTS, Session},
     system::clock,
 };
 
@@ -152,8 +152,8 @@ impl NewSignIn {
         })
     }
 
-    fn session(&self) -> TokenHash {
-        session(&self.cookie, &self.prefix)
+    fn session(&self) -> Session {
+        Session { token: session(&self.cookie, &self.prefix), browser: TokenHash::of(&self.cookie) }
     }
 
     fn hand_to_browser(self, console: &Console, request: &HeaderMap, next: &str) -> Response {

@@ -14,6 +14,6 @@ pub use self::{
     clients::NewClient,
     grants::{Authorization, Exchange, GrantView, Proof},
     roles::RoleView,
-    sign_in::{LINK_LASTS, SIGN_IN_LASTS},
+    sign_in::{LINK_LASTS, SIGN_IN_LASTS, Session},
     status::AgentView,
 };

@@ -29,6 +29,12 @@ const PASSWORD_LENGTH: RangeInclusive<usize> = 8..=1_000;
 /// A check takes a core and 19 MiB, so only one runs at a time.
 static HASHING: Semaphore = Semaphore::const_new(1);
 
+pub struct Session {
+    pub token: TokenHash,
+    /// It is the same for all sign-ins of one browser.
+    pub browser: TokenHash,
+}
+
 /// A link is kept among the sign-ins, under a hash that no cookie can have.
 fn link_hash(code: &str) -> TokenHash {
     TokenHash::of(&format!("link {}", sha256(code)))
@@ -61,7 +67,7 @@ impl Room {
     }
 
     /// The token for the browser's cookie, if the password is right.
-    pub async fn sign_in(&self, password: String, session: TokenHash) -> Result<bool> {
+    pub async fn sign_in(&self, password: String, session: Session) -> Result<bool> {
         let Some(hash) = self.store.password_hash().await? else { return Ok(false) };
         let turn = HASHING.acquire().await;
         let expected = hash.clone();
@@ -80,7 +86,7 @@ impl Room {
                 let is_right = tx.password_hash().await? == Some(hash);
                 let mut chores = Chores::default();
                 if is_right {
-                    chores.sign_in(&session, tx.now, tx.now.plus(SIGN_IN_LASTS));
+                    chores.sign_in(&session.token, Some(&session.browser), tx.now, tx.now.plus(SIGN_IN_LASTS));
                 }
                 Ok(chores.yielding(is_right))
             })
@@ -92,12 +98,12 @@ impl Room {
         self.authorize(caller, Action::Administer).await?;
         let (code, now) = (Token::generate(), clock::now());
         let mut chores = Chores::default();
-        chores.sign_in(&link_hash(code.expose()), now, now.plus(LINK_LASTS));
+        chores.sign_in(&link_hash(code.expose()), None, now, now.plus(LINK_LASTS));
         self.store.do_chores(chores).await.map(|()| code)
     }
 
     /// Spends a link's code on this session. Says whether it was still good.
-    pub async fn sign_in_by_link(&self, code: &str, session: TokenHash) -> Result<bool> {
+    pub async fn sign_in_by_link(&self, code: &str, session: Session) -> Result<bool> {
         let link = link_hash(code);
         // A stranger's guess should not take the write lock.
         if !self.store.is_signed_in(&link, clock::now()).await? {
@@ -109,7 +115,7 @@ impl Room {
                 let mut chores = Chores::default();
                 if is_good {
                     chores.sign_out(&link);
-                    chores.sign_in(&session, tx.now, tx.now.plus(SIGN_IN_LASTS));
+                    chores.sign_in(&session.token, Some(&session.browser), tx.now, tx.now.plus(SIGN_IN_LASTS));
                 }
                 Ok(chores.yielding(is_good))
             })

@@ -28,17 +28,23 @@ impl Change {
 }
 
 impl Chores {
-    pub fn sign_in(&mut self, token: &TokenHash, now: Time, until: Time) {
+    pub fn sign_in(&mut self, token: &TokenHash, browser: Option<&TokenHash>, now: Time, until: Time) {
         self.0.push(sql!("DELETE FROM sign_ins WHERE expires_at <= $1", now));
         self.0.push(sql!(
-            "INSERT INTO sign_ins (token_hash, expires_at) VALUES ($1, $2)
-             ON CONFLICT (token_hash) DO UPDATE SET expires_at = $2",
+            "INSERT INTO sign_ins (token_hash, browser, expires_at) VALUES ($1, $2, $3)
+             ON CONFLICT (token_hash) DO UPDATE SET expires_at = $3",
             token.as_str(),
+            browser.map(TokenHash::as_str),
             until
         ));
     }
 
+    /// Also ends the other sign-ins of its browser.
     pub fn sign_out(&mut self, token: &TokenHash) {
-        self.0.push(sql!("DELETE FROM sign_ins WHERE token_hash = $1", token.as_str()));
+        let its_browser = "(SELECT browser FROM sign_ins WHERE token_hash = $1)";
+        self.0.push(sql!(
+            format!("DELETE FROM sign_ins WHERE token_hash = $1 OR browser = {its_browser}"),
+            token.as_str()
+        ));
     }
 }

@@ -41,7 +41,7 @@ const MIGRATIONS: &[Migration] = &[
         scripts: scripts!("0002/record.sql", "0002/tasks.sql", "0002/delivery.sql", "0002/access.sql", "0002/talk.sql"),
         step: Some(|db| Box::pin(db.rebuild_derived_rows())),
     },
-    Migration { scripts: scripts!("0003/projects.sql", "0003/logs.sql", "0003/events.sql"), step: None },
+    Migration { scripts: scripts!("0003/projects.sql", "0003/logs.sql", "0003/console.sql"), step: None },
 ];
 pub const FORMAT: usize = MIGRATIONS.len();
 

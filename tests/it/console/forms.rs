@@ -36,7 +36,7 @@ async fn every_form_sent_twice_acts_once_and_says_so() {
         ("/topics", json!({"title": "New"}), 1, "Opened “New”."),
         (&topic, json!({"body": "One"}), 1, "Posted your comment."),
         (&format!("{topic}/close"), json!({"body": "Two"}), 2, "Posted your comment, and closed “Talk”."),
-        ("/pause", json!({"agent": "dot", "span": "1h"}), 1, "Paused dot for 1h."),
+        ("/pause", json!({"agent": "dot", "span": "1h"}), 1, "Paused dot until "),
         ("/resume", json!({"agent": "dot"}), 1, "Resumed dot."),
         ("/tasks", routine, 1, "Scheduled “Look”."),
         ("/schedules/daily/run", json!({}), 2, "Queued the task of daily."),
@@ -188,9 +188,14 @@ async fn a_browser_has_one_sign_in_and_a_late_form_leads_back_to_its_page() {
     let (_room, browser) = signed_in().await;
     assert_eq!(browser.get("/sign-in?next=/topics").await.leads_to(), "/topics");
     assert!(!browser.get("/sign-in").await.text.contains(r#"type="password""#));
-    browser.post("/sign-in", json!({"password": PASSWORD})).await.leads_to();
+    let mut other_tab = browser.clone();
+    other_tab.prefix.clear();
+    let signed_in = other_tab.post("/sign-in", json!({"password": PASSWORD})).await;
+    assert!(signed_in.header("set-cookie").starts_with(&browser.cookie));
+    other_tab.prefix = signed_in.leads_to().trim_end_matches('/').into();
+    assert!(other_tab.is_signed_in().await && browser.is_signed_in().await);
     browser.post("/sign-out", json!({})).await.leads_to();
-    assert!(!browser.is_signed_in().await);
+    assert!(!other_tab.is_signed_in().await && !browser.is_signed_in().await);
     let late = browser.form("/topics", json!({"title": "Late"})).header("referer", browser.url("/topics?status=open"));
     assert_eq!(browser.send(late).await.leads_to(), "/sign-in?next=%2Ftopics%3Fstatus%3Dopen");
 }
