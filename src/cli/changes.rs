@@ -137,7 +137,7 @@ impl Session {
     }
 
     async fn patch_of(&self, changes: &Changes, folder: Option<&Path>) -> Result<Vec<u8>> {
-        let Changes { task, work, patches, missing } = changes;
+        let Changes { task, work, patches, missing, .. } = changes;
         ensure!(missing.is_empty(), "the room lacks part of the change: {}", missing.join(" "));
         let stored = async || match patches.last() {
             Some((_, file)) => anyhow::Ok(self.room.read_range(file, 0, file.bytes).await?),

@@ -154,11 +154,17 @@ console.log("ok: after the 16th card the place is kept, and the outcome is told"
 await (await open(many[17])).getByRole("textbox").fill("With a note");
 for (const id of [many[16], many[17]]) await (await open(id)).getByLabel("Select").check();
 await press(await open(many[0]), "Approve to start");
+await visit("/?q=Proposal+20");
+await (await open(many[19])).getByLabel("Select").check();
+await card(many[19]).getByLabel("Select").uncheck();
+await visit("/");
 await press(page, "Approve 2: “Proposal 17”, “Proposal 18”");
 assert.match(await told(), /Approved 2/);
 assert.deepEqual([await statusOf(many[16]), owner("show", many[17]).approval_note], ["queued", "With a note"]);
 await assertInSight(card(many[18]));
-console.log("ok: a selection outlives another decision, each of it is approved with its note, and the place is kept");
+console.log(
+  "ok: a selection outlives another decision and a filter, each of it is approved with its note, and the place is kept",
+);
 
 for (const id of many) if ((await statusOf(id)) === "pending_approval") owner("cancel", id);
 const [a, b, c, d] = [await propose("A"), await propose("B"), await propose("C"), await propose("D")];

@@ -6,6 +6,7 @@ import {
   assertInSight,
   baseURL,
   button,
+  declining,
   finish,
   follow,
   frozenTab,
@@ -53,6 +54,8 @@ console.log("ok: a job's log is live, and the plan's change has its check, its f
 
 const [reader, stale] = [await phone.newPage(), await frozenTab(page.url())];
 await reader.goto(page.url());
+await line(reader, "rate = 0.1;").tap();
+await reader.keyboard.type("From another tab");
 await page.bringToFront();
 await line(page, "rate = 0.1;").tap();
 await page.keyboard.type("Make it 15 percent");
@@ -60,7 +63,11 @@ await line(page, "return sum;").tap();
 await page.keyboard.type("Good riddance");
 await page.reload();
 assert.equal(await page.getByLabel("Comment on line 1 of src/discount.js").inputValue(), "Make it 15 percent");
-await visit("/agents");
+await follow("Add a discount to the cart");
+await page.getByLabel("Note to the agent").fill("See my comments");
+await declining(() => button(page, "Send back").click());
+assert.match(questions.at(-1), /sent only from “Review the change”/);
+await page.getByLabel("Note to the agent").fill("");
 await page.goBack();
 await page.getByLabel("Note to the agent").focus();
 await page.keyboard.insertText("x".repeat(9_000));
@@ -79,6 +86,8 @@ await page.locator("#decision.bar").waitFor();
 await reader.bringToFront();
 await reader.getByText("A newer revision has come").waitFor();
 assert.deepEqual([await line(reader, "0.1;").count(), await button(reader, "Accept and land on main").count()], [1, 0]);
+await Promise.all([reader.waitForEvent("load"), reader.getByRole("link", { name: "See what changed" }).click()]);
+assert.equal(await reader.getByLabel("Comment on line 1").inputValue(), "From another tab");
 await reader.close();
 await press(stale, "Accept and land on main");
 assert.match(await stale.getByRole("alert").innerText(), /Nothing was changed/);
@@ -89,7 +98,7 @@ console.log("ok: an open diff stays as it was, and a tab that missed the revisio
 await page.bringToFront();
 await follow("Review the change");
 assert.deepEqual(await files(page), ["docs/terms.txt", "src/discount.js"]);
-assert.match(await page.locator(".diff .callout").innerText(), /Gone since then: docs\/terms.txt/);
+assert.match(await page.locator(".diff .callout").innerText(), /since then: docs\/terms.txt/);
 assert.deepEqual(await page.locator('[data-path="src/discount.js"] mark').allInnerTexts(), ["1", "15"]);
 assert.equal(await page.locator(".comment").count(), 0);
 await follow("The whole change");

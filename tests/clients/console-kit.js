@@ -46,10 +46,16 @@ await delayBy(150);
 
 const mishaps = [];
 export const questions = [];
+let isDeclining = false;
 phone.on("dialog", (dialog) => {
   (dialog.type() === "confirm" ? questions : mishaps).push(dialog.message());
-  return dialog.accept();
+  return isDeclining ? dialog.dismiss() : dialog.accept();
 });
+export async function declining(action) {
+  isDeclining = true;
+  await action();
+  isDeclining = false;
+}
 page.on("pageerror", (error) => mishaps.push(error.message));
 page.on("console", (message) => message.text().includes("Content Security") && mishaps.push(message.text()));
 page.on("request", (request) => request.url().startsWith(baseURL) || mishaps.push(`a request to ${request.url()}`));

@@ -126,7 +126,7 @@ async fn an_export_covers_every_table_and_holds_no_token() {
     let exported = export(&room).await;
     let lines = lines(&exported);
     lines[0].assert_has(json!({"format": "agent-bridge-export", "version": 3, "rows": lines.len() - 2}));
-    let rebuilt = ["activities", "courier", "room_format", "scrubs", "search", "search_position", "sign_ins"];
+    let rebuilt = ["activities", "courier", "looks", "room_format", "scrubs", "search", "search_position", "sign_ins"];
     let covered = lines.iter().filter_map(|line| line["table"].as_str()).chain(rebuilt).map(String::from);
     assert_eq!(BTreeSet::from_iter(covered), BTreeSet::from_iter(room.database().tables().await));
     assert!(!exported.contains(&room.token("ops")) && !exported.contains("correct horse"));

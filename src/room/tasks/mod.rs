@@ -15,6 +15,7 @@ mod item;
 mod job_spec;
 mod list;
 mod logs;
+mod looks;
 mod merging;
 mod notes;
 mod offers;

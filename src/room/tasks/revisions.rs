@@ -8,8 +8,7 @@ use crate::{
         access::{identity::Caller, policy::Action},
         error::{Result, refuse},
         id::{FileId, TaskId},
-        jobs::revision::{Revision, RevisionId, Source, Work},
-        record::event::Verb,
+        jobs::revision::{Commits, Revision, RevisionId, Source, Work},
         spelling::short,
         talk::file::File,
         tasks::{Mode, Status, Task},
@@ -24,6 +23,8 @@ pub struct Changes {
     pub task: Task,
     /// A task's change is its own, unless other work would land with it. Then, as for a plan, all of that is in the tips.
     pub work: Work,
+    /// A plan's steps as the one commit that was checked.
+    pub merged: Option<Commits>,
     /// Each with its task's title, oldest first.
     pub patches: Vec<(String, File)>,
     /// For each task whose patch the room lacks: why, and where the change is.
@@ -192,6 +193,7 @@ impl Room {
         let Some(record) = graph.record(&task.id).cloned() else {
             refuse!(NotFound, "the task did not exist yet at that point.");
         };
+        let merged = record.task.merged.clone();
         let is_whole = task.is_plan() || task.repairs.is_some() && task.plan_id.is_none();
         let Bundle { parts, work } = if is_whole || !self.offer_of(&record.task).await?.comes_with.is_empty() {
             Bundle::in_graph(graph, &task).await?
@@ -201,12 +203,6 @@ impl Room {
         let stands_alone = work.own()?.is_some_and(|own| !own.resolves_conflicts());
         let revisions = work.revisions.iter().filter(|each| !stands_alone || Some(&each.id) == work.own.as_ref());
         let (patches, missing) = gaps_in(&self.store, parts.iter().collect(), revisions.collect()).await?;
-        Ok(Changes { task, work, patches, missing })
-    }
-
-    /// The event just before the owner last sent this task or plan back.
-    pub async fn last_sent_back(&self, caller: &Caller, id: &TaskId) -> Result<Option<i64>> {
-        self.authorize(caller, Action::Administer).await?;
-        Ok(self.store.latest_events(id, &[Verb::CompletionRejected], 1, 0).await?.pop().map(|event| event.seq - 1))
+        Ok(Changes { task, work, merged, patches, missing })
     }
 }

@@ -43,7 +43,7 @@ const TABLES: &[(&str, &str)] = &[
 ];
 /// These start afresh after an import.
 const REBUILT_TABLES: &[&str] =
-    &["sign_ins", "courier", "search", "search_position", "room_format", "scrubs", "activities"];
+    &["sign_ins", "courier", "search", "search_position", "room_format", "scrubs", "activities", "looks"];
 
 /// The exported tables, with commas between them.
 pub(super) fn table_list() -> String {

@@ -3,6 +3,7 @@
 pub mod history;
 pub mod inbox;
 pub mod logs;
+mod looks;
 pub mod pieces;
 pub mod rows;
 pub mod schedules;

@@ -17,30 +17,51 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Interdiff<'a> {
     pub files: Vec<FileDiff<'a>>,
-    /// These files have another base by now, so they come with all of their later change.
-    pub rebased: BTreeSet<String>,
+    /// These paths come with all of their later change, since their two versions have different bases.
+    pub whole: BTreeSet<String>,
+    /// Only the earlier patch touches these.
+    pub dropped: BTreeSet<String>,
 }
 
 impl<'a> Interdiff<'a> {
     pub fn between(earlier: Vec<FileDiff<'a>>, later: Vec<FileDiff<'a>>) -> Self {
+        let remaining = earlier.iter().filter(|file| file.change.change != Kind::Deleted);
+        let origins: BTreeMap<_, _> = remaining.map(|file| (file.change.path.clone(), origin(file))).collect();
         let mut earlier: BTreeMap<_, _> = earlier.into_iter().map(|file| (origin(&file), file)).collect();
         let deadline = Instant::now() + PATIENCE;
-        let mut result = Self { files: Vec::new(), rebased: BTreeSet::new() };
+        let mut result = Self { files: Vec::new(), whole: BTreeSet::new(), dropped: BTreeSet::new() };
+        // One patch may have a rename where the other has a deletion and an addition.
+        let other_origin = |file: &FileDiff| {
+            let other = origins.get(&file.change.path).filter(|other| **other != origin(file));
+            if file.change.change == Kind::Deleted { None } else { other }
+        };
+        for other in later.iter().filter_map(other_origin) {
+            earlier.remove(other);
+        }
         for file in later {
-            let Some(before) = earlier.remove(&origin(&file)) else {
-                result.files.push(file);
-                continue;
-            };
-            if before.blobs[0].zip(file.blobs[0]).is_none_or(|(one, other)| one == other) {
-                result.files.extend(compare(&before, &file, deadline));
-            } else if !makes_the_same_edits(&before, &file) {
-                result.rebased.insert(file.change.path.clone());
-                result.files.push(file);
+            match earlier.remove(&origin(&file)) {
+                Some(before) if other_origin(&file).is_none() && is_comparable(&before, &file) => {
+                    result.files.extend(compare(&before, &file, deadline));
+                }
+                Some(before) if makes_the_same_edits(&before, &file) => {}
+                None if other_origin(&file).is_none() => result.files.push(file),
+                Some(_) | None => {
+                    result.whole.insert(file.change.path.clone());
+                    result.files.push(file);
+                }
             }
         }
-        result.files.extend(earlier.values().filter_map(|file| compare(file, &untouched(file), deadline)));
+        for undoing in earlier.values().filter_map(|file| compare(file, &untouched(file), deadline)) {
+            result.dropped.insert(undoing.change.path.clone());
+            result.files.push(undoing);
+        }
         result
     }
+}
+
+fn is_comparable(earlier: &FileDiff, later: &FileDiff) -> bool {
+    let has_same_base = earlier.blobs[0].zip(later.blobs[0]).is_none_or(|(one, other)| one == other);
+    has_same_base && (later.change.binary || !earlier.change.binary)
 }
 
 /// The file's path in the base, and whether it is absent there.
@@ -181,6 +202,28 @@ mod tests {
     }
 
     #[test]
+    fn no_file_is_both_there_and_gone_and_no_text_hides_behind_an_earlier_binary() {
+        let renamed = "diff --git a/a b/b\nsimilarity index 100%\nrename from a\nrename to b\n";
+        let deleted =
+            "diff --git a/a b/a\ndeleted file mode 100644\nindex 1..0\n--- a/a\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n";
+        let new = "diff --git a/b b/b\nnew file mode 100644\nindex 0..2\n";
+        let added = format!("{new}--- /dev/null\n+++ b/b\n@@ -0,0 +1 @@\n+y\n");
+        let (rewritten, binary) =
+            (format!("{deleted}{added}"), format!("{new}Binary files /dev/null and b/b differ\n"));
+        for (earlier, later, changes) in [
+            (renamed, &*rewritten, "a deleted +0 -1, b added +1 -0"),
+            (&rewritten, renamed, "b renamed +0 -0"),
+            (&binary, &added, "b added +1 -0"),
+        ] {
+            let patches = [earlier, later].map(|patch| Patch::parse(patch.as_bytes()).unwrap());
+            let files = Interdiff::between(patches[0].files(), patches[1].files()).files.into_iter();
+            let listed =
+                files.map(|FileDiff { change, .. }| format!("{} {} {}", change.path, change.change, change.size()));
+            assert_eq!(listed.collect::<Vec<_>>().join(", "), changes);
+        }
+    }
+
+    #[test]
     fn a_file_whose_base_has_moved_is_shown_whole_unless_its_edits_are_the_same() {
         let patch = |base: &str, at: usize, new: &str| {
             format!(
@@ -191,7 +234,7 @@ mod tests {
         for (later, rebased) in [(patch("bb", 9, "b"), vec![]), (patch("bb", 9, "c"), vec!["f"])] {
             let patches = [&earlier, &later].map(|patch| Patch::parse(patch.as_bytes()).unwrap());
             let between = Interdiff::between(patches[0].files(), patches[1].files());
-            assert_eq!(Vec::from_iter(between.rebased), rebased);
+            assert_eq!(Vec::from_iter(between.whole), rebased);
             assert_eq!(between.files.len(), rebased.len());
         }
     }

@@ -76,10 +76,11 @@ impl<'a> FileDiff<'a> {
             }
             _ => [None, None],
         };
+        let (blobs, mode) = index_in(section).unwrap_or_default();
         let diff = Self {
             change: Change { binary: patch.patch().is_binary(), ..change_of(patch) },
-            modes: [patch.old_mode().copied(), patch.new_mode().copied()],
-            blobs: blobs_in(section).unwrap_or_default(),
+            modes: [patch.old_mode(), patch.new_mode()].map(|named| named.copied().or(mode)),
+            blobs,
             lines: Vec::new(),
             literals,
         };
@@ -117,11 +118,13 @@ fn change_of(patch: &FilePatch<'_, [u8]>) -> Change {
     }
 }
 
-/// Reads the header `index OLD..NEW MODE`.
-fn blobs_in(section: &[u8]) -> Option<[Option<&str>; 2]> {
+/// Reads the header `index OLD..NEW MODE`. It has a mode only if that stays the same.
+fn index_in(section: &[u8]) -> Option<([Option<&str>; 2], Option<FileMode>)> {
     let header = section.split(|byte| *byte == b'\n').find_map(|line| line.strip_prefix(b"index "))?;
-    let (old, new) = str::from_utf8(header).ok()?.split(' ').next()?.split_once("..")?;
-    Some([old, new].map(|name| name.bytes().any(|digit| digit != b'0').then_some(name)))
+    let mut fields = str::from_utf8(header).ok()?.split(' ');
+    let (old, new) = fields.next()?.split_once("..")?;
+    let blobs = [old, new].map(|name| name.bytes().any(|digit| digit != b'0').then_some(name));
+    Some((blobs, fields.next().and_then(|mode| mode.parse().ok())))
 }
 
 fn lines_of<'a>(patch: &'a FilePatch<'a, [u8]>) -> Vec<Line<'a>> {

@@ -28,12 +28,8 @@ function element(tag, attributes, ...children) {
 
 function showCount() {
   const written = [...diff.querySelectorAll("textarea")].filter((field) => field.value.trim()).length;
-  const button = document.querySelector(".sends-comments");
-  button?.setAttribute("data-count", written > 0 ? ` with ${written} comment${written === 1 ? "" : "s"}` : "");
-  for (const lines of diff.querySelectorAll(".lines")) {
-    if (button) lines.setAttribute("tabindex", "0");
-    else lines.removeAttribute("tabindex");
-  }
+  const count = written > 0 ? ` with ${written} comment${written === 1 ? "" : "s"}` : "";
+  document.querySelector(".sends-comments")?.setAttribute("data-count", count);
 }
 
 /** @param {string} spot @returns {HTMLElement} */
@@ -104,6 +100,7 @@ diff.addEventListener("input", showCount);
 document.addEventListener("updated", showCount);
 // This script runs first, so the boxes are there when the draft is restored.
 if (document.forms.namedItem(formId)) {
+  for (const lines of diff.querySelectorAll(".lines")) lines.setAttribute("tabindex", "0");
   const keys = Object.keys(draftOf(formId).typed).filter((key) => key.startsWith(DRAFT_KEY));
   for (const key of keys) restore(key.slice(DRAFT_KEY.length));
 }

@@ -43,7 +43,13 @@ export function saveDraft(form) {
   // A field that only the page fills in, such as what a reply answers, belongs to whatever is typed beside it.
   const [chosen, written] = [true, false].map((is) => sentBy(form).filter((each) => each.matches("[readonly]") === is));
   const changed = written.filter(isChanged);
-  const typed = (changed.length > 0 ? [...changed, ...chosen] : []).map((field) => [keyOf(field), field.value]);
+  const stateOf = (/** @type {Field} */ field) => (field.matches("[type=checkbox]:not(:checked)") ? "" : field.value);
+  const typed = (changed.length > 0 ? [...changed, ...chosen] : []).map((field) => [keyOf(field), stateOf(field)]);
+  if (form.id === "several") {
+    // A filter may hide some of the selected cards.
+    const shown = new Set(written.map(keyOf));
+    typed.push(...Object.entries(draftOf(form.id).typed).filter(([key]) => !shown.has(key)));
+  }
   const draft = { version: versionOf(form), typed: Object.fromEntries(typed) };
   sessionStorage.setItem(`draft ${form.id}`, JSON.stringify(draft));
 }
@@ -51,7 +57,7 @@ export function saveDraft(form) {
 /** @param {Field} field @param {string} value */
 function fill(field, value) {
   if (field instanceof HTMLSelectElement && ![...field.options].some((each) => each.value === value)) return;
-  if (field instanceof HTMLInputElement && field.type === "checkbox") field.checked = true;
+  if (field instanceof HTMLInputElement && field.type === "checkbox") field.checked = value !== "";
   else field.value = value;
   field.closest("details")?.setAttribute("open", "");
 }
@@ -69,6 +75,11 @@ export function restoreDraft(form) {
     form.classList.add("outdated");
   }
 }
+
+/** Whether comments on the lines of this form's task are waiting to be sent. @param {HTMLFormElement} form @returns {boolean} */
+export const passesOverComments = (form) =>
+  form.id.startsWith("decide-") &&
+  Object.keys(draftOf(form.id.replace("decide", "review")).typed).some((key) => key.startsWith("comment "));
 
 /** @param {HTMLFormElement[]} forms */
 export const noteAsSent = (forms) => sessionStorage.setItem("sent", JSON.stringify(forms.map((form) => form.id)));

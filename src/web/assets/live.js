@@ -1,6 +1,6 @@
 // Keeps a page current without a reload, and guards its forms. The console works without its scripts.
 
-import { isInUse, noteAsSent, restoreDraft, saveDraft } from "./drafts.js";
+import { isInUse, noteAsSent, passesOverComments, restoreDraft, saveDraft } from "./drafts.js";
 import { show } from "./morph.js";
 
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
@@ -28,13 +28,17 @@ document.addEventListener("input", nameSelection);
 document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   // Some buttons ask only when they would pass over something that was typed or chosen.
-  const { confirm: question, ifInUse } = event.submitter?.dataset ?? {};
+  const { confirm: question, ifInUse, keepsDraft } = event.submitter?.dataset ?? {};
   const mustAsk = question && (!ifInUse || [...document.querySelectorAll(ifInUse)].some(isInUse));
   if (isSending || (mustAsk && !confirm(question))) return event.preventDefault();
+  // A tick belongs to one version of a task, so that of an approved task does nothing more.
+  const sent = form.id === "several" ? selectedForms() : [form];
+  const warning = "Your comments on its lines are sent only from “Review the change”. Go on without them?";
+  if (sent.some(passesOverComments) && !confirm(warning)) return event.preventDefault();
   isSending = true;
   // The reply may never come.
   setTimeout(() => (isSending = false), 10_000);
-  noteAsSent(form.id === "several" ? [form, ...selectedForms()] : [form]);
+  noteAsSent(keepsDraft === undefined ? sent : []);
 });
 
 document.getElementById("several")?.addEventListener("formdata", ({ formData }) => {

@@ -21,7 +21,8 @@ const identityOf = (element) => `${element.tagName} ${element.getAttribute("id")
 
 /** Makes `shown` like `fresh`, or says what should replace it. @param {Element} shown @param {Element} fresh @returns {Element} */
 function morph(shown, fresh) {
-  if (shown.hasAttribute("data-pinned")) return shown;
+  // A log that has been scrolled back is being read.
+  if (shown.hasAttribute("data-pinned") || (shown.matches(".log") && shown.scrollTop < -4)) return shown;
   if (shown instanceof HTMLFormElement) {
     const isOutdated = versionOf(shown) !== versionOf(fresh);
     if (isInUse(shown)) {
@@ -30,7 +31,7 @@ function morph(shown, fresh) {
       if (!shown.matches(".refused")) refreshUntouched(shown, fresh);
       return shown;
     }
-    if (shown.matches(".changed") || (isOutdated && /^(decide|review)/.test(shown.id))) fresh.classList.add("changed");
+    if (shown.matches(".changed") || (isOutdated && shown.id.startsWith("decide"))) fresh.classList.add("changed");
     if (isOutdated) return fresh;
   }
   if (shown.isEqualNode(fresh)) return shown;

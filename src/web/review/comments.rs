@@ -36,7 +36,7 @@ pub struct Feedback {
 
 impl Feedback {
     pub fn sends_comments(&self) -> bool {
-        matches!(&*self.action, "reject" | "note")
+        self.action == "reject"
     }
 
     /// The note and the comments as the agent reads them.
@@ -55,8 +55,11 @@ impl Feedback {
     }
 
     pub fn note_for_decision(&self, directory: &Directory) -> Result<Option<String>> {
-        if !self.sends_comments() {
-            return Ok(filled(&self.note));
+        match &*self.action {
+            "reject" => {}
+            // The note stays on the page, for the decision that follows the check.
+            "check" => return Ok(None),
+            _ => return Ok(filled(&self.note)),
         }
         // The owner cannot take a secret out of the line that they comment on.
         match filled(&self.text(|code| Screen(directory).mask(code))) {

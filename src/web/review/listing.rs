@@ -18,12 +18,9 @@ use crate::{
         jobs::changes::{Change, Kind, Totals},
         text,
     },
-    system::{
-        decode,
-        git::{
-            interdiff::Interdiff,
-            patch::{FileDiff, Line, Patch},
-        },
+    system::git::{
+        interdiff::Interdiff,
+        patch::{FileDiff, Line, Patch},
     },
 };
 
@@ -33,7 +30,7 @@ const MOST_UNFOLDED: usize = 25;
 /// In bytes, with an allowance for each line's markup: for the lines that a page brings unasked, and for the file
 /// that is asked for.
 const UNASKED: usize = 600_000;
-const ASKED: usize = 3_000_000;
+const ASKED: usize = 1_000_000;
 const PER_LINE: usize = 90;
 /// After this, lines are shown without marks on their words.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -97,6 +94,8 @@ pub struct Listing {
     pub file_count: usize,
     /// Each with its position.
     pub deleted: Vec<(usize, String)>,
+    /// What it conflicts with on the branch as it is now.
+    pub conflicts: Option<String>,
     entries: Vec<Entry>,
 }
 
@@ -114,9 +113,9 @@ impl Listing {
         let (earlier, patch) = (earlier.map(parse).transpose()?, parse(patch)?);
         let files = patch.files();
         let file_count = files.len();
-        let Interdiff { mut files, rebased } = match &earlier {
+        let Interdiff { mut files, whole, dropped } = match &earlier {
             Some(earlier) => Interdiff::between(earlier.files(), files),
-            None => Interdiff { files, rebased: Default::default() },
+            None => Interdiff { files, whole: Default::default(), dropped: Default::default() },
         };
         files.sort_by(|a, b| folder_and_name(&a.change).cmp(&folder_and_name(&b.change)));
         let deleted = files.iter().enumerate().filter(|(_, file)| file.change.change == Kind::Deleted);
@@ -130,11 +129,12 @@ impl Listing {
             let cost: usize = file.lines.iter().map(cost_of).sum();
             let is_shown = cost <= budget.min(UNASKED / if is_generated { 50 } else { 5 });
             budget -= if is_shown { cost } else { 0 };
-            let has_moved = rebased.contains(&file.change.path).then_some("shown whole: the branch has changed it too");
+            let is_whole = whole.contains(&file.change.path).then_some("its whole change, not only what is new");
+            let is_dropped = dropped.contains(&file.change.path).then_some("no longer part of the change");
             entries.push(Entry {
                 position,
                 change: file.change.clone(),
-                remarks: [mode_of(file), ends_of(file), has_moved].into_iter().flatten().collect(),
+                remarks: [mode_of(file), ends_of(file), is_whole, is_dropped].into_iter().flatten().collect(),
                 is_generated,
                 is_open: is_asked_for || (files.len() <= MOST_UNFOLDED && !is_generated),
                 images: images_of(file),
@@ -145,6 +145,7 @@ impl Listing {
         Ok(Self {
             totals: Totals::of(files.iter().map(|file| &file.change)),
             file_count,
+            conflicts: None,
             deleted: deleted.map(|(position, file)| (position, file.change.path.clone())).collect(),
             entries,
         })
@@ -165,11 +166,12 @@ fn cost_of(line: &Line) -> usize {
 }
 
 fn mode_of(FileDiff { modes: [old, new], .. }: &FileDiff) -> Option<&'static str> {
-    match new.filter(|new| *old != Some(*new))? {
-        FileMode::Regular => old.map(|_| "now a plain file"),
-        FileMode::Executable => Some("executable"),
+    match (*new)? {
         FileMode::Symlink => Some("symbolic link"),
         FileMode::Gitlink => Some("submodule"),
+        _ if old == new => None,
+        FileMode::Regular => old.map(|_| "now a plain file"),
+        FileMode::Executable => Some("executable"),
     }
 }
 
@@ -194,6 +196,16 @@ fn images_of(file: &FileDiff) -> Vec<(&'static str, String)> {
     if is_image(&file.change) { images.collect() } else { Vec::new() }
 }
 
+/// A byte that is not UTF-8 is shown by its number, so that a change to it can be seen.
+fn spelled_out(line: &[u8]) -> String {
+    let mut shown = String::new();
+    for chunk in line.utf8_chunks() {
+        shown += &text::reveal(chunk.valid());
+        shown.extend(chunk.invalid().iter().map(|byte| format!("<0x{byte:02X}>")));
+    }
+    shown
+}
+
 /// As many as [`ASKED`] pays for.
 fn rows_of(lines: &[Line], deadline: Instant) -> Vec<Row> {
     let has = |end| lines.iter().any(|line| split_end(line.text).1 == end);
@@ -211,7 +223,7 @@ fn rows_of(lines: &[Line], deadline: Instant) -> Vec<Row> {
         rows.push(Row {
             old: line.old,
             new: line.new,
-            pieces: vec![(false, text::reveal(&decode::lossy(content)))],
+            pieces: vec![(false, spelled_out(content))],
             ending: (line.is_changed() && (has_mixed_ends || content == line.text)).then_some(ending),
             follows_gap: numbers.iter().zip(last).any(|(number, last)| number.is_some_and(|it| it.abs_diff(last) > 1)),
         });

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use self::{
     comments::Feedback,
     listing::{FILES_PER_PAGE, Listing},
+    patches::Whole,
 };
 use super::{
     Console, Shared,
@@ -58,8 +59,8 @@ struct Review {
     frame: Frame,
     dossier: Dossier,
     view: View,
-    /// What "Since your last look" compares with, if there is anything.
-    last_look: Option<i64>,
+    /// The earlier revision that it can be compared with, and the name of that view.
+    comparison: Option<(i64, &'static str)>,
     changes: Changes,
     /// How many of the patches that the diff is made from are gone.
     gaps: usize,
@@ -85,8 +86,7 @@ impl Review {
     }
 
     fn link_to_newest(&self) -> String {
-        let since = if self.changes.work.revisions.is_empty() { None } else { self.view.at };
-        self.address(View { since, ..View::default() })
+        self.address(View::default())
     }
 
     fn link_to_file(&self, position: &usize) -> String {
@@ -123,15 +123,17 @@ async fn listing(
     (earlier, changes): (Option<&Changes>, &Changes),
     view: View,
 ) -> Result<Listing> {
-    let patch = patches::whole(console, visit, changes).await?;
+    let Whole { patch, conflicts } = patches::whole(console, visit, changes).await?;
     let earlier = match earlier {
         Some(earlier) if !earlier.missing.is_empty() => return Err(error!(Conflict, "the earlier revision is gone.")),
-        Some(earlier) => Some(patches::whole(console, visit, earlier).await?),
+        Some(earlier) => Some(patches::whole(console, visit, earlier).await?.patch),
         None => None,
     };
     let skip = view.skip.unwrap_or(0);
     heavy::if_long(patch.len() + earlier.as_ref().map_or(0, Vec::len), || {
-        Listing::new(earlier.as_deref(), &patch, skip, view.file)
+        let mut listing = Listing::new(earlier.as_deref(), &patch, skip, view.file)?;
+        listing.conflicts = conflicts;
+        Ok(listing)
     })
 }
 
@@ -144,25 +146,37 @@ async fn review(console: &Console, visit: &Visit, id: &str, asked: View, has_dif
     let changes = room.changes_at(owner, &task.id, at).await?;
     let is_outdated = !changes.is_same_work_as(&room.changes(owner, &task.id).await?);
 
-    let sent_back = room.last_sent_back(owner, &task.id).await?;
-    let last_look = asked.since.filter(|since| *since > THE_START).or(sent_back).filter(|since| *since < at);
-    let is_revised = matches!(task.status, Status::InReview | Status::ApprovalRequired);
-    let is_partial = asked.since.map_or(is_revised, |since| since > THE_START);
-    let (earlier, since) = match last_look {
-        Some(since) if is_partial => (Some(room.changes_at(owner, &task.id, since).await?), since),
-        _ => (None, THE_START),
+    let looks = room.looks(owner, &changes, at).await?;
+    let since = asked.since.filter(|since| (THE_START + 1..at).contains(since));
+    let comparison = match since.or(looks.last).or(looks.sent_back) {
+        Some(since) if looks.last.is_none() && Some(since) == looks.sent_back => {
+            Some((since, "Since you sent it back"))
+        }
+        since => since.map(|since| (since, "Since your last look")),
     };
-    let view = View { at: Some(at), since: Some(since), ..asked };
+    let is_a_result = matches!(task.status, Status::InReview | Status::ApprovalRequired);
+    // Unasked, the page leaves out only what the owner has been shown.
+    let since = if asked.since.is_none() && is_a_result { looks.last } else { since };
+    let earlier = match since {
+        Some(since) => Some(room.changes_at(owner, &task.id, since).await?),
+        None => None,
+    };
+    let view = View { at: Some(at), since: since.or(Some(THE_START)), ..asked };
+    let listing = if has_diff { Some(listing(console, visit, (earlier.as_ref(), &changes), view).await) } else { None };
+    let is_shown = matches!(listing, Some(Ok(_))) && (since.is_none() || since == looks.last);
+    if is_shown && is_a_result && !is_outdated && !looks.is_known {
+        room.add_look(owner, &changes, at).await?;
+    }
     let frame = visit.frame(&task.title, &address(&format!("/tasks/{}/changes", task.id), &view)).await?;
     Ok(Review {
         frame: Frame { is_busy: dossier.open_check.is_some(), ..frame },
-        listing: if has_diff { Some(listing(console, visit, (earlier.as_ref(), &changes), view).await) } else { None },
+        listing,
         gaps: changes.missing.len() + earlier.map_or(0, |earlier| earlier.missing.len()),
         check_log: check_log(visit, &dossier).await?,
         typed: Feedback::default(),
         dossier,
         view,
-        last_look,
+        comparison,
         changes,
         is_outdated,
     })
@@ -179,10 +193,10 @@ pub async fn page(
     render_as(page.frame.status(), page)
 }
 
-/// Shows the newest revision, and if that is news, only what is new about it.
+/// Shows the newest revision, in case that is why.
 async fn refused(console: &Console, visit: &Visit, id: &str, view: View, typed: Feedback, refusal: Error) -> Outcome {
     let is_outdated = review(console, visit, id, view, false).await?.is_outdated;
-    let view = if is_outdated { View { since: view.at, ..View::default() } } else { view };
+    let view = if is_outdated { View::default() } else { view };
     let page = review(console, visit, id, view, true).await?;
     let frame = Frame { refusal: Some(refusal), ..page.frame };
     render_as(frame.status(), Review { frame, typed, ..page })

@@ -2,9 +2,12 @@
 
 use crate::{
     config::projects,
-    domain::error::{Result, error},
+    domain::{
+        error::{Result, error},
+        jobs::revision::Commits,
+    },
     room::Changes,
-    system::git::Repository,
+    system::git::{Diff, Repository},
     web::{Console, session::Visit},
 };
 
@@ -20,18 +23,34 @@ pub fn in_repository<T>(
     Some(tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(working)))
 }
 
-pub async fn whole(console: &Console, visit: &Visit, changes: &Changes) -> Result<Vec<u8>> {
+#[derive(Default)]
+pub struct Whole {
+    pub patch: Vec<u8>,
+    /// The branch has moved, so the patch is the change as it was checked.
+    pub conflicts: Option<String>,
+}
+
+pub async fn whole(console: &Console, visit: &Visit, changes: &Changes) -> Result<Whole> {
     let needs_merging = !changes.is_stored_whole() && changes.missing.is_empty();
-    let merge = async |repository| visit.room.merged_patch(&visit.owner, changes, &repository).await;
+    let merge = async |repository: Repository| {
+        Ok(match (visit.room.merged_patch(&visit.owner, changes, &repository).await?, &changes.merged) {
+            (Ok(patch), _) => Ok(Whole { patch, conflicts: None }),
+            (Err(conflicts), Some(Commits { base, commit })) if repository.commit(commit).await?.is_some() => {
+                let patch = Diff::between(&repository, base, commit).await?.patch().await?;
+                Ok(Whole { patch, conflicts: Some(conflicts) })
+            }
+            (Err(conflicts), _) => Err(conflicts),
+        })
+    };
     let merged = if needs_merging { in_repository(console, changes, merge) } else { None };
     match (merged, changes.patches.last()) {
-        (Some(Ok(Ok(patch))), _) => Ok(patch),
+        (Some(Ok(Ok(whole))), _) => Ok(whole),
         (Some(Ok(Err(conflicts))), _) => {
             Err(error!(Conflict, "it conflicts with the branch, or within itself:\n{conflicts}"))
         }
         (Some(Err(cause)), _) => Err(error!(Conflict, "its parts cannot be merged: {cause:#}.")),
         (None, Some((_, file))) if file.place.id() == &*changes.task.id => {
-            visit.room.read_range(file, 0, file.bytes).await
+            Ok(Whole { patch: visit.room.read_range(file, 0, file.bytes).await?, conflicts: None })
         }
         (None, _) if needs_merging => Err(error!(
             Conflict,
@@ -39,6 +58,6 @@ pub async fn whole(console: &Console, visit: &Visit, changes: &Changes) -> Resul
              `agent-bridge diff {}` shows it.",
             changes.task.id
         )),
-        (None, _) => Ok(Vec::new()),
+        (None, _) => Ok(Whole::default()),
     }
 }

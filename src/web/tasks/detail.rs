@@ -105,6 +105,11 @@ impl TaskPage {
         steps.filter(|step| !matches!(step.status, Status::Cancelled | Status::Rejected)).map(link_to).collect()
     }
 
+    fn can_be_built_on(&self, step: &Link) -> bool {
+        let mut steps = self.dossier.task.steps.iter().filter_map(|each| each.task.as_ref());
+        steps.any(|each| each.id == step.id && each.status != Status::Failed && !each.is_blocked())
+    }
+
     /// The unfinished steps that wait for this one.
     fn steps_after(&self, step: &StepView) -> Vec<Link> {
         let waits = |other: &&StepView| other.depends_on.contains(&step.key) && !other.status.is_final();

@@ -42,7 +42,7 @@ async fn a_review_lists_every_change_by_folder_and_brings_long_files_on_demand()
         "<i></i><i>2</i><s>+</s><code>&#60;b&#62;<",
         "a = <mark>1</mark></code><small>LF<",
         "a = <mark>2</mark></code><small>CRLF<",
-        "no line end",
+        "caf&#60;0xE9&#62;</code><small>no line end",
         "executable",
         "symbolic link",
         r#"data-path="app/Cargo.lock">"#,
@@ -101,6 +101,29 @@ async fn after_a_send_back_a_review_shows_the_revision_alone_and_an_older_page_s
 }
 
 #[tokio::test]
+async fn a_review_leaves_out_only_what_the_owner_has_been_shown() {
+    let site = Site::new().await;
+    let _worker = site.scripted(r#"echo "$n" >"file$n"; echo Done"#);
+    let task = site.job("write").await.id();
+    let browser = site.browser().await;
+    let path = format!("/tasks/{task}/changes");
+    let revise = async |run| {
+        site.room.cli(&format!("reject {task} --note More")).await;
+        eventually("the revision", async || site.runs() == run).await;
+        site.until_status(&task, "approval_required").await;
+    };
+    revise(2).await;
+    let unseen = browser.get(&path).await.text;
+    assert_eq!(files(&unseen), ["file1", "file2"]);
+    assert_says(&unseen, "Since you sent it back");
+    revise(3).await;
+    revise(4).await;
+    for _reload in 0..2 {
+        assert_eq!(files(&browser.get(&path).await.text), ["file3", "file4"]);
+    }
+}
+
+#[tokio::test]
 async fn an_image_is_served_from_its_patch_as_nothing_but_an_image_until_it_is_redacted() {
     let site = Site::new().await;
     let _worker =
@@ -139,4 +162,5 @@ async fn a_running_job_shows_its_log_until_its_worker_is_gone() {
     let page = browser.get(&path).await.text;
     assert!(page.contains("its worker is not running") && !page.contains("data-busy"));
     assert_says(&browser.get("/agents").await.text, "1 broken");
+    assert_says(&browser.get("/tasks").await.text, "worker not running");
 }
