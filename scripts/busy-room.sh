@@ -17,18 +17,19 @@ await() {
     fail "a task did not become $2: $(bridge show "$1")"
 }
 
-# hire NAME PROVIDER ROLES [FLAG]...: a worker for the shop, whose agent is tests/clients/agent.sh.
+# hire NAME PROVIDER ROLES: a worker for the shop, whose agent is tests/clients/agent.sh.
 hire() {
     bridge agent add "$1" --provider "$2" --worker --covers "$3" --cover-after 0s >/dev/null
     background "$1" LANG=C.UTF-8 "BRIDGE_HOME=$room" "BRIDGE_URL=$room_url" \
-        "$program" worker "$1" --project shop "${@:4}" --backend command -- sh -c "$(<tests/clients/agent.sh)"
+        "$program" worker "$1" --project shop --allow-read "$shop.signals" --backend command -- \
+        sh -c "$(<tests/clients/agent.sh)" agent "$shop.signals"
 }
 
 # A project with a check, and workers that plan, build and review for it. Sets $shop to its repository.
 open_shop() {
     need git
     shop=$(mktemp -d "$scratch/shop.XXXXXX")
-    mkdir -p "$shop"/{src,docs,assets}
+    mkdir -p "$shop"/{src,docs,assets} "$shop.signals"
     printf '%s\n' 'export function total(items) {' '  let sum = 0;' '  for (const item of items) {' \
         '    sum += item.price * item.count;' '  }' '  return sum;' '}' '' 'export const currency = "EUR";' >"$shop/src/cart.js"
     printf '%s\n' 'echo "Running 14 tests"' 'if grep -rn BUG src; then echo "FAILED: 1 of 14"; exit 1; fi' \
@@ -66,7 +67,8 @@ fill_with_chats() {
 
 # A plan that has run and waits to be accepted, and a job that is running.
 fill_with_jobs() {
-    id=$(bridge 'do' --project shop "Add a discount to the cart" | jq -r .id)
+    touch "$shop.signals/go"
+    id=$(bridge 'do' --project shop "Add a discount to the cart" 2>/dev/null | jq -r .id)
     await "$id" completed
     id=$(bridge show "$id" | jq -r .proposal)
     bridge approve "$id" >/dev/null

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     domain::{
+        access::identity::ROOM,
         error::Result,
         record::{event::Kind, search},
         spelling, text,
@@ -59,7 +60,8 @@ impl Search {
     /// Without the title, where that is not part of the text but stands before it.
     fn snippet(&self, hit: &Hit) -> Safe<String> {
         let title = if hit.starts_with_title { text::one_line(&hit.title) } else { String::new() };
-        self.with_marks(&words::failure(hit.snippet.strip_prefix(&title).unwrap_or(&hit.snippet)))
+        let snippet = hit.snippet.strip_prefix(&title).unwrap_or(&hit.snippet);
+        self.with_marks(&if hit.actor == ROOM { words::plain(snippet) } else { words::failure(snippet) })
     }
 }
 

@@ -136,7 +136,10 @@ pub fn failure(text: &str) -> String {
 pub fn wait(task: &TaskView) -> Option<String> {
     let is_broken = |other: &&Link| matches!(other.status, Status::Failed | Status::Rejected | Status::Cancelled);
     match task.after.iter().find(is_broken) {
-        Some(other) if task.is_blocked() => Some(format!("{}, which is {}", quoted(&other.title), other.status)),
+        Some(other) if task.is_blocked() => {
+            let fate = if other.status == Status::Failed { "has" } else { "was" };
+            Some(format!("{}, which {fate} {}", quoted(&other.title), other.status))
+        }
         _ => task.waiting_for.as_deref().map(plain),
     }
 }

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Stands in for an agent in the console's checks. It plans, reviews, follows one comment, or runs what follows `Run: `.
+# The first step of its plan waits for the file `go` in the folder $1.
 prompt=$(cat)
 case $prompt in
 *'## Under review'*SLOPPY*)
@@ -24,7 +25,7 @@ Two steps.
 ```plan
 {"title": "Add a discount to the cart", "steps": [
   {"key": "rule", "title": "Write the discount rule", "assigned_to": "engineering", "review_by": "qa-release",
-   "instructions": "Run: echo 'Writing the rule'; sleep 4; printf 'export const rate = 0.1;\\nexport const discounted = (sum) => sum * (1 - rate);\\n' >src/discount.js"},
+   "instructions": "Run: echo 'Writing the rule'; until [ -e $1/go ]; do sleep 0.2; done; printf 'export const rate = 0.1;\\nexport const discounted = (sum) => sum * (1 - rate);\\n' >src/discount.js"},
   {"key": "use", "title": "Apply it to the total", "assigned_to": "engineering", "depends_on": ["rule"],
    "instructions": "Run: sed -i -e '1i import { discounted } from \"./discount.js\";' -e 's/return sum/return discounted(sum)/' src/cart.js"}]}
 ```

@@ -40,6 +40,7 @@ console.log("ok: a goal becomes a plan, which is approved");
 
 await follow("Watch it, send a note or stop it");
 await page.locator("#now .log", { hasText: "Writing the rule" }).waitFor();
+writeFileSync(`${SHOP}.signals/go`, "");
 await visit("/");
 await follow("Review the change");
 assert.match(await page.locator("#check").innerText(), /Passed/);

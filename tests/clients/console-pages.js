@@ -11,6 +11,9 @@ const OUR_WORDS =
 const faults = [];
 
 async function examine(name) {
+  await page.evaluate(() =>
+    Promise.all([...document.images].map((it) => Object.assign(it, { loading: "eager" }).decode())),
+  );
   for (const colorScheme of ["light", "dark"]) {
     for (const width of [390, 1280]) {
       await page.setViewportSize({ width, height: 800 });
@@ -45,7 +48,7 @@ async function examine(name) {
   }
   const ours = await page.evaluate(() => {
     const copy = document.body.cloneNode(true);
-    for (const theirs of copy.querySelectorAll(".text, .log, .gist, .snippet, .lines, textarea")) theirs.remove();
+    for (const theirs of copy.querySelectorAll(".text, .log, .gist, .lines, textarea")) theirs.remove();
     return copy.textContent;
   });
   const leak = ours.match(new RegExp(`.{0,40}(${OUR_WORDS.source}).{0,40}`));
@@ -83,6 +86,7 @@ const pages = {
   result: task("Tidy"),
   "failed-step": task("Translate the order"),
   "failed-review": task("Reword"),
+  review: task("Review: Reword"),
   blocked: task("Move the mail"),
   "plan-proposed": task("Launch", "pending_approval"),
   "plan-running": task("Translate the shop"),
@@ -111,7 +115,9 @@ for (const [name, path] of Object.entries(pages)) {
   await examine(name);
 }
 assert.deepEqual(faults, []);
-console.log(`ok: axe finds nothing serious on ${Object.keys(pages).length + 2} pages, which fit, and use plain words`);
+console.log(
+  `ok: axe finds nothing serious on ${Object.keys(pages).length + 2} pages, which fit, show their images, and use plain words`,
+);
 
 await visit("/");
 for (const card of await page.locator(".need").all()) assert.ok((await card.boundingBox()).height < 330);
@@ -123,9 +129,4 @@ for (const [at, box] of boxes.slice(1).entries()) {
   assert.ok(box.right <= 390 && (box.left >= boxes[at].right + 8 || box.top >= boxes[at].bottom));
 }
 console.log("ok: a closed card is a few lines, and large text leaves the navigation apart");
-
-await visit(pages["review-task"]);
-await page.locator('[data-path="assets/wide.png"] img').scrollIntoViewIfNeeded();
-await page.waitForFunction(() => document.querySelector('[data-path="assets/wide.png"] img').naturalWidth > 0);
-console.log("ok: a changed image has a preview");
 await finish();

@@ -142,7 +142,7 @@ async fn a_new_task_is_made_once_and_can_be_freed_from_a_cancelled_one() {
     let second = made.leads_to().strip_prefix("/tasks/").unwrap();
 
     decide(&browser, &first, "cancel", json!({})).await;
-    assert_says(&browser.get("/").await.text, "It waits for “First”, which is cancelled.");
+    assert_says(&browser.get("/").await.text, "It waits for “First”, which was cancelled.");
     decide(&browser, second, "reassign", json!({"assigned_to": "ops", "instead_of": [first], "after": ""})).await;
     room.agent("ops").claim(second).await.assert_has(json!({"created_by": "owner", "priority": "high"}));
 }

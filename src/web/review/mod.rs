@@ -164,8 +164,9 @@ async fn review(console: &Console, visit: &Visit, id: &str, asked: View, has_dif
     let view = View { at: Some(at), since: since.or(Some(THE_START)), ..asked };
     let listing = if has_diff { Some(listing(console, visit, (earlier.as_ref(), &changes), view).await) } else { None };
     let is_shown = matches!(listing, Some(Ok(_))) && (since.is_none() || since == looks.last);
-    if is_shown && is_a_result && !is_outdated && !looks.is_known {
-        room.add_look(owner, &changes, at).await?;
+    let is_a_new_look = is_shown && is_a_result && !is_outdated && !looks.is_known;
+    if is_a_new_look && let Err(cause) = room.add_look(owner, &changes, at).await {
+        tracing::warn!(%cause, "a look at a change was not saved, so the next will show more");
     }
     let frame = visit.frame(&task.title, &address(&format!("/tasks/{}/changes", task.id), &view)).await?;
     Ok(Review {
