@@ -113,7 +113,7 @@ writeFileSync(`${SHOP}/src/discount.js`, "Mine");
 await page.bringToFront();
 await press(page, "Accept and land on main");
 assert.match(questions.at(-1), /comments on lines are not sent/);
-assert.match(await told(), /is being landed/);
+assert.match(await told(), /Began to land/);
 await page.locator("#landing", { hasText: "src/discount.js" }).waitFor();
 console.log("ok: the revision is shown alone, and a landing that is blocked says why");
 

@@ -29,7 +29,8 @@ function element(tag, attributes, ...children) {
 function showCount() {
   const written = [...diff.querySelectorAll("textarea")].filter((field) => field.value.trim()).length;
   const count = written > 0 ? ` with ${written} comment${written === 1 ? "" : "s"}` : "";
-  document.querySelector(".sends-comments")?.setAttribute("data-count", count);
+  // The style sheet adds it to the button, where a live update would take it away.
+  document.body.style.setProperty("--comments", `"${count}"`);
 }
 
 /** @param {string} spot @returns {HTMLElement} */
@@ -97,7 +98,7 @@ diff.addEventListener("keydown", (event) => {
 });
 
 diff.addEventListener("input", showCount);
-document.addEventListener("updated", showCount);
+document.addEventListener("restored", showCount);
 // This script runs first, so the boxes are there when the draft is restored.
 if (document.forms.namedItem(formId)) {
   for (const lines of diff.querySelectorAll(".lines")) lines.setAttribute("tabindex", "0");

@@ -110,7 +110,6 @@ function update(page, fresh) {
   unread.push(...arrived);
   nameUnread();
   nameSelection();
-  document.dispatchEvent(new Event("updated"));
 }
 
 /** A browser has six connections to a host, so a tab that is out of sight holds none. @returns {Promise<void>} */
@@ -170,7 +169,7 @@ const zone = document.querySelector("#new-schedule:not(.refused) [name=timezone]
 if (zone instanceof HTMLInputElement) zone.value ||= Intl.DateTimeFormat().resolvedOptions().timeZone;
 // A link may lead into a part that is folded.
 document.querySelector(":target")?.closest("details")?.setAttribute("open", "");
-document.dispatchEvent(new Event("updated"));
+document.dispatchEvent(new Event("restored"));
 
 const { source } = main.dataset;
 const connection = document.getElementById("connection");

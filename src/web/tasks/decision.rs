@@ -55,8 +55,8 @@ pub fn reassign_question(task: &TaskView) -> Option<String> {
 fn outcome(action: Action, is_note: bool, Dossier { task, dependants, .. }: &Dossier) -> String {
     let title = quoted(&task.title);
     match (action, task.status) {
-        (Action::ApproveTask | Action::LandTask, _) if task.landing.is_some() => format!("{title} is being landed."),
-        (Action::CheckTask, _) => format!("{title} is being checked again."),
+        (Action::ApproveTask | Action::LandTask, _) if task.landing.is_some() => format!("Began to land {title}."),
+        (Action::CheckTask, _) => format!("Began to check {title} again."),
         (Action::ApproveTask, _) if task.extends.is_some() => format!("Added the steps of {title} to their plan."),
         (Action::ApproveTask, Status::Completed) => format!("Accepted the result of {title}. It is completed."),
         (Action::ApproveTask, _) => format!("Approved {title} to start."),
