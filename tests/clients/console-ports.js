@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { baseURL, card, finish, open, page, phone, press, propose, signIn, statusOf, visit } from "./console-kit.js";
+import { baseURL, finish, open, page, phone, press, propose, signIn, statusOf, visit } from "./console-kit.js";
 
 const requests = [];
 const server = createServer((request, response) => {
