@@ -5,12 +5,7 @@ use futures_util::{FutureExt, future::LocalBoxFuture};
 
 use super::Changes;
 use crate::{
-    domain::{
-        access::identity::Caller,
-        error::Code,
-        id::FileId,
-        jobs::{landing::LandingStatus, revision::Source},
-    },
+    domain::{access::identity::Caller, error::Code, id::FileId, jobs::revision::Source},
     room::Room,
     system::git::{Diff, Integrator, Repository},
 };
@@ -55,12 +50,11 @@ impl Room {
         let mut integrator = Integrator::new(&repository, work, &read_patch).await?;
         let directory = self.directory().await?;
         let project = task.project.as_deref().and_then(|name| directory.project(name));
-        let landing = match task.landing_status() {
-            // The branch moves a moment before the room hears of it.
-            Some(LandingStatus::Waiting) => {
-                repository.landing_of(&task.id, &repository.starting_point(project).await?, work).await?
-            }
-            _ => task.landed().map(|landed| landed.commit),
+        // A landing may move the branch at any moment, and before the room hears of it. So one tip is read and searched.
+        let tip = repository.starting_point(project).await?;
+        let landing = match task.landed() {
+            Some(landed) => Some(landed.commit),
+            None => repository.landing_of(&task.id, &tip, work).await?,
         };
         let before_landing = match landing {
             Some(commit) => repository.commit(&format!("{commit}^")).await?,
@@ -68,10 +62,7 @@ impl Room {
         };
         let (inputs, onto) = match before_landing {
             Some(onto) => (integrator.integrate(&onto, &work.tips).await?, onto),
-            None => {
-                let tip = repository.starting_point(project).await?;
-                (integrator.unlanded_onto(&tip).await?, tip)
-            }
+            None => (integrator.unlanded_onto(&tip).await?, tip),
         };
         let merge = integrator.with_own(&onto, inputs).await?;
         if !merge.conflicts.is_empty() {

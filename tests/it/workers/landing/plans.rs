@@ -33,6 +33,19 @@ async fn a_plan_that_has_come_to_conflict_is_shown_as_it_was_checked_with_a_warn
 }
 
 #[tokio::test]
+async fn a_plan_keeps_its_diff_when_the_branch_has_moved_before_the_room_hears_of_it() {
+    let site = Site::with_checks("").await;
+    let _worker = hire(&site, "openai", "--covers engineering").await;
+    let steps = [changed(step("left", "echo left >>notes.txt", &[]), json!({"review_by": null}))];
+    let plan = site.room.owner().call("submit_plan", json!({"title": "Notes", "steps": steps})).await.id();
+    site.until_status(&plan, "approval_required").await;
+    let trailers = format!("Agent-Bridge-Task: {plan}\nAgent-Bridge-Agent: openai");
+    site.sh(&format!("echo left >>notes.txt && git commit -qam Notes -m '{trailers}'")).await;
+    let page = site.browser().await.get(&format!("/tasks/{plan}/changes")).await;
+    assert_says(page.with_status(200), "<code>left</code>");
+}
+
+#[tokio::test]
 async fn a_night_with_a_lie_a_conflict_a_quota_and_the_owners_commit_takes_two_decisions() {
     let site = Site::with_checks("").await;
     let _openai = hire(&site, "openai", "--covers engineering").await;
