@@ -19,13 +19,19 @@ async fn hire(site: &Site, name: &str, terms: &str) -> Running {
     site.hire(name, &format!("{terms} --cover-after 0s"), "--project shop", &format!("NAME={name}\n{AGENT}")).await
 }
 
-#[tokio::test]
-async fn a_plan_that_has_come_to_conflict_is_shown_as_it_was_checked_with_a_warning() {
+/// A plan that adds the line `left` to `notes.txt`, and waits for the owner.
+async fn finished_plan() -> (Site, String) {
     let site = Site::with_checks("").await;
     let _worker = hire(&site, "openai", "--covers engineering").await;
     let steps = [changed(step("left", "echo left >>notes.txt", &[]), json!({"review_by": null}))];
     let plan = site.room.owner().call("submit_plan", json!({"title": "Notes", "steps": steps})).await.id();
     site.until_status(&plan, "approval_required").await;
+    (site, plan)
+}
+
+#[tokio::test]
+async fn a_plan_that_has_come_to_conflict_is_shown_as_it_was_checked_with_a_warning() {
+    let (site, plan) = finished_plan().await;
     site.sh("echo right >>notes.txt && git commit -qam Own").await;
     let page = site.browser().await.get(&format!("/tasks/{plan}/changes")).await;
     assert_says(page.with_status(200), "now conflicts with this change");
@@ -34,11 +40,7 @@ async fn a_plan_that_has_come_to_conflict_is_shown_as_it_was_checked_with_a_warn
 
 #[tokio::test]
 async fn a_plan_keeps_its_diff_when_the_branch_has_moved_before_the_room_hears_of_it() {
-    let site = Site::with_checks("").await;
-    let _worker = hire(&site, "openai", "--covers engineering").await;
-    let steps = [changed(step("left", "echo left >>notes.txt", &[]), json!({"review_by": null}))];
-    let plan = site.room.owner().call("submit_plan", json!({"title": "Notes", "steps": steps})).await.id();
-    site.until_status(&plan, "approval_required").await;
+    let (site, plan) = finished_plan().await;
     let trailers = format!("Agent-Bridge-Task: {plan}\nAgent-Bridge-Agent: openai");
     site.sh(&format!("echo left >>notes.txt && git commit -qam Notes -m '{trailers}'")).await;
     let page = site.browser().await.get(&format!("/tasks/{plan}/changes")).await;
