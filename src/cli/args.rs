@@ -23,6 +23,7 @@ use super::{
     consult::Consult,
     files::FileCommand,
     goal::Do,
+    help,
     init::Init,
     notify::NotifyCommand,
     oauth::{ClientCommand, GrantCommand},
@@ -39,24 +40,14 @@ use super::{
     worker::WorkerArgs,
 };
 use crate::{
-    config::{SETTINGS, span},
+    config::{HOME, SETTINGS, Setting, URL, span},
     domain::{record::event::Kind, spelling, time::Time},
     system::{clock, decode},
 };
 
-const EXAMPLES: &str = "Examples:
-  agent-bridge do 'Add CSV export'
-  agent-bridge serve
-  agent-bridge connect codex
-  agent-bridge inbox --follow
-  agent-bridge create --to engineering --title 'Fix the login test' --instructions - < notes.md
-  agent-bridge approve 3f9a1c --note 'Go ahead'
-
-An id can be shortened to its first 6 characters, and text given as - is read from stdin.";
-
 /// A room where AI agents from different vendors work together under one human owner
 #[derive(Parser)]
-#[command(name = crate::NAME, version, after_help = EXAMPLES, max_term_width = 110)]
+#[command(name = crate::NAME, version, max_term_width = 110)]
 pub struct Cli {
     /// Print JSON on a terminal too
     #[arg(long, global = true, display_order = 900)]
@@ -67,10 +58,10 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Have a goal planned, done and checked in this repository, and follow it to its landing
+    /// Take a goal to a checked commit in this repository
     #[command(after_help = examples!("do 'Add CSV export'", "do --issue https://github.com/o/r/issues/7"))]
     Do(Do),
-    /// Make this repository a project, and save a worker for each agent that is installed
+    /// Make this repository a project, with a worker for each installed agent
     #[command(after_help = examples!("init", "init --yes --check 'make lint test'"))]
     Init(Init),
     /// Run the room, creating it on the first start
@@ -95,11 +86,11 @@ pub enum Command {
         #[arg(long)]
         empty: bool,
     },
-    /// Check the home, the database, the server, the tokens and the public address
+    /// Check everything from the files to the public address
     Doctor,
     #[command(flatten)]
     Room(RoomCommand),
-    /// Do the tasks of NAME, and of the roles that it covers, with another model or a local agent
+    /// Have a local agent or a model do tasks, with no chat open
     #[command(after_help = examples!(
         "worker chatgpt --backend codex --project all --jobs 2 --save",
         "worker sonnet --backend acp --root ~/project --allow edit,execute -- claude-agent-acp",
@@ -200,19 +191,27 @@ pub enum RoomCommand {
 /// The settings that were given as flags, by variable name.
 pub type Flags = HashMap<String, String>;
 
+/// Every command takes every setting, but only `serve --help` lists them all.
 fn command() -> clap::Command {
-    Cli::command().args(SETTINGS.iter().map(|setting| {
-        let default = setting.default.map(|default| format!(", default {default}")).unwrap_or_default();
-        Arg::new(setting.flag)
-            .long(setting.flag)
-            .value_name(setting.value)
-            .help(format!("{} [{}{default}]", setting.about, setting.variable()))
-            .help_heading("Settings")
-            .hide_short_help(true)
-            .global(true)
-            .num_args(if setting.value == "BOOL" { 0..=1 } else { 1..=1 })
-            .default_missing_value("true")
-    }))
+    let listed = |setting| flag(setting).help_heading("Settings, which may also be variables or lines of .env");
+    let program = Cli::command()
+        .args(SETTINGS.iter().map(|setting| flag(setting).hide(*setting != HOME)))
+        .mut_subcommand("serve", |serve| serve.args(SETTINGS.iter().map(listed)))
+        .mut_subcommand("worker", |worker| worker.arg(flag(&URL)))
+        .mut_subcommand("stdio", |stdio| stdio.arg(flag(&URL)));
+    help::grouped(program)
+}
+
+fn flag(setting: &Setting) -> Arg {
+    let default = setting.default.map(|default| format!(", default {default}")).unwrap_or_default();
+    Arg::new(setting.flag)
+        .long(setting.flag)
+        .value_name(setting.value)
+        .help(format!("{} [{}{default}]", setting.about, setting.variable()))
+        .global(true)
+        .display_order(800)
+        .num_args(if setting.value == "BOOL" { 0..=1 } else { 1..=1 })
+        .default_missing_value("true")
 }
 
 pub fn parse() -> (Cli, Flags) {

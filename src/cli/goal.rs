@@ -37,7 +37,7 @@ pub struct Do {
     /// Take the goal from this GitHub or Gitea issue. A GOAL is then your note on it
     #[arg(long, value_name = "URL")]
     issue: Option<String>,
-    /// [default: that of this folder]
+    /// The project to work in [default: that of this folder]
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
     /// Agree to the set-up and approve the plan unread, but never the result, nor the plan for an issue

@@ -18,6 +18,7 @@ mod doctor;
 mod files;
 mod follow;
 mod goal;
+mod help;
 mod init;
 mod legacy;
 mod logs;

@@ -34,7 +34,7 @@ pub enum ServiceCommand {
         /// Only print the definition
         #[arg(long)]
         print: bool,
-        /// [default: this one]
+        /// The platform to print it for [default: this one]
         #[arg(long, requires = "print", ignore_case = true)]
         platform: Option<Platform>,
         /// Also run a tunnel, as `serve --tunnel` does

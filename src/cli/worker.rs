@@ -91,7 +91,7 @@ pub struct Options {
     /// For acp: the kinds of tool call that a job may be granted [default: all in a sandbox, and else edit]
     #[arg(long, value_name = "KIND,...", value_delimiter = ',', ignore_case = true)]
     allow: Option<Vec<Allowance>>,
-    /// [default: OPENAI_MODEL, OLLAMA_MODEL, or the back end's own]
+    /// The model to use [default: OPENAI_MODEL, OLLAMA_MODEL, or the back end's own]
     #[arg(long)]
     model: Option<String>,
     /// The longest that any job may take, such as 90s or 2h [default: 1h]
