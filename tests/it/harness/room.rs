@@ -24,6 +24,12 @@ use super::{
 const PROGRAM: &str = env!("CARGO_BIN_EXE_agent-bridge");
 const OWNER_TOKEN: &str = "owner0token0for0the0tests0of0this0room";
 
+/// Leaves a program only the variables without which Windows gives it no sockets and no temporary folder.
+pub fn clear_environment(command: &mut Command) -> &mut Command {
+    let needed = ["SystemRoot", "TEMP"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    command.env_clear().envs(needed)
+}
+
 /// Dropping a room kills its server and removes its files.
 pub struct Room {
     server: Option<Running>,
@@ -226,11 +232,11 @@ impl Room {
     }
 
     fn prepare(&self, mut command: Command, line: &str) -> Command {
-        command
+        clear_environment(&mut command)
             .args(shell_words::split(line).unwrap())
             .current_dir(self.folder.path())
-            .env_clear()
             .env("HOME", self.folder.path())
+            .envs(["USERPROFILE", "APPDATA", "LOCALAPPDATA"].map(|name| (name, self.folder.path())))
             .env("BRIDGE_HOME", self.home())
             .env("BRIDGE_TEST_CLOCK", self.path("clock"))
             .env("BRIDGE_RATE_LIMIT", "0")
@@ -343,7 +349,15 @@ impl Running {
         nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.id()), signal).unwrap();
     }
 
-    #[cfg(unix)]
+    /// Asks it to end, and asserts that it does so in order. Windows has no signal for that, so there it is killed.
+    pub async fn stop(mut self) {
+        #[cfg(unix)]
+        self.signal(nix::sys::signal::Signal::SIGTERM);
+        #[cfg(windows)]
+        self.child.start_kill().unwrap();
+        assert!(self.exit().await.success() || cfg!(windows));
+    }
+
     pub async fn exit(&mut self) -> std::process::ExitStatus {
         promptly("the process to end", self.child.wait()).await.unwrap()
     }

@@ -39,7 +39,7 @@ async fn responses_are_not_stored_and_an_incomplete_one_is_a_failure() {
     let cut = site.ask("Two?").await;
     assert_fails(&cut, "answer_cut_short");
     assert_says(cut.text("failure"), "Half of");
-    stop(worker).await;
+    worker.stop().await;
 
     let _worker = site.on_api(&mock, "--backend openai");
     mock.reply(404, json!({}));
@@ -118,10 +118,10 @@ async fn readiness_shows_a_wrong_key_a_missing_model_and_a_server_that_is_down()
     let mock = Mock::start().await;
     let worker = site.spawn(site.api_command(&mock, "--backend openai").env("OPENAI_API_KEY", "wrong"));
     site.until_readiness("not_signed_in").await;
-    stop(worker).await;
+    worker.stop().await;
     let worker = site.spawn(site.api_command(&mock, "--backend ollama").env("OLLAMA_MODEL", "huge"));
     assert_says(site.until_readiness("unknown_model").await.text("detail"), "ollama pull huge");
-    stop(worker).await;
+    worker.stop().await;
 
     // Bound but not listening, so the port is ours and refuses.
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
@@ -163,7 +163,7 @@ async fn reasoning_and_commentary_are_neither_the_answer_nor_retold() {
     assert_eq!(mock.last()["messages"].each("content")[..2], ["One?", "Yes."]);
     mock.reply(200, chat("<think>Hm, and then", "stop"));
     assert_fails(&site.ask("Three?").await, "empty_answer");
-    stop(worker).await;
+    worker.stop().await;
 
     let _worker = site.on_api(&mock, "--backend openai --api responses");
     let said =
@@ -205,12 +205,12 @@ async fn token_counts_and_a_stated_cost_are_in_the_run() {
     let spent = json!({"input_tokens": 7, "output_tokens": 43, "cost_usd": 0.25});
     assert_eq!(site.ask("Two?").await["run"]["usage"], spent);
     assert!(site.ask("Uncounted?").await["run"]["usage"].is_null());
-    stop(worker).await;
+    worker.stop().await;
 
     let worker = site.on_api(&mock, "--backend openai --api responses");
     with_usage(response("completed", "Yes."), json!({"input_tokens": 8, "output_tokens": 4}));
     assert_eq!(site.ask("Three?").await["run"]["usage"], json!({"input_tokens": 8, "output_tokens": 4}));
-    stop(worker).await;
+    worker.stop().await;
 
     let _worker = site.on_api(&mock, "--backend ollama");
     mock.reply(200, json!({"message": {"content": "Yes."}, "done": true, "prompt_eval_count": 9, "eval_count": 5}));
@@ -227,7 +227,7 @@ async fn a_default_model_that_is_gone_is_not_ready_and_the_others_are_listed() {
         site.until_readiness("unknown_model").await.text("detail"),
         "--model or OPENAI_MODEL to one of: newer, older",
     );
-    stop(worker).await;
+    worker.stop().await;
     let _worker = site.on_api(&mock, "--backend openai --model unlisted-alias");
     site.until_readiness("ready").await;
 }
@@ -253,7 +253,7 @@ async fn ollama_chooses_a_local_model_that_can_chat_and_takes_an_address_with_v1
     mock.reply(200, json!({"message": {"content": "Hello"}, "done": true}));
     assert_eq!(site.ask("Who?").await["result"], "Hello");
     mock.last().assert_has(json!({"path": "/api/chat", "model": "tiny:latest"}));
-    stop(worker).await;
+    worker.stop().await;
 
     let _worker = with_base("/elsewhere");
     assert_says(site.until_readiness("backend_error").await.text("detail"), "Check OLLAMA_BASE_URL");

@@ -1,46 +1,14 @@
-//! Workers, driving scripted programs and mock APIs.
+//! Workers. The stories here run on every platform, and those in `unix/` need a Unix shell or signals.
 
-mod acp;
-mod agents;
 mod apis;
-mod applying;
-mod calls;
-mod children;
-mod console;
-mod consult;
-mod contents;
-mod covers;
 mod files;
-mod goals;
-mod isolation;
-mod jobs;
 mod landing;
-mod logs;
-mod merging;
 mod mock;
-mod notes;
-mod one_command;
-mod patches;
-mod projects;
-mod prompts;
-mod pruning;
-#[cfg(target_os = "linux")]
-mod random_plans;
-mod recovery;
-mod redaction;
-#[cfg(target_os = "linux")]
-mod sandbox;
-mod saved;
-#[cfg(target_os = "linux")]
-mod soak;
-mod stdio;
-mod usage;
-mod verdicts;
-mod verification;
+#[cfg(unix)]
+mod unix;
 
 use std::{
     fs::{self, File},
-    os::unix::fs::PermissionsExt,
     path::PathBuf,
 };
 
@@ -49,22 +17,6 @@ use tokio::process::Command;
 use self::mock::Mock;
 use crate::harness::*;
 
-/// Starts every scripted program. Run `$n` leaves its stdin and arguments in `$OUT`, outside the root.
-const PRELUDE: &str = r#"#!/bin/sh
-case "$*" in
-    'login status') test ! -e "$OUT/signed-out"; exit ;;
-    'exec --help') echo --skip-git-repo-check; exit ;;
-    'sessions export '*) echo "$*" >"$OUT/export"; cp "$OUT/session" "$3"; exit ;;
-esac
-n=$(($(cat "$OUT/runs" 2>/dev/null) + 1))
-cat >"$OUT/prompt.$n"
-printf '%s\n' "$@" >"$OUT/arguments.$n"
-echo $n >"$OUT/runs"
-hold() { touch "$OUT/held"; until [ -e "$OUT/go" ]; do sleep 0.05; done; }
-"#;
-
-/// Does what follows `Run: ` in the prompt.
-const OBEY: &str = r#"eval "$(sed -n 's/^Run: //p' "$OUT/prompt.$n" | head -n 1)"; echo Done"#;
 const SANDBOX: &str = "BRIDGE_TEST_SANDBOX";
 /// The grants with which a job reaches `$OUT`.
 const OUT: &str = "--env OUT --allow-write out";
@@ -86,7 +38,9 @@ impl Site {
         site.write("root/notes.txt", "first\n");
         site.write("root/src/lib.rs", "fn answer() {}\n");
         site.write(".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n");
-        site.sh("git init -q && git add . && git commit -qm First").await;
+        for line in ["init -q", "add .", "commit -qm First"] {
+            site.git(line).await;
+        }
         site
     }
 
@@ -103,41 +57,17 @@ impl Site {
         fs::read_to_string(self.path(name)).unwrap_or_else(|_| panic!("there is no {name}"))
     }
 
-    async fn until_exists(&self, name: &str) {
-        eventually(name, async || self.path(name).exists()).await;
-    }
-
     fn equip(&self, command: &mut Command) {
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.path("")).env("OUT", self.path("out"));
         // This lets a whole run of the tests use another sandbox than the machine's best.
         command.envs(std::env::var_os(SANDBOX).map(|wanted| (SANDBOX, wanted)));
     }
 
-    /// Runs a script in the root.
-    async fn sh(&self, script: &str) {
-        let mut shell = Command::new("/bin/sh");
-        self.equip(shell.args(["-c", script]).current_dir(self.path("root")).env_clear());
-        Run::of(&mut shell, "").await.success();
-    }
-
-    /// Sets what `./program` does.
-    fn script(&self, body: &str) {
-        self.write("program.next", &format!("{PRELUDE}{body}\n"));
-        fs::set_permissions(self.path("program.next"), fs::Permissions::from_mode(0o755)).unwrap();
-        fs::rename(self.path("program.next"), self.path("program")).unwrap();
-    }
-
-    fn runs(&self) -> usize {
-        fs::read_to_string(self.path("out/runs")).map_or(0, |runs| runs.trim().parse().unwrap())
-    }
-
-    fn prompt(&self, run: usize) -> String {
-        self.read(&format!("out/prompt.{run}"))
-    }
-
-    /// Joined by spaces.
-    fn arguments(&self, run: usize) -> String {
-        self.read(&format!("out/arguments.{run}")).trim().replace('\n', " ")
+    /// Runs git in the root, and gives what it printed.
+    async fn git(&self, line: &str) -> String {
+        let mut git = Command::new("git");
+        self.equip(clear_environment(git.args(shell_words::split(line).unwrap()).current_dir(self.path("root"))));
+        Run::of(&mut git, "").await.success()
     }
 
     fn command(&self, name: &str, flags: &str) -> Command {
@@ -153,28 +83,6 @@ impl Site {
 
     fn start(&self, flags: &str) -> Running {
         self.spawn(&mut self.command("helper", flags))
-    }
-
-    /// A worker on the `command` back end.
-    fn scripted(&self, body: &str) -> Running {
-        self.script(body);
-        self.start("--backend command -- ./program")
-    }
-
-    /// Adds a worker that runs its own script, which gets the prompt in `$OUT/NAME.prompt`.
-    async fn hire(&self, name: &str, terms: &str, flags: &str, body: &str) -> Running {
-        self.room.cli(&format!("agent add {name} --provider {name} --worker {terms}")).await;
-        self.write(&format!("{name}.sh"), &format!("cat >\"$OUT/{name}.prompt\"\n{body}\n"));
-        self.start_hired(name, flags)
-    }
-
-    fn start_hired(&self, name: &str, flags: &str) -> Running {
-        let script = self.path(&format!("{name}.sh"));
-        let mut command = self
-            .room
-            .command(&format!("worker {name} {OUT} {flags} --backend command -- /bin/sh '{}'", script.display()));
-        self.equip(command.env("BRIDGE_URL", self.room.url("")).env_remove("BRIDGE_DATABASE_URL"));
-        self.spawn(&mut command)
     }
 
     async fn until(&self, task: &str, condition: impl Fn(&Value) -> bool) -> Value {
@@ -238,67 +146,11 @@ impl Site {
         entry
     }
 
-    async fn until_ready(&self, name: &str) {
-        let owner = self.room.owner();
-        eventually(name, async || {
-            owner.call("bridge_status", json!({})).await["agents"].find("name", name)["ready"] == true
-        })
-        .await;
-    }
-
-    /// A worker that does what follows `Run: ` in its prompt.
-    fn obedient(&self, flags: &str) -> Running {
-        self.script(OBEY);
-        self.start(&format!("{flags} --backend command -- ./program"))
-    }
-
-    /// The same under another name. It passes every review.
-    async fn hire_obedient(&self, name: &str, terms: &str, flags: &str) -> Running {
-        let obey = format!(r#"eval "$(sed -n '/^## Under review/q; s/^Run: //p' "$OUT/{name}.prompt" | head -n 1)""#);
-        self.hire(name, terms, flags, &format!("{obey}; echo 'VERDICT: pass'")).await
-    }
-
-    /// Queues a script for an obedient worker. Its result needs no approval.
-    async fn order(&self, to: &str, script: &str, depends_on: &[&str]) -> String {
-        self.order_with(to, script, json!({"depends_on": depends_on})).await
-    }
-
-    async fn order_with(&self, to: &str, script: &str, mut terms: Value) -> String {
-        terms["instructions"] = format!("Run: {script}").into();
-        terms["requires_completion_approval"] = terms["requires_completion_approval"].as_bool().unwrap_or(false).into();
-        self.room.owner().submit_with(to, "Job", terms).await.id()
-    }
-
-    /// Has `helper` run a script, and gives the task once it has an outcome.
-    async fn run(&self, script: &str, depends_on: &[&str]) -> Value {
-        self.outcome(&self.order("helper", script, depends_on).await).await
-    }
-
     /// Runs a command of the owner's that needs git.
     async fn owners(&self, line: &str) -> Run {
         let mut command = self.room.command(line);
         self.equip(&mut command);
         Run::of(&mut command, "").await
-    }
-
-    async fn apply(&self, task: &str, folder: &str) -> Run {
-        self.owners(&format!("apply {task} --repo {folder}")).await
-    }
-
-    fn has_checkouts(&self) -> bool {
-        let mut workers = fs::read_dir(self.path(".local/share/agent-bridge-checkouts")).unwrap();
-        workers.any(|worker| worker.unwrap().path().read_dir().unwrap().next().is_some())
-    }
-
-    /// Starts a killed server again, where the worker looks for it.
-    async fn revive_room(&mut self) {
-        self.revive_room_with("").await;
-    }
-
-    async fn revive_room_with(&mut self, flags: &str) {
-        let port = self.room.address().rsplit(':').next().unwrap();
-        let mut serve = self.room.command(&format!("serve --port {port} {flags}"));
-        self.room.launch(&mut serve).await;
     }
 }
 
@@ -308,16 +160,6 @@ impl Drop for Site {
             eprintln!("The worker said:\n{}", fs::read_to_string(self.path("worker.log")).unwrap_or_default());
         }
     }
-}
-
-async fn stop(mut worker: Running) {
-    worker.signal(nix::sys::signal::SIGTERM);
-    assert!(worker.exit().await.success());
-}
-
-async fn kill(mut worker: Running) {
-    worker.signal(nix::sys::signal::SIGKILL);
-    worker.exit().await;
 }
 
 #[track_caller]

@@ -21,7 +21,7 @@ async fn prune_removes_landed_and_dropped_work_and_stray_checkouts() {
     let mine = branch(&added_to);
     site.sh(&format!("git branch bridge/mine; git branch -f {mine} $(git commit-tree {mine}: -p {mine} -m Mine)"))
         .await;
-    stop(worker).await;
+    worker.stop().await;
     site.sh("cd ../.local/share/agent-bridge-checkouts/helper-* && mkdir stray").await;
 
     let planned = site.owners("prune --dry-run").await.json();

@@ -103,7 +103,7 @@ async fn a_token_that_either_side_refreshes_reaches_the_other_while_the_job_runs
 
     fs::remove_file(site.path(".codex/auth.json")).unwrap();
     assert_eq!(site.printed("test -e $CODEX_HOME/auth.json || echo Out").await, "Out");
-    stop(worker).await;
+    worker.stop().await;
 }
 
 #[tokio::test]

@@ -138,7 +138,7 @@ async fn unchecked_work_lands_only_when_the_owner_says_so_and_its_repair_is_then
     let site = Site::with_checks("").await;
     let worker = site.obedient("");
     let task = site.result_of("echo BUG >a.txt", &[]).await.id();
-    stop(worker).await;
+    worker.stop().await;
     let repair = site.landing_after("approve", &task).await["repair"].take();
     let landed = site.landing_after("land --unchecked", &task).await;
     landed["landing"].assert_has(json!({"status": "landed", "unchecked": true}));

@@ -119,7 +119,7 @@ async fn a_shell_runs_prepare_and_a_failure_says_what_it_printed() {
     let site = Site::new().await;
     let worker = site.obedient("--prepare 'mkdir deps && touch deps/x'");
     assert_eq!(site.run("ls deps >listed", &[]).await["run"]["changed_files"], json!(["listed"]));
-    stop(worker).await;
+    worker.stop().await;
     let _worker = site.obedient("--prepare 'echo No lock file; exit 3'");
     assert_says(site.run("true", &[]).await.text("failure"), "No lock file");
 }
@@ -138,7 +138,7 @@ async fn a_git_that_is_too_old_is_named_by_the_worker_doctor_and_apply() {
     let site = Site::new().await;
     let worker = site.obedient("");
     let task = site.run("touch made", &[]).await.id();
-    stop(worker).await;
+    worker.stop().await;
     site.write(
         "old/git",
         "#!/bin/sh\n[ \"${*%version}\" = \"$*\" ] && PATH=${PATH#*:} exec git \"$@\"\necho git version 2.30.2",

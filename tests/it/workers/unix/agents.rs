@@ -81,7 +81,7 @@ async fn a_launcher_without_its_interpreter_is_not_installed() {
         let worker = site.spawn(site.command("helper", backend).env("PATH", site.path("bin")));
         assert_fails(&site.ask(backend).await, "not_installed");
         assert_says(site.until_readiness("not_installed").await.text("detail"), "node");
-        stop(worker).await;
+        worker.stop().await;
     }
 }
 
@@ -187,7 +187,7 @@ async fn a_resumed_thread_is_charged_only_with_what_it_added_also_after_a_restar
         let worker = site.codex(body);
         let task = site.consult(json!({"question": "Why?"})).await;
         task["run"].assert_has(json!({"thread_id": thread(1), "usage": {"input_tokens": 100, "output_tokens": 10}}));
-        stop(worker).await;
+        worker.stop().await;
     }
 }
 

@@ -29,7 +29,7 @@ async fn codex_and_an_agent_that_only_edits_run_without_the_owners_secrets() {
     assert_eq!((task.text("result"), task["run"].text("sandbox")), ("Got nothing", "none"));
     assert_says(&site.arguments(1), "-s workspace-write");
     assert_lacks(&site.prompt(1), "Your sandbox");
-    stop(worker).await;
+    worker.stop().await;
 
     let _worker = start(&site, "--backend acp -- ./program");
     site.until_readiness("ready").await;

@@ -57,7 +57,7 @@ async fn descendants_end_on_a_lost_claim() {
 #[tokio::test]
 async fn descendants_end_on_shutdown() {
     let (site, worker, task) = busy().await;
-    stop(worker).await;
+    worker.stop().await;
     assert_family_ends(&site).await;
     assert_says(site.outcome(&task).await.text("failure"), "was stopped");
 }
@@ -116,7 +116,7 @@ async fn no_text_of_a_task_becomes_a_flag_or_meets_a_shell() {
     assert_lacks(&site.arguments(1), "--yolo");
     assert_lacks(&site.arguments(1), " --help");
     site.room.agent("claude").refused("invalid_argument", "consult", json!({"question": "Q", "model": "--yolo"})).await;
-    stop(worker).await;
+    worker.stop().await;
 
     let _worker = site.hermes(r#"echo "$# $1 $2 ${3%%=*}""#);
     site.consult(question).await.assert_has(json!({"status": "completed", "result": "3 chat -Q --query"}));

@@ -24,7 +24,7 @@ async fn a_run_that_is_stopped_or_cancelled_counts_and_can_spend_the_budget() {
     let worker = site.codex(&format!("{STATE}; hold"));
     let task = site.submit("read_only").await;
     site.until_exists("out/held").await;
-    stop(worker).await;
+    worker.stop().await;
     site.room.owner().task(&task).await.assert_has(json!({"status": "queued"}));
     assert_eq!(site.room.cli("usage").await["total"]["input_tokens"], 100);
 

@@ -101,7 +101,7 @@ async fn a_filter_that_blocks_ends_with_a_timeout_a_cancel_or_the_worker() {
     until_it_ends().await;
     let task = site.submit("write").await;
     site.until_exists("out/filter").await;
-    stop(worker).await;
+    worker.stop().await;
     until_it_ends().await;
     assert_eq!(site.room.owner().task(&task).await["status"], "queued");
 }

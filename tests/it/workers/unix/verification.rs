@@ -125,7 +125,7 @@ async fn a_job_that_git_cannot_verify_fails() {
     assert_fails(&site.ask("Why?").await, "git_verification_failed");
     assert_eq!(site.runs(), 1);
 
-    stop(worker).await;
+    worker.stop().await;
     let _worker = site.scripted("echo Done");
     site.until_readiness("git_verification_failed").await;
 }
@@ -138,7 +138,7 @@ async fn a_back_end_that_cannot_write_needs_no_git() {
     let worker = site.on_api(&mock, "--backend openai");
     assert_eq!(site.job("write").await["result"], "Looks fine.");
     assert_says(&mock.prompt(), "cannot touch files");
-    stop(worker).await;
+    worker.stop().await;
 
     let _worker = site.codex("say Sandboxed; complete");
     assert_eq!(site.ask("Why?").await["result"], "Sandboxed");

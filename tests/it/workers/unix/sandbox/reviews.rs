@@ -44,7 +44,7 @@ async fn no_link_that_a_job_leaves_leads_us_to_the_owners_files() {
     site.script(&format!(r#"{CODEX}while [ "$1" != -o ]; do shift; done; ln -s "$OUT/../diary" "$2"; complete"#));
     let worker = site.start("--backend codex --program ./program");
     assert_fails(&site.job("write").await, "empty_answer");
-    stop(worker).await;
+    worker.stop().await;
 
     let _worker = site.obedient("");
     for script in [

@@ -206,7 +206,7 @@ async fn a_review_goes_to_another_provider_when_one_is_ready() {
     for _ in 0..3 {
         assert_eq!(reviewer().await, "other");
     }
-    stop(other).await;
+    other.stop().await;
     assert_eq!(reviewer().await, "twin");
 }
 

@@ -69,7 +69,7 @@ async fn a_write_job_that_was_cut_off_is_not_replayed_even_if_it_changed_no_file
     let worker = site.scripted("hold");
     let task = site.submit("write").await;
     site.until_exists("out/held").await;
-    stop(worker).await;
+    worker.stop().await;
     let _worker = site.scripted("echo Done");
     site.room.cli(&format!("reassign {task}")).await;
     assert_eq!(site.outcome(&task).await["result"], "Done");
@@ -121,7 +121,7 @@ async fn another_worker_is_told_what_the_first_one_changed() {
     let worker = site.scripted("[ $n = 1 ] && { touch half; hold; }; touch rest; echo Done");
     let task = site.submit("write").await;
     site.until_exists("out/held").await;
-    stop(worker).await;
+    worker.stop().await;
     assert_fails(&site.outcome(&task).await, "interrupted");
 
     let _other = site.spawn(&mut site.command("other", "--backend command -- ./program"));
@@ -140,7 +140,7 @@ async fn a_read_only_job_simply_runs_again_after_a_death_or_a_shutdown() {
     let worker = site.scripted("hold");
     site.until_exists("out/prompt.2").await;
     eventually("the second run", async || site.read("out/runs") == "2\n").await;
-    stop(worker).await;
+    worker.stop().await;
     assert_eq!(site.room.owner().task(&task).await["status"], "queued");
 
     let _worker = site.scripted("echo Found");
@@ -154,7 +154,7 @@ async fn a_result_that_is_sent_back_resumes_its_thread_with_the_note() {
     let body = r#"touch step-$n; say "Version $n"; complete"#;
     let worker = site.codex(body);
     let task = site.job("write").await.id();
-    stop(worker).await;
+    worker.stop().await;
     site.room.cli(&format!("reject {task} --note 'Add a test'")).await;
 
     let _worker = site.codex(body);
@@ -244,7 +244,7 @@ async fn a_send_back_after_a_restore_into_a_new_home_is_taken_up_at_once() {
     let site = Site::new().await;
     let worker = site.scripted("echo $n >>work; echo Done");
     let task = site.job("write").await.id();
-    stop(worker).await;
+    worker.stop().await;
     site.sh("rm -r ../home/workers ../.local; git clone -q --single-branch --no-local . ../clone").await;
     site.room.cli(&format!("reject {task} --note More")).await;
     let mut moved = site.room.command(&format!("worker helper --root clone {OUT} --backend command -- ./program"));

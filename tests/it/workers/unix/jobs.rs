@@ -63,7 +63,7 @@ async fn status_follows_the_worker_and_its_back_end() {
     site.script("echo Yes.");
     site.ask("And now?").await;
     site.until_readiness("ready").await.assert_has(json!({"ready": true, "model": "m1"}));
-    stop(worker).await;
+    worker.stop().await;
     site.until_readiness("offline").await;
 
     let worker = site.scripted("");
@@ -107,7 +107,7 @@ async fn a_redacted_task_is_not_run_and_leaves_the_journal() {
     let site = Site::new().await;
     let worker = site.scripted("echo hunter2");
     let task = site.job("write").await.id();
-    stop(worker).await;
+    worker.stop().await;
     site.room.cli(&format!("redact task {task}")).await;
     let _worker = site.scripted("echo hunter2");
     site.sh(r#"while grep -qr hunter2 ../home/workers; do sleep 0.05; done"#).await;
