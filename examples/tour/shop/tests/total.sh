@@ -1,0 +1,2 @@
+#!/bin/sh
+test "$(sh total.sh)" = 36.40
