@@ -1,4 +1,4 @@
-//! What the largest legal calls cost the server and its other callers, and what an idle server costs.
+//! What the largest legal calls cost the server and its other callers.
 
 use std::{
     cell::Cell,
@@ -16,7 +16,6 @@ use crate::{
 pub async fn run() {
     large_bodies().await;
     bystanders().await;
-    idle().await;
 }
 
 fn report_memory(measure: &str, server: &Server<'_>, also: &str, most: f64) {
@@ -100,21 +99,4 @@ async fn bystanders() {
     beside("indexing 1 MB of Chinese", bystander(&server, finish(&chinese)).await);
     let cancel = async { drop(owner.call("cancel_task", json!({ "task_id": first })).await) };
     beside("cancelling 200 dependants", bystander(&server, cancel).await);
-}
-
-async fn idle() {
-    const WATCHED: Duration = Duration::from_secs(20);
-    let room = Room::new().await;
-    room.run(&["notify", "add", "--command", env!("CARGO_BIN_EXE_agent-bridge")]);
-    let server = room.serve();
-    // Threads that the start needed end after ten seconds.
-    tokio::time::sleep(Duration::from_secs(12)).await;
-    let counts = || server.wake_ups().zip(server.bytes_written());
-    let before = counts();
-    tokio::time::sleep(WATCHED).await;
-    let Some((before, after)) = before.zip(counts()) else { return println!("idling is measured on Linux only") };
-    let rate = (after.0 - before.0) / WATCHED.as_secs_f64();
-    let written = after.1 - before.1;
-    let figure = format!("{rate:.1} wake-ups a second, {written} bytes written");
-    report("idle, with an endpoint", &figure, "at most 10, and none", rate <= 10.0 && written == 0.0);
 }

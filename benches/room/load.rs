@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     AGENTS,
     client::{Connection, tool_reply},
-    comment, percentile, report,
+    comment, percentile, release, report,
     server::{Room, Server},
 };
 
@@ -45,21 +45,73 @@ async fn posting(server: &Server<'_>, topic: &Value) -> f64 {
     rate
 }
 
-pub async fn run() {
-    let room = Room::new().await;
-    let server = room.serve();
-    let mut codex = server.connect("codex").await;
-    let busy = codex.call("open_topic", json!({ "title": "Busy" })).await["id"].clone();
-    let quiet = codex.call("open_topic", json!({ "title": "Quiet" })).await["id"].clone();
-    for n in 0..50 {
-        post(&mut codex, &quiet, n).await;
-    }
-    let read = codex.request("get_topic", json!({ "topic_id": quiet, "limit": 50 }));
-    codex.send(&read).await;
-    let page = codex.receive("200").await.to_vec();
-    let comments = tool_reply(&page)["comments"].clone();
-    assert!((0..50).all(|n| comments[n]["body"] == comment(n)));
+/// A server with a topic to post to, and one of 50 comments to read.
+struct Forum<'a> {
+    server: Server<'a>,
+    busy: Value,
+    request: String,
+    page: Vec<u8>,
+}
 
+impl<'a> Forum<'a> {
+    async fn open(room: &'a Room) -> Self {
+        let server = room.serve();
+        let mut codex = server.connect("codex").await;
+        let busy = codex.call("open_topic", json!({ "title": "Busy" })).await["id"].clone();
+        let quiet = codex.call("open_topic", json!({ "title": "Quiet" })).await["id"].clone();
+        for n in 0..50 {
+            post(&mut codex, &quiet, n).await;
+        }
+        let request = codex.request("get_topic", json!({ "topic_id": quiet, "limit": 50 }));
+        codex.send(&request).await;
+        let page = codex.receive("200").await.to_vec();
+        let comments = tool_reply(&page)["comments"].clone();
+        assert!((0..50).all(|n| comments[n]["body"] == comment(n)));
+        Self { server, busy, request, page }
+    }
+
+    async fn posting(&self) -> f64 {
+        posting(&self.server, &self.busy).await
+    }
+
+    async fn reading(&self) -> f64 {
+        let get_topic = async |connection: &mut Connection, _| {
+            connection.send(&self.request).await;
+            assert!(connection.receive("200").await == self.page);
+        };
+        rate(&self.server, get_topic).await
+    }
+}
+
+/// Each round measures both programs, and they take turns to go first.
+async fn beside(other: &str) {
+    let rooms = [Room::new().await, Room::of(other).await];
+    let forums = join_all(rooms.iter().map(Forum::open)).await;
+    let (mut posts, mut reads) = (Vec::new(), Vec::new());
+    for round in 0..3 * ROUNDS {
+        let mut rates = [(0.0, 0.0); 2];
+        for turn in [round % 2, 1 - round % 2] {
+            rates[turn] = (forums[turn].posting().await, forums[turn].reading().await);
+        }
+        posts.push(rates[0].0 / rates[1].0);
+        reads.push(rates[0].1 / rates[1].1);
+    }
+    for (measure, shares) in [("post_comment", posts), ("get_topic of 50", reads)] {
+        let share = percentile(shares, 50);
+        report(measure, &format!("{:.0}% of the other release's rate", 100.0 * share), "at least 90%", share >= 0.9);
+    }
+    if let Some((ours, theirs)) = forums[0].server.peak_memory().zip(forums[1].server.peak_memory()) {
+        report("peak memory", &format!("{ours:.0} MiB, the other's {theirs:.0}"), "under 64 MiB", ours < 64.0);
+    }
+}
+
+pub async fn run() {
+    if let Some(other) = release() {
+        beside(&other).await;
+    }
+    let room = Room::new().await;
+    let forum = Forum::open(&room).await;
+    let Forum { server, busy, .. } = &forum;
     let mut bare = Vec::new();
     let mut posts = Vec::new();
     let mut reads = Vec::new();
@@ -68,13 +120,9 @@ pub async fn run() {
             connection.send("GET /nothing HTTP/1.1\r\nHost: localhost\r\n\r\n").await;
             assert!(connection.receive("404").await.starts_with(b"Not found"));
         };
-        bare.push(rate(&server, not_found).await);
-        posts.push(posting(&server, &busy).await);
-        let get_topic = async |connection: &mut Connection, _| {
-            connection.send(&read).await;
-            assert!(connection.receive("200").await == page);
-        };
-        reads.push(rate(&server, get_topic).await);
+        bare.push(rate(server, not_found).await);
+        posts.push(forum.posting().await);
+        reads.push(forum.reading().await);
     }
     let bare = percentile(bare, 50);
     println!("{:<44}{bare:.0}/s", "bare route (404)");
@@ -94,8 +142,8 @@ pub async fn run() {
 
     let mut kept = Vec::new();
     for _ in 0..ROUNDS {
-        let alone = posting(&server, &busy).await;
-        kept.push(posting_beside_waiters(&server, &busy).await / alone);
+        let alone = forum.posting().await;
+        kept.push(posting_beside_waiters(server, busy).await / alone);
     }
     let kept = percentile(kept, 50);
     report(

@@ -1,12 +1,14 @@
 //! Drives the release binary over HTTP, with authentication, and checks every reply.
 //!
-//! `cargo bench` runs all of it, and `cargo bench -- load`, `wake`, `bounds`, `age`, `jobs`, `landing`, `plan` or `scale` one part.
+//! `cargo bench` runs all of it, and `cargo bench -- load`, `wake`, `bounds`, `idle`, `age`, `jobs`, `landing`, `plan`
+//! or `scale` one part.
 
 #![allow(clippy::unwrap_used)]
 
 mod age;
 mod bounds;
 mod client;
+mod idle;
 mod jobs;
 mod landing;
 mod load;
@@ -16,6 +18,11 @@ mod server;
 mod wake;
 
 const AGENTS: [&str; 8] = ["codex", "dot", "general-manager", "engineering", "qa-release", "content", "ops", "growth"];
+
+/// The program of another release, which `load` and `idle` then measure beside this one.
+fn release() -> Option<String> {
+    std::env::var("BRIDGE_BENCH_BESIDE").ok()
+}
 
 /// 200 bytes of words from a vocabulary of some thousands, so that indexing has real work to do.
 fn comment(n: usize) -> String {
@@ -73,6 +80,9 @@ async fn main() {
     }
     if wants("bounds") {
         bounds::run().await;
+    }
+    if wants("idle") {
+        idle::run().await;
     }
     if wants("age") {
         age::run().await;

@@ -1,6 +1,8 @@
 //! Rooms to measure, served by the release binary with its default durability and logging.
 
 use std::{
+    collections::HashMap,
+    fmt::Display,
     fs::{self, File},
     io::{BufRead, BufReader},
     path::{Path, PathBuf},
@@ -14,7 +16,10 @@ use crate::client::Connection;
 
 pub const PASSWORD: &str = "correct-horse-battery";
 
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_agent-bridge");
+
 pub struct Room {
+    program: String,
     home: TempDir,
     database_url: String,
 }
@@ -36,11 +41,16 @@ async fn new_database() -> String {
 
 impl Room {
     pub async fn new() -> Self {
-        Self::at(new_database().await)
+        Self::of(PROGRAM).await
+    }
+
+    /// A room of any build of the program.
+    pub async fn of(program: &str) -> Self {
+        Self::at(program, new_database().await)
     }
 
     pub fn on_sqlite() -> Self {
-        Self::at(String::new())
+        Self::at(PROGRAM, String::new())
     }
 
     /// Takes a SQLite room to PostgreSQL, if that is the engine being measured.
@@ -53,9 +63,10 @@ impl Room {
         }
     }
 
-    fn at(database_url: String) -> Self {
+    fn at(program: &str, database_url: String) -> Self {
         // Under `target`, because the system's temporary folder may be in memory, where a sync is free.
-        let room = Self { home: TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap(), database_url };
+        let home = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let room = Self { program: program.into(), home, database_url };
         room.run(&["setup"]);
         let owner: serde_json::Value = serde_json::from_slice(&room.run(&["agent", "rotate", "owner"])).unwrap();
         fs::write(room.home.path().join("owner"), owner["token"].as_str().unwrap()).unwrap();
@@ -63,7 +74,7 @@ impl Room {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_agent-bridge"));
+        let mut command = Command::new(&self.program);
         command.args(arguments).env("BRIDGE_HOME", self.home.path()).env("BRIDGE_DATABASE_URL", &self.database_url);
         command.env("XDG_DATA_HOME", self.path("../data"));
         command
@@ -120,20 +131,22 @@ impl Server<'_> {
         Some(figure(format!("/proc/{}/status", self.child.id()), "VmHWM:")? / 1024.0)
     }
 
-    /// In MiB, of it and the workers that it runs. `kind` is a line of `smaps_rollup`, so only Linux tells.
-    pub fn memory_with_workers(&self, kind: &str) -> Option<f64> {
-        let threads = fs::read_dir(format!("/proc/{}/task", self.child.id())).ok()?;
-        let children: String =
-            threads.filter_map(|it| fs::read_to_string(it.ok()?.path().join("children")).ok()).collect();
-        assert!(!children.is_empty(), "this kernel does not list a process's children");
-        let all = children.split_whitespace().map(String::from).chain([self.child.id().to_string()]);
-        all.map(|id| Some(figure(format!("/proc/{id}/smaps_rollup"), kind)? / 1024.0)).sum()
+    /// The ids of its process and of the workers that it runs. Only Linux tells.
+    pub fn processes(&self) -> Option<Vec<String>> {
+        let children = threads(self.child.id())?.map(|thread| fs::read_to_string(thread.join("children")).ok());
+        let children: String = children.collect::<Option<_>>()?;
+        Some(children.split_whitespace().map(String::from).chain([self.child.id().to_string()]).collect())
     }
 
-    /// How often its threads have gone to sleep. Only Linux tells.
-    pub fn wake_ups(&self) -> Option<f64> {
-        let threads = fs::read_dir(format!("/proc/{}/task", self.child.id())).ok()?;
-        threads.map(|thread| figure(thread.ok()?.path().join("status"), "voluntary_ctxt_switches:")).sum()
+    /// In MiB, of it and its workers. `kind` is a line of `smaps_rollup`.
+    pub fn memory_with_workers(&self, kind: &str) -> Option<f64> {
+        self.processes()?.iter().map(|id| Some(figure(format!("/proc/{id}/smaps_rollup"), kind)? / 1024.0)).sum()
+    }
+
+    /// How often each thread of it and its workers has gone to sleep.
+    pub fn sleeps(&self) -> Option<HashMap<PathBuf, f64>> {
+        let all = self.processes()?.into_iter().filter_map(threads).flatten();
+        all.map(|thread| Some((thread.clone(), figure(thread.join("status"), "voluntary_ctxt_switches:")?))).collect()
     }
 
     pub fn bytes_written(&self) -> Option<f64> {
@@ -148,6 +161,10 @@ impl Server<'_> {
         let log = fs::read_to_string(self.room.path("log")).unwrap();
         log.lines().filter(|line| line.contains("tool") && line.contains(name)).count()
     }
+}
+
+fn threads(process: impl Display) -> Option<impl Iterator<Item = PathBuf>> {
+    Some(fs::read_dir(format!("/proc/{process}/task")).ok()?.flatten().map(|thread| thread.path()))
 }
 
 fn figure(file: impl AsRef<Path>, label: &str) -> Option<f64> {
