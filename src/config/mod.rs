@@ -259,7 +259,10 @@ impl Config {
 /// unless the path exists as written: the first release made rooms in a folder named `~`.
 pub fn resolve_path(base: &Path, given: &str) -> PathBuf {
     let as_written = base.join(given);
-    if as_written.exists() { as_written } else { base.join(&*shellexpand::tilde(given)) }
+    match (Path::new(given).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) if !as_written.exists() => home.join(rest),
+        _ => as_written,
+    }
 }
 
 /// Where this machine reaches a server that listens on `host`.

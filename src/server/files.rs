@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::{
     Json,
-    extract::{Path, Request, State},
+    extract::{Path, Query, Request, State},
     http::request::Parts,
     response::{IntoResponse, Response},
 };
@@ -27,7 +27,7 @@ fn refusal(error: Error) -> Response {
 pub async fn upload(State(app): State<Arc<App>>, request: Request) -> Result<Response, Response> {
     let (parts, body) = request.into_parts();
     let caller = app.admit(&parts).await.map_err(IntoResponse::into_response)?;
-    let upload: Upload = serde_urlencoded::from_str(parts.uri.query().unwrap_or_default()).map_err(|_| {
+    let Query(upload) = Query::<Upload>::try_from_uri(&parts.uri).map_err(|_| {
         refusal(error!(InvalidArgument, "the query takes `name`, and `task_id` or `topic_id`, once each."))
     })?;
     if let Err(cause) = app.room.admit_upload(&caller, &upload).await {

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use governor::{Quota, RateLimiter, clock::Clock, middleware::NoOpMiddleware, state::keyed::DashMapStateStore};
+use governor::{Quota, RateLimiter, clock::Clock, middleware::NoOpMiddleware, state::keyed::HashMapStateStore};
 
 use crate::system::timer;
 
-pub struct Throttle(RateLimiter<String, DashMapStateStore<String>, Timer, NoOpMiddleware<Instant>>);
+pub struct Throttle(RateLimiter<String, HashMapStateStore<String>, Timer, NoOpMiddleware<Instant>>);
 
 #[derive(Clone)]
 struct Timer;
@@ -21,7 +21,7 @@ impl Clock for Timer {
 
 impl Throttle {
     pub fn new(quota: Quota) -> Self {
-        Self(RateLimiter::dashmap_with_clock(quota, Timer))
+        Self(RateLimiter::hashmap_with_clock(quota, Timer))
     }
 
     /// Counts one request, or says how long it must wait.

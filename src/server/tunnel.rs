@@ -1,6 +1,11 @@
 //! Keeping a tunnel program running beside the server, and learning the public address from its output.
 
-use std::{env, future, path::PathBuf, sync::LazyLock, time::Duration};
+use std::{
+    env, future,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, anyhow};
 use futures_util::{Stream, StreamExt, stream};
@@ -12,7 +17,7 @@ use tokio_util::{
 };
 
 use crate::{
-    config::serving::SharedAddresses,
+    config::{resolve_path, serving::SharedAddresses},
     domain::{access::directory::Directory, secrets, text},
     system::{
         decode, platform,
@@ -52,7 +57,7 @@ impl Tunnel {
             .context("cannot read the --tunnel command")?
             .into_iter();
         let name = words.next().context("the --tunnel command is empty")?;
-        let program = which::which(&*shellexpand::tilde(&name)).map_err(|_| match name.as_str() {
+        let program = which::which(resolve_path(Path::new(""), &name)).map_err(|_| match name.as_str() {
             CLOUDFLARED => anyhow!("cloudflared is not installed. {}", platform::INSTALL_CLOUDFLARED),
             _ => anyhow!("the tunnel program {name} was not found. Install it, or give its full path"),
         })?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::{
-    extract::{FromRequestParts, RawQuery, State},
+    extract::{FromRequestParts, Query, RawQuery, State},
     http::{HeaderValue, header, request::Parts},
     response::{IntoResponse, Redirect, Response},
 };
@@ -94,7 +94,7 @@ impl FromRequestParts<Arc<Console>> for Asked {
     type Rejection = Response;
 
     async fn from_request_parts(request: &mut Parts, console: &Arc<Console>) -> Result<Self, Response> {
-        let given: Parameters = serde_urlencoded::from_str(request.uri.query().unwrap_or_default())
+        let Query(given) = Query::<Parameters>::try_from_uri(&request.uri)
             .map_err(|_| Problem::from(error!(InvalidArgument, "this link repeats a parameter.")).into_response())?;
         let asked = Self::identify(console, &given).await.map_err(IntoResponse::into_response)?;
         let (error, description) = if given.response_type != "code" {

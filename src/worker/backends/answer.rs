@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use crate::system::decode;
+
 /// Reasons to stop are open-ended, so only those known to mean "finished" are listed.
 const FINISHED: [&str; 8] = ["", "stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed"];
 
@@ -46,17 +48,13 @@ pub fn content_text(content: &Value) -> String {
 
 /// What a program printed, without its colours and cursor movements.
 pub fn plain_text(printed: &[u8]) -> String {
-    let (text, _, _) = encoding_rs::UTF_8.decode(printed);
+    // Each line is stripped by itself, so that an escape with no end cannot swallow the later ones.
+    let text = decode::lossy(printed);
     let mut plain = String::with_capacity(text.len());
-    // The stripper would drop tabs too, and let an escape with no end swallow every later line.
-    for piece in text.split_inclusive(['\t', '\r', '\n']) {
-        if piece.contains('\x1b') {
-            let words = piece.trim_end_matches(['\t', '\r', '\n']);
-            plain += &strip_ansi_escapes::strip_str(words);
-            plain += &piece[words.len()..];
-        } else {
-            plain += piece;
-        }
+    for line in text.split_inclusive(['\r', '\n']) {
+        let words = line.trim_end_matches(['\r', '\n']);
+        plain += &console::strip_ansi_codes(words);
+        plain += &line[words.len()..];
     }
     plain
 }

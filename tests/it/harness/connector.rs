@@ -69,7 +69,7 @@ impl Connector {
             "response_type": "code", "client_id": self.id, "redirect_uri": REDIRECT, "state": "a b&c",
             "code_challenge": CHALLENGE, "code_challenge_method": "S256", "resource": format!("{PUBLIC}/mcp"),
         });
-        format!("/oauth/authorize?{}", serde_urlencoded::to_string(changed(query, changes)).unwrap())
+        format!("/oauth/authorize?{}", serde_html_form::to_string(changed(query, changes)).unwrap())
     }
 
     pub async fn allow(&self, identity: &str, changes: Value) -> Page {
