@@ -3,13 +3,12 @@
 use std::{
     env, future,
     path::{Path, PathBuf},
-    sync::LazyLock,
     time::Duration,
 };
 
 use anyhow::{Context, Result, anyhow};
 use futures_util::{Stream, StreamExt, stream};
-use regex::Regex;
+use regex::regex;
 use tokio::{io::AsyncRead, process::Command};
 use tokio_util::{
     codec::{AnyDelimiterCodec, FramedRead},
@@ -175,8 +174,8 @@ impl Tunnel {
 
 /// A tunnel may repeat a header or a URL, and an adopted token has no telling form.
 fn without_tokens(line: &str) -> String {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)(bearer\s+|access_token=)\S+").expect("valid"));
-    secrets::mask(&TOKEN.replace_all(line, "${1}…"), &Directory::default())
+    let token = regex!(r"(?i)(bearer\s+|access_token=)\S+");
+    secrets::mask(&token.replace_all(line, "${1}…"), &Directory::default())
 }
 
 fn lines(source: impl AsyncRead + Unpin) -> impl Stream<Item = String> + Unpin {
@@ -191,14 +190,12 @@ fn lines(source: impl AsyncRead + Unpin) -> impl Stream<Item = String> + Unpin {
 fn address_in(line: &str, kind: Kind) -> Option<&str> {
     const VENDORS_OWN: [&str; 9] =
         ["api", "www", "docs", "developers", "dashboard", "platform", "login", "admin", "status"];
-    static LINK: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(https://([a-z0-9-]+)(?:\.[a-z0-9-]+)+(?::[0-9]+)?)(/[^\s"'|\x1b]*)?"#).expect("valid")
-    });
+    let links = regex!(r#"(https://([a-z0-9-]+)(?:\.[a-z0-9-]+)+(?::[0-9]+)?)(/[^\s"'|\x1b]*)?"#);
     // A request that cloudflared logs, also from inside a script of the owner's.
     if line.contains("dest=") || line.contains("\"dest\":") {
         return None;
     }
-    LINK.captures_iter(line).find_map(|link| {
+    links.captures_iter(line).find_map(|link| {
         let address = link.get(1)?.as_str();
         let has_path = link.get(3).is_some_and(|path| !matches!(path.as_str(), "/" | "/mcp"));
         let fits_kind = kind != Kind::Quick || address.ends_with(".trycloudflare.com");

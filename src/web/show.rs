@@ -1,9 +1,9 @@
 //! How texts, times and links appear in a page. The templates call these.
 
-use std::{fmt::Display, sync::LazyLock, time::Duration};
+use std::{fmt::Display, time::Duration};
 
 use askama::{Template, filters::Safe};
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
 use super::markdown;
 pub(super) use super::words;
@@ -26,8 +26,6 @@ use crate::{
 /// Beyond either, a text is folded where others should stay in reach.
 const FOLDED_CHARACTERS: usize = 2_000;
 const FOLDED_LINES: usize = 30;
-
-static MARKUP: LazyLock<Regex> = LazyLock::new(|| Regex::new("<[^>]*>|&[#a-z0-9]+;").expect("the pattern is valid"));
 
 #[derive(Template)]
 #[template(path = "parts/text.html")]
@@ -131,7 +129,7 @@ pub fn printed(log: &str) -> String {
 /// Our own HTML, with a mark around each of the query's phrases. The one to begin at gets the attributes `focus`.
 pub fn marked(html: &str, query: &Query, focus: &str) -> Safe<String> {
     // Markup becomes dots of the same length, so that a phrase is found across it and never within it.
-    let text = MARKUP.replace_all(html, |markup: &Captures| ".".repeat(markup[0].len()));
+    let text = regex!("<[^>]*>|&[#a-z0-9]+;").replace_all(html, |markup: &Captures| ".".repeat(markup[0].len()));
     let mut result = String::new();
     let mut copied = 0;
     let (spans, start) = heavy::if_long(html.len(), || query.spans_in(&text));

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Regex, RegexSet};
+use regex::{RegexSet, regex};
 
 use crate::domain::jobs::run::ErrorType::{self, *};
 
@@ -79,34 +79,19 @@ const SIGNS: [(ErrorType, &str); 8] = [
     ),
 ];
 
-pub fn pattern(source: &str) -> Regex {
-    Regex::new(&format!("(?i){source}")).expect("the pattern is valid")
-}
-
-/// A bare number is no status: it may be a line's, or what a test expected.
-static STATUS: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?:^|\b(?:HTTP(?:/[0-9.]+)?|status|code|error|rejected)[ :=("]+)([45][0-9]{2})\b"#));
-/// What a failed test says is about the code under test, and not about the back end.
-static FAILED_TEST: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\bassert(ion)?(error)?\b|\bexpected\b.*\b(got|received|actual)\b|^\W*(fail(ed)?|not ok)\b.*\btests?[_/]")
-});
-static CODE: LazyLock<Regex> = LazyLock::new(|| pattern("[a-z0-9_]+"));
-static SHORT_WINDOW: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"per[ _-]?(min|sec)|\b[RT]PM\b|retry in [0-9.]+ ?(m?s|seconds?)\b"));
-static LONG_WINDOW: LazyLock<Regex> = LazyLock::new(|| pattern(r"per[ _-]?(day|week|month)|\b[RT]PD\b"));
-static DISK_QUOTA: LazyLock<Regex> = LazyLock::new(|| pattern("disk quota"));
-static ERROR_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(error|exception)\b|\b(fail|fatal|panic)"));
-/// Warnings, progress, and the frames of a stack trace.
-static ASIDE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"^[^a-z]*(?:T[0-9:.Z]+[^a-z]*)?([a-z]*warn(ing)?|info|debug|note|hint|retrying)\b|^ +(at |File ")"#)
-});
-
 /// `error` is one error: a line, a message, or an API's JSON.
 pub fn classify(status: Option<u16>, error: &str) -> ErrorType {
-    if status.is_none() && FAILED_TEST.is_match(error) {
+    // What a failed test says is about the code under test, and not about the back end.
+    let failed_test = regex!(
+        r"(?i)\bassert(ion)?(error)?\b|\bexpected\b.*\b(got|received|actual)\b|^\W*(fail(ed)?|not ok)\b.*\btests?[_/]"
+    );
+    if status.is_none() && failed_test.is_match(error) {
         return BackendError;
     }
-    let status = status.or_else(|| STATUS.captures(error)?[1].parse().ok());
+    // A bare number is no status: it may be a line's, or what a test expected.
+    let named_status =
+        regex!(r#"(?i)(?:^|\b(?:HTTP(?:/[0-9.]+)?|status|code|error|rejected)[ :=("]+)([45][0-9]{2})\b"#);
+    let status = status.or_else(|| named_status.captures(error)?[1].parse().ok());
     match by_code(error) {
         Some(RateLimited) => by_window(error).unwrap_or(RateLimited),
         Some(kind) => kind,
@@ -115,7 +100,8 @@ pub fn classify(status: Option<u16>, error: &str) -> ErrorType {
 }
 
 fn by_code(error: &str) -> Option<ErrorType> {
-    let named: Vec<String> = CODE.find_iter(error).map(|word| word.as_str().replace('_', "").to_lowercase()).collect();
+    let named: Vec<String> =
+        regex!("(?i)[a-z0-9_]+").find_iter(error).map(|word| word.as_str().replace('_', "").to_lowercase()).collect();
     let is_named = |code: &&str| named.iter().any(|word| word == code);
     CODES.iter().find(|(_, codes)| codes.iter().any(is_named)).map(|(kind, _)| *kind)
 }
@@ -140,7 +126,7 @@ fn by_words(error: &str) -> ErrorType {
     static PATTERNS: LazyLock<RegexSet> = LazyLock::new(|| {
         RegexSet::new(SIGNS.map(|(_, pattern)| format!("(?i){pattern}"))).expect("the patterns are valid")
     });
-    let first = PATTERNS.matches(&DISK_QUOTA.replace_all(error, "")).iter().next();
+    let first = PATTERNS.matches(&regex!("(?i)disk quota").replace_all(error, "")).iter().next();
     match first.map_or(BackendError, |at| SIGNS[at].0) {
         Quota => by_window(error).unwrap_or(Quota),
         kind => kind,
@@ -149,10 +135,12 @@ fn by_words(error: &str) -> ErrorType {
 
 /// Vendors call both a limit and a quota by either name. What differs is how long it lasts.
 pub fn by_window(error: &str) -> Option<ErrorType> {
-    if LONG_WINDOW.is_match(error) {
+    let long_window = regex!(r"(?i)per[ _-]?(day|week|month)|\b[RT]PD\b");
+    let short_window = regex!(r"(?i)per[ _-]?(min|sec)|\b[RT]PM\b|retry in [0-9.]+ ?(m?s|seconds?)\b");
+    if long_window.is_match(error) {
         return Some(Quota);
     }
-    SHORT_WINDOW.is_match(error).then_some(RateLimited)
+    short_window.is_match(error).then_some(RateLimited)
 }
 
 /// Whether the error says that its limit is about the pace of requests, which a wait mends.
@@ -163,8 +151,13 @@ pub fn is_passing_limit(error: &str) -> bool {
 /// The line of a program's output that says why it failed. Earlier ones may be of errors that it got over, so they
 /// count only if all after them merely say that it failed.
 pub fn last_error_line(output: &str) -> Option<&str> {
-    let lines = output.lines().rev().filter(|line| !ASIDE.is_match(line));
-    let mut errors = lines.filter(|line| ERROR_WORD.is_match(line) || classify(None, line) != BackendError).peekable();
+    let error_word = regex!(r"(?i)(error|exception)\b|\b(fail|fatal|panic)");
+    // Warnings, progress, and the frames of a stack trace are no errors.
+    let aside = regex!(
+        r#"(?i)^[^a-z]*(?:T[0-9:.Z]+[^a-z]*)?([a-z]*warn(ing)?|info|debug|note|hint|retrying)\b|^ +(at |File ")"#
+    );
+    let lines = output.lines().rev().filter(|line| !aside.is_match(line));
+    let mut errors = lines.filter(|line| error_word.is_match(line) || classify(None, line) != BackendError).peekable();
     let last = *errors.peek()?;
     errors.find(|line| !is_vague(line)).or(Some(last))
 }

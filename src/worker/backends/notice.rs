@@ -1,19 +1,17 @@
 //! Telling a vendor's notice of a failure from an answer. Some programs print one in its place, and exit with 0.
 
-use std::sync::LazyLock;
+use regex::regex;
 
-use regex::Regex;
-
-use super::diagnosis::{classify, pattern};
+use super::diagnosis::classify;
 use crate::domain::jobs::run::ErrorType;
 
 /// In bytes. No notice is longer.
 const LONGEST: usize = 1_000;
 
-/// The first sentence of a notice, whole, as Claude Code, Codex and Gemini CLI word them.
-static HEADLINE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?x) ^\W* (
+pub fn is_failure(answer: &str) -> bool {
+    // This is the whole first sentence of a notice, as Claude Code, Codex and Gemini CLI word them.
+    let headline = regex!(
+        r"(?ix) ^\W* (
           you(.ve|\ have)?\ (hit|reached|exceeded|exhausted)\ your\ (\S+\ ){0,3}(limit|cap|quota|capacity)
             (\ (for|on|set)\ .*)?
         | (you.re|your\ (org|workspace)\ is)\ out\ of\ (extra\ usage|usage(\ credits)?|credits)
@@ -24,33 +22,26 @@ static HEADLINE: LazyLock<Regex> = LazyLock::new(|| {
         | invalid\ api\ key | not\ logged\ in | (login|session|oauth\ token)\ (expired|revoked)
         | failed\ to\ authenticate(:\ .*)? | your\ access\ token\ could\ not\ be\ refreshed.*
         | prompt\ is\ too\ long
-        ) \W*$",
-    )
-});
-/// How each further sentence of a notice begins. An answer that explains the notice goes on in other ways.
-static ADVICE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?x) ^\W* ( [0-9]{10}$ | (it\ |access\ |your\ (\S+\ ){1,3})?resets?\b | usage-credits | upgrade | try\ again
+        ) \W*$"
+    );
+    // Each further sentence of a notice begins so. An answer that explains the notice goes on in other ways.
+    let advice = regex!(
+        r"(?ix) ^\W* ( [0-9]{10}$ | (it\ |access\ |your\ (\S+\ ){1,3})?resets?\b | usage-credits | upgrade | try\ again
         | please | visit | ask\ (an|your) | add\ (funds|credits) | increase | switch | run | check\ your | fix\ external
-        | to\ get\ more | contact\ your | see\ usage | (log|sign)\ in | set\ claude_ | api\ error )",
-    )
-});
-static BETWEEN_SENTENCES: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.\s+|\s*[·∙•|\n]\s*"));
-/// How agents introduce an error of their model's service, whatever it says.
-static WRAPPER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\W*(api error\b.{0,20}:|error: ((non)?retriable|connect)error:)"));
-static ERROR: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\W*error: [^\n]*$"));
+        | to\ get\ more | contact\ your | see\ usage | (log|sign)\ in | set\ claude_ | api\ error )"
+    );
+    // Agents introduce an error of their model's service so, whatever it says.
+    let wrapper = regex!(r"(?i)^\W*(api error\b.{0,20}:|error: ((non)?retriable|connect)error:)");
 
-pub fn is_failure(answer: &str) -> bool {
     let answer = answer.trim();
     if answer.len() > LONGEST {
         return false;
     }
-    let mut sentences = BETWEEN_SENTENCES.split(answer).filter(|sentence| !sentence.is_empty());
-    let is_worded_so = sentences.next().is_some_and(|first| HEADLINE.is_match(first));
-    (is_worded_so && sentences.all(|sentence| ADVICE.is_match(sentence)))
-        || (WRAPPER.is_match(answer) && !answer.contains("\n\n"))
-        || (ERROR.is_match(answer) && classify(None, answer) != ErrorType::BackendError)
+    let mut sentences = regex!(r"\.\s+|\s*[·∙•|\n]\s*").split(answer).filter(|sentence| !sentence.is_empty());
+    let is_worded_so = sentences.next().is_some_and(|first| headline.is_match(first));
+    (is_worded_so && sentences.all(|sentence| advice.is_match(sentence)))
+        || (wrapper.is_match(answer) && !answer.contains("\n\n"))
+        || (regex!(r"(?i)^\W*error: [^\n]*$").is_match(answer) && classify(None, answer) != ErrorType::BackendError)
 }
 
 #[cfg(test)]

@@ -3,10 +3,9 @@
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
-use regex::Regex;
+use regex::regex;
 
 use super::{Confinement, Vendor};
 use crate::{
@@ -19,23 +18,21 @@ use crate::{
 const MOST_NAMED: usize = 5;
 /// In characters, of each of a fault's texts.
 const MOST_READ: usize = 20_000;
-/// A hidden path looks absent under bubblewrap, and forbidden under Landlock.
-static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "permission denied|not permitted|read-only file|no such file|not found|cannot find|nonexistent|does not exist\
-        |EACCES|EPERM|EROFS|ENOENT|os error (1|2|13|30)\\b";
-    Regex::new(&format!("(?i){words}")).expect("the pattern is valid")
-});
-/// In quotes, or up to a colon, a path may have spaces.
-static PATH: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?:^|[\s'"`‘(=])(~?/[^'"`’:\n]+)"#).expect("the pattern is valid"));
 
 impl Confinement {
     /// Adds to a failure which grants would open the paths and variables that it mentions.
     pub fn explain(&self, mut fault: Fault) -> Fault {
         let said = [&fault.message, &fault.partial].map(|said| text::head(said, MOST_READ)).join("\n");
+        // A hidden path looks absent under bubblewrap, and forbidden under Landlock.
+        let refusal = regex!(
+            "(?i)permission denied|not permitted|read-only file|no such file|not found|cannot find|nonexistent\
+            |does not exist|EACCES|EPERM|EROFS|ENOENT|os error (1|2|13|30)\\b"
+        );
+        // In quotes, or up to a colon, a path may have spaces.
+        let any_path = regex!(r#"(?:^|[\s'"`‘(=])(~?/[^'"`’:\n]+)"#);
         let mut advice = BTreeSet::new();
-        if self.sandbox.is_some() && REFUSAL.is_match(&said) {
-            let paths = PATH.captures_iter(&said).filter_map(|found| self.meant_by(found.get(1)?.as_str()));
+        if self.sandbox.is_some() && refusal.is_match(&said) {
+            let paths = any_path.captures_iter(&said).filter_map(|found| self.meant_by(found.get(1)?.as_str()));
             advice.extend(paths.filter_map(|path| self.grant_for(&path, &said)));
         }
         let words: BTreeSet<&str> = said.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();

@@ -6,7 +6,7 @@ use std::{
     sync::LazyLock,
 };
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use crate::{
     config::grants,
@@ -51,22 +51,14 @@ pub(super) static OWNERS_PLACES: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-static SECRET_WORD: LazyLock<Regex> = LazyLock::new(|| {
-    let words = "(api|access|secret|private)?keys?|(npm)?(auth)?tokens?|secrets?|pass|[a-z]*pass(word|wd|phrase)|pwd|credentials?\
-        |(npm)?auth(ident|orization)?|pat|cookie";
-    Regex::new(&format!("(?i)(^|[^a-z])({words})($|[^a-z])")).expect("the pattern is valid")
-});
-
 /// The user and password of an address. Over HTTP, a user alone is often a token.
 pub static USER_IN_ADDRESS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)(https?://)[^/\s]+@|(://)[^/\s:]*:[^/\s]*@").expect("the pattern is valid"));
 
-/// As in a proxy's address without a scheme, or among Java's options.
-static BARE_PASSWORD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)^[^/\s:@=]+:[^/\s@]+@|passw(or)?d=").expect("the pattern is valid"));
-
 fn holds_a_password(value: &str) -> bool {
-    USER_IN_ADDRESS.is_match(value) || BARE_PASSWORD.is_match(value)
+    // One may stand in a proxy's address without a scheme, or among Java's options.
+    let bare_password = regex!(r"(?i)^[^/\s:@=]+:[^/\s@]+@|passw(or)?d=");
+    USER_IN_ADDRESS.is_match(value) || bare_password.is_match(value)
 }
 
 pub fn holds_a_secret(value: &str) -> bool {
@@ -75,9 +67,13 @@ pub fn holds_a_secret(value: &str) -> bool {
 
 /// Whether a setting is a secret, by its name or by its value.
 pub(super) fn is_secret(name: &str, value: &str) -> bool {
+    let secret_word = regex!(
+        r"(?ix) (^|[^a-z]) ( (api|access|secret|private)?keys? | (npm)?(auth)?tokens? | secrets? | pass | pwd | pat
+        | [a-z]*pass(word|wd|phrase) | credentials? | (npm)?auth(ident|orization)? | cookie ) ($|[^a-z])"
+    );
     // Cargo's `credential-provider` names a program.
     let names_a_program = name.to_lowercase().trim_end_matches('s').ends_with("provider");
-    (SECRET_WORD.is_match(name) && !names_a_program) || holds_a_secret(value)
+    (secret_word.is_match(name) && !names_a_program) || holds_a_secret(value)
 }
 
 fn is_needed(name: &str) -> bool {

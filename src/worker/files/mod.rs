@@ -6,10 +6,9 @@ use std::{
     fs,
     io::{self, Read},
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
 
-use regex::Regex;
+use regex::regex;
 
 use super::{Worker, workspace::Workspace};
 use crate::{
@@ -21,20 +20,18 @@ use crate::{
     system::platform,
 };
 
-/// Matched against each part of a path.
-static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {
-    let names = r"(?ix)^(
+fn holds_credentials(path: &Path) -> bool {
+    // It is matched against each part of the path.
+    let credentials = regex!(
+        r"(?ix)^(
         \.env(rc|[._-].*)? | .*\.env | \.(git|ssh|aws|azure|gnupg|kube|docker|codex|hermes)
         | [._](netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials|my\.cnf|dev\.vars) | id_(rsa|dsa|ecdsa|ed25519).*
         | .*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars) | \.?credentials
         | (auth|token|\.?credentials|secrets?|client_secret.*|service[-_]?account.*)\.(json|ya?ml|toml|ini|txt|xml)
-    )$";
-    Regex::new(names).expect("the pattern is valid")
-});
-
-fn holds_credentials(path: &Path) -> bool {
+    )$"
+    );
     let is_sample = |name: &str| [".example", ".sample", ".template"].iter().any(|ending| name.ends_with(ending));
-    path.iter().map(|part| part.to_string_lossy()).any(|name| CREDENTIALS.is_match(&name) && !is_sample(&name))
+    path.iter().map(|part| part.to_string_lossy()).any(|name| credentials.is_match(&name) && !is_sample(&name))
 }
 
 /// A file of the room's, on disk for the length of the job.

@@ -1,21 +1,18 @@
 //! Following one prompt's updates, and telling the answer from all else that an agent says.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::collections::HashMap;
 
-use regex::Regex;
+use regex::regex;
 use serde_json::Value;
 
 use super::failure;
 use crate::{
     domain::jobs::run::ErrorType,
-    worker::backends::{Fault, diagnosis::pattern, program::MOST_OUTPUT},
+    worker::backends::{Fault, program::MOST_OUTPUT},
 };
 
 /// In bytes. What announces a tool call is seldom longer, and a report seldom shorter.
 const SHORT: usize = 200;
-
-static TO_DO: LazyLock<Regex> = LazyLock::new(|| pattern(r"to-?do|task(create|update)|update.plan"));
-static POINTS_BACK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(above|previous message)\b"));
 
 /// The text between two tool calls. It may come as several messages, as when the model hit its output limit.
 #[derive(Default)]
@@ -124,12 +121,9 @@ impl Turn {
         }
         self.failure = None;
         self.last_chunk.clear();
-        let is_bookkeeping = match call["kind"].as_str() {
-            Some("think" | "other") | None => {
-                ["name", "title"].iter().any(|field| TO_DO.is_match(&call[field].to_string()))
-            }
-            Some(_) => false,
-        };
+        let to_do = regex!(r"(?i)to-?do|task(create|update)|update.plan");
+        let is_bookkeeping = matches!(call["kind"].as_str(), Some("think" | "other") | None)
+            && ["name", "title"].iter().any(|field| to_do.is_match(&call[field].to_string()));
         if is_bookkeeping {
             self.passage.end_message();
         } else if self.passage.length() > 0 {
@@ -165,7 +159,7 @@ impl Turn {
         let last = self.passage.text();
         let report = &self.before_a_call;
         let is_outweighed = report.len() > SHORT.max(2 * last.len());
-        let is_a_pointer = last.len() < SHORT && POINTS_BACK.is_match(&last);
+        let is_a_pointer = last.len() < SHORT && regex!(r"(?i)\b(above|previous message)\b").is_match(&last);
         if is_outweighed || is_a_pointer { format!("{}\n\n{last}", report.trim_end()) } else { last }
     }
 
