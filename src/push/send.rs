@@ -112,9 +112,7 @@ pub fn signed(request: RequestBuilder, id: &str, body: String, secrets: &[&Secre
 pub async fn request(request: RequestBuilder) -> Result<Response, Failure> {
     let response = request.send().await?;
     if !response.status().is_success() {
-        let retry_after =
-            response.headers().get(header::RETRY_AFTER).and_then(|value| http::retry_after(value.to_str().ok()?));
-        return Err(Failure::Status(response.status(), retry_after));
+        return Err(Failure::Status(response.status(), http::retry_after(response.headers())));
     }
     Ok(response)
 }

@@ -5,6 +5,7 @@ use std::{net::SocketAddr, time::Duration};
 use reqwest::{
     ClientBuilder,
     dns::{Addrs, Name, Resolve, Resolving},
+    header::{HeaderMap, RETRY_AFTER},
     redirect::Policy,
 };
 use url::Url;
@@ -69,8 +70,9 @@ pub async fn read_within(mut response: reqwest::Response, bytes: usize) -> reqwe
     Ok(body)
 }
 
-/// A `Retry-After` header, which holds seconds or a date.
-pub fn retry_after(value: &str) -> Option<Duration> {
+/// Reads the `Retry-After` header, which holds seconds or a date.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let value = headers.get(RETRY_AFTER)?.to_str().ok()?;
     let until = |date| jiff::fmt::rfc2822::parse(date).ok().map(|date| Time::new(date.timestamp()).since(clock::now()));
     value.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or_else(|| until(value))
 }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, time::Duration};
 use anyhow::{Result, bail};
 use reqwest::{
     RequestBuilder, StatusCode,
-    header::{ACCEPT, ETAG, HeaderMap, IF_NONE_MATCH, LINK, RETRY_AFTER},
+    header::{ACCEPT, ETAG, HeaderMap, IF_NONE_MATCH, LINK},
 };
 use serde_json::Value;
 use url::Url;
@@ -59,7 +59,7 @@ fn rest_after(status: StatusCode, headers: &HeaderMap) -> Option<Duration> {
         let seconds = at.saturating_sub(clock::now().timestamp().as_second()).max(1).unsigned_abs();
         (header(headers, "x-ratelimit-remaining") == Some("0")).then(|| Duration::from_secs(seconds))
     };
-    let named = header(headers, RETRY_AFTER).and_then(http::retry_after).or_else(reset);
+    let named = http::retry_after(headers).or_else(reset);
     match status {
         StatusCode::FORBIDDEN => named,
         StatusCode::TOO_MANY_REQUESTS => named.or(Some(USUAL_REST)),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use reqwest::{RequestBuilder, StatusCode, header};
+use reqwest::{RequestBuilder, StatusCode};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -73,8 +73,7 @@ impl Api {
         };
         let response = self.key.iter().fold(request, RequestBuilder::bearer_auth).send().await.map_err(unreachable)?;
         let status = response.status();
-        let retry_after =
-            response.headers().get(header::RETRY_AFTER).and_then(|value| http::retry_after(value.to_str().ok()?));
+        let retry_after = http::retry_after(response.headers());
         let body = http::read_within(response, LARGEST_REPLY).await.map_err(unreachable)?;
         let reply: Value =
             serde_json::from_str(&json::without_half_characters(&decode::lossy(&body))).unwrap_or_default();
