@@ -62,7 +62,7 @@ pub fn folder_in(home: &Path) -> PathBuf {
 
 /// Has every plugin in the home describe the roles as they are now.
 pub fn rewrite_skills(home: &Path, roles: &[RoleView]) -> io::Result<()> {
-    let plugins = fs::read_dir(folder_in(home)).into_iter().flatten().flatten().map(|plugin| plugin.path());
+    let plugins = platform::entries_of(&folder_in(home)).into_iter();
     plugins.filter(|plugin| plugin.join("skills").is_dir()).try_for_each(|plugin| write_skills(&plugin, roles))
 }
 

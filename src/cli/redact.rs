@@ -97,18 +97,13 @@ impl Session {
              still have the text: if it was a secret, rotate it.",
             tell_of_copies(&redacted.copies)
         );
-        if kind == Redactable::Task
-            && let task = self.room.whole_task(&self.owner, &id).await?
-            && !task.status.is_final()
-        {
-            news += &format!(
-                "\nIt is still {}, with no instructions: agent-bridge cancel {}",
-                task.status,
-                short(&task.id)
-            );
-        }
         if kind == Redactable::Task {
-            for file in self.room.whole_task(&self.owner, &id).await?.files.iter().filter(|file| !file.is_redacted()) {
+            let task = self.room.whole_task(&self.owner, &id).await?;
+            if !task.status.is_final() {
+                let (status, id) = (task.status, short(&task.id));
+                news += &format!("\nIt is still {status}, with no instructions: agent-bridge cancel {id}");
+            }
+            for file in task.files.iter().filter(|file| !file.is_redacted()) {
                 output::warn(&format!("note: a file is still attached: agent-bridge redact file {}", short(&file.id)));
             }
         }

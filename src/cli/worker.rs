@@ -190,9 +190,7 @@ impl Options {
 
     /// With paths that mean the same from any folder.
     pub fn anchored(mut self, from: &Path) -> Result<Self> {
-        let given = self.root.clone().unwrap_or(".".into());
-        let root =
-            std::path::absolute(given.to_str().map_or(from.join(&given), |given| config::resolve_path(from, given)))?;
+        let root = std::path::absolute(config::resolve_path(from, self.root.as_deref().unwrap_or(".".as_ref())))?;
         let named = self.command.first_mut().filter(|_| matches!(self.backend, Some(Kind::Acp | Kind::Command)));
         for name in named.into_iter().chain(&mut self.program) {
             // A relative path may be meant from here, or from the root, where the program runs.

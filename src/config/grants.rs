@@ -66,7 +66,7 @@ impl Grants {
     pub fn anchored(mut self, from: &Path) -> Result<Self> {
         for path in self.allow_read.iter_mut().chain(&mut self.allow_write).filter(|path| !path.as_os_str().is_empty())
         {
-            *path = std::path::absolute(path.to_str().map_or(from.join(&path), |given| resolve_path(from, given)))?;
+            *path = std::path::absolute(resolve_path(from, &path))?;
         }
         Ok(self)
     }

@@ -257,9 +257,9 @@ impl Config {
 
 /// A path that no shell has expanded, starting at `base` if it is relative. A leading `~` is the user's home folder,
 /// unless the path exists as written: the first release made rooms in a folder named `~`.
-pub fn resolve_path(base: &Path, given: &str) -> PathBuf {
-    let as_written = base.join(given);
-    match (Path::new(given).strip_prefix("~"), std::env::home_dir()) {
+pub fn resolve_path(base: &Path, given: impl AsRef<Path>) -> PathBuf {
+    let as_written = base.join(&given);
+    match (given.as_ref().strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) if !as_written.exists() => home.join(rest),
         _ => as_written,
     }
@@ -277,8 +277,8 @@ pub fn local_url(host: &str, port: u16) -> String {
 
 /// The names of the `.toml` files in a folder, sorted.
 pub fn toml_names(folder: &Path) -> Vec<String> {
-    let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let names = files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".toml")?.to_owned()));
+    let files = platform::entries_of(folder).into_iter();
+    let names = files.filter_map(|file| Some(file.file_name()?.to_str()?.strip_suffix(".toml")?.to_owned()));
     let mut names: Vec<String> = names.filter(|name| !name.starts_with(['.', '-'])).collect();
     names.sort();
     names

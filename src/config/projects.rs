@@ -69,10 +69,7 @@ pub fn read(home: &Path, name: &str) -> Result<ProjectFile> {
     timeout.with_context(|| format!("check-timeout in {} must be a duration such as 30m", path.display()))?;
     // A shell succeeds on a blank command, which would pass everything.
     file.check.take_if(|command| command.trim().is_empty());
-    if let Some(given) = file.root.to_str() {
-        file.root = resolve_path(home, given);
-    }
-    Ok(ProjectFile { grants: file.grants.anchored(home)?, ..file })
+    Ok(ProjectFile { root: resolve_path(home, &file.root), grants: file.grants.anchored(home)?, ..file })
 }
 
 pub fn write(home: &Path, name: &str, file: &ProjectFile) -> Result<()> {
@@ -89,10 +86,7 @@ pub fn write(home: &Path, name: &str, file: &ProjectFile) -> Result<()> {
 
 pub fn remove(home: &Path, name: &str) -> Result<()> {
     let path = path(home, name);
-    if path.exists() {
-        fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
-    }
-    Ok(())
+    platform::remove_path(&path).with_context(|| format!("cannot remove {}", path.display()))
 }
 
 /// The project whose repository holds `folder`, in its own working tree or in a linked one.

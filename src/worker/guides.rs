@@ -49,7 +49,7 @@ impl Worker {
     fn each_once(&self, files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Guides {
         let mut guides = Guides::new();
         for (name, bytes) in files {
-            let whole = decode::text(&bytes).unwrap_or_else(|_| decode::lossy(&bytes));
+            let whole = decode::lossy(&bytes);
             let is_import = |line: &&str| {
                 line.trim().strip_prefix('@').is_some_and(|path| path.trim_start_matches("./") == FOR_ALL)
             };
