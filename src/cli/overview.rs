@@ -177,7 +177,7 @@ impl Session {
                 agents.partition(|agent| agent.last_seen.is_some() || agent.identity.is_worker());
             let folded = match unseen.len() {
                 0 => String::new(),
-                count => format!("{count} more have never connected. `agent-bridge agent list` shows them."),
+                count => format!("Agents that have never connected: {count}. `agent-bridge agent list` shows them."),
             };
             let team = format!("{}\n{folded}", render::agents(known));
             let parts = [

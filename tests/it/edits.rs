@@ -126,6 +126,7 @@ async fn news_comes_with_a_checkpoint_and_a_file_and_a_made_up_version_proves_no
     assert_eq!(file["news"].each("note"), ["Careful"]);
     let reply = ops.call("report_result", json!({"task_id": task, "result": "R", "version": 9999})).await;
     reply.assert_has(json!({"status": "approval_required", "outdated": true}));
+    #[cfg(unix)]
     assert!(!room.terminal(&format!("show {task}")).await.contains("WITHOUT"));
 }
 

@@ -10,6 +10,7 @@ mod checkpoints;
 mod cli;
 mod connect;
 mod console;
+mod docs;
 mod doctor;
 mod durability;
 mod edits;
@@ -39,6 +40,7 @@ mod repair;
 mod retries;
 mod reviews;
 mod schedules;
+mod screens;
 mod search;
 mod secrets;
 mod sign_in;
@@ -46,9 +48,10 @@ mod startup;
 mod tasks;
 mod team;
 mod topics;
+#[cfg(target_os = "linux")]
+mod tour;
 mod transfer;
 #[cfg(unix)]
 mod tunnel;
 mod waiting;
-#[cfg(unix)]
 mod workers;

@@ -10,7 +10,7 @@ async fn propose(room: &Room, steps: Value) -> Value {
     room.agent("dot").call("submit_plan", json!({"title": "Plan", "steps": steps})).await
 }
 
-/// The README's worked example.
+/// The worked example of `docs/tools.md`.
 #[cfg(unix)]
 #[tokio::test]
 async fn eight_steps_a_defect_and_an_edit_cost_the_owner_two_approvals() {

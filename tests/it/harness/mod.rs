@@ -25,12 +25,10 @@ pub use database::{Cluster, Database};
 pub use json::Json;
 pub use load::Load;
 pub use receiver::{HOOK_PATH, Receiver};
-#[cfg(unix)]
-pub use room::Running;
-pub use room::{Room, Run};
+pub use room::{Room, Run, Running, clear_environment};
 pub use serde_json::{Value, json};
 #[cfg(unix)]
-pub use terminal::Terminal;
+pub use terminal::{Terminal, steady};
 
 /// How long anything may take before it counts as hung. Shorter than [`LONG_WAIT`], so that a
 /// wait which nothing woke fails the test.

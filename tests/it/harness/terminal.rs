@@ -6,6 +6,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use regex::Regex;
 use tokio::process::{Child, Command};
 
 use super::{PATIENCE, promptly};
@@ -70,4 +71,17 @@ impl Terminal {
     pub async fn exit_code(mut self) -> Option<i32> {
         promptly("the command's end", self.child.wait()).await.unwrap().code()
     }
+}
+
+/// Returns a screen with stand-ins for what differs between runs: ids, addresses and times.
+pub fn steady(screen: &str) -> String {
+    [
+        (r" *\r", ""),
+        (r"\b[0-9a-f]{8}(-[0-9a-f-]{27}|[0-9a-f]{4})?\b", "3f9a1c7e"),
+        (r"/\S*bridge.sqlite|postgres\S*", "DATABASE"),
+        (r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d)?|\b\d\d:\d\d(:\d\d)?", "TIME"),
+        (r"127\.0\.0\.1:\d+", "ADDRESS"),
+    ]
+    .iter()
+    .fold(screen.into(), |text, (pattern, stand_in)| Regex::new(pattern).unwrap().replace_all(&text, *stand_in).into())
 }

@@ -122,7 +122,7 @@ async fn a_decision_made_elsewhere_ends_its_question_and_status_leads_with_the_w
     let goal = desk.run("do --yes Export").await.json().id();
     eventually("the step runs", async || desk.run("status").await.json()["working"][0]["title"] == "Write it").await;
     let mut status = Terminal::run(desk.command("status"));
-    let shown = status.until("9 more have never connected").await;
+    let shown = status.until("never connected: 9").await;
     assert!(shown.starts_with("WORKING") && shown.contains("codex-worker") && !shown.contains("growth"), "{shown}");
     let plan = desk.run(&format!("show {goal}")).await.json().text("proposal").to_owned();
     desk.run(&format!("cancel {plan}")).await.success();
