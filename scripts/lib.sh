@@ -8,7 +8,7 @@ tools=${CARGO_TARGET_DIR:-target}/clients
 mkdir -p "$tools"
 tools=$(cd "$tools" && pwd)
 scratch=$(mktemp -d -t bridge-check.XXXXXX)
-PATH=$tools/npm/node_modules/.bin:$tools/python/bin:$tools/node/bin:$PATH:$tools/powershell/bin
+PATH=$tools/npm/node_modules/.bin:$tools/python/bin:$tools/node/bin:$tools/linters/bin:$PATH:$tools/powershell/bin
 children=()
 offline=()
 launcher=()
@@ -49,8 +49,7 @@ passes() {
 # Installs what tests/clients/package-lock.json pins. The conformance suite needs Node 22.
 install_node_tools() {
     if ! node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev/null; then
-        command -v micromamba >/dev/null || fail "install Node 22 or later, or micromamba to fetch it"
-        micromamba create --quiet --yes --prefix "$tools/node" --override-channels --channel conda-forge nodejs=22.22.3
+        from_conda node nodejs=22.22.3
         hash -r
     fi
     mkdir -p "$tools/npm"
@@ -73,23 +72,17 @@ install_venv() {
 
 install_python_tools() { install_venv python tests/clients/requirements.txt; }
 
-install_gitea() {
-    [[ ! -x $tools/gitea/bin/gitea ]] || return 0
-    command -v micromamba >/dev/null || fail "install micromamba, which fetches Gitea"
-    micromamba create --quiet --yes --prefix "$tools/gitea" --override-channels --channel conda-forge gitea=1.25.5
+# from_conda NAME PACKAGE=VERSION...: install those in $tools/NAME, unless they are there.
+from_conda() {
+    [[ ! -d $tools/$1/bin ]] || return 0
+    command -v micromamba >/dev/null || fail "install micromamba, which fetches ${*:2}"
+    micromamba create --quiet --yes --prefix "$tools/$1" --override-channels --channel conda-forge "${@:2}" >&2
 }
 
-install_caddy() {
-    [[ ! -x $tools/caddy/bin/caddy ]] || return 0
-    command -v micromamba >/dev/null || fail "install micromamba, which fetches Caddy"
-    micromamba create --quiet --yes --prefix "$tools/caddy" --override-channels --channel conda-forge caddy=2.11.2
-}
-
-install_powershell() {
-    command -v pwsh >/dev/null && return
-    command -v micromamba >/dev/null || fail "install PowerShell, or micromamba to fetch it"
-    micromamba create --quiet --yes --prefix "$tools/powershell" --override-channels --channel conda-forge powershell=7.6.6
-}
+install_gitea() { from_conda gitea gitea=1.25.5; }
+install_caddy() { from_conda caddy caddy=2.11.2; }
+install_linters() { from_conda linters actionlint=1.7.12 cargo-deny=0.19.0; }
+install_powershell() { command -v pwsh >/dev/null || from_conda powershell powershell=7.6.6; }
 
 # isolated USER [NAME=VALUE]... COMMAND...: run in USER's scratch home, with none of our environment.
 # It gets $patience seconds, or else two minutes.
