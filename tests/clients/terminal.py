@@ -11,7 +11,7 @@ import re
 import sys
 import termios
 
-QUESTION = re.compile(r"([^\r\n]*\? \[[a-z/]+\]|Your answer[^\r\n]*:) $")
+QUESTION = re.compile(r"([^\r\n]*\? \[[a-z/]+\]|Your answer[^\r\n]*:|press Enter[^\r\n]*) $")
 
 
 def main() -> int:
