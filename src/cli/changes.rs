@@ -197,7 +197,7 @@ impl Session {
             (given, _) => given.unwrap_or(here).into(),
         };
         let scratch = tempfile::tempdir()?;
-        let repository = self.repository_for(changes, &folder).await?.staged_in(scratch.path())?;
+        let repository = self.repository_for(changes, &folder).await?.quarantined_in(scratch.path())?;
         let read_patch = |id| self.room.read_patch(&self.owner, id);
         let mut integrator = Integrator::new(&repository, work, &read_patch).await?;
         let inputs = work.own()?.filter(|own| !own.resolves_conflicts()).map_or(&[][..], Revision::parents);

@@ -206,7 +206,7 @@ async fn check_project(project: &Project, home: &Path) -> Finding {
         let folder = root.display();
         let repository =
             Repository::containing(root).await.with_context(|| format!("{folder} is no git repository"))?;
-        ensure!(repository.commit(&project.repository).await?.is_some(), "{folder} is now another repository");
+        ensure!(repository.find_commit(&project.repository).await?.is_some(), "{folder} is now another repository");
         ensure!(repository.branch_tip(branch).await?.is_some(), "{folder} has no branch {branch}");
         ensure!(file.check.is_some() || !project.is_checked, "this home lacks its check command");
         Ok(format!("{branch} in {folder}, {}", if project.is_checked { "checked" } else { "with no check" }))

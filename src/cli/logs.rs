@@ -29,7 +29,7 @@ impl Session {
             if goes_on {
                 goes_on = self.room.task(&self.owner, &id, 0).await?.is_under_way();
                 tokio::time::sleep(if goes_on { BETWEEN_LOOKS } else { AFTERWORD }).await;
-            } else if let Some(sequel) = self.room.course(&self.owner, &id).await?.sequel {
+            } else if let Some(sequel) = self.room.status_report(&self.owner, &id).await?.sequel {
                 (id, goes_on) = (sequel.to_string(), follow);
             } else {
                 break;

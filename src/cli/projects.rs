@@ -298,7 +298,7 @@ impl Session {
         let (file, repository) = given.file(home, &old.name).await?;
         let is_same_folder = files::read(home, &old.name).is_ok_and(|saved| saved.root == file.root);
         ensure!(
-            is_same_folder || repository.commit(&old.repository).await?.is_some(),
+            is_same_folder || repository.find_commit(&old.repository).await?.is_some(),
             "{} is another repository than that of {}. Give a clone of it with --root, or add a new project",
             file.root.display(),
             old.name

@@ -174,7 +174,7 @@ impl Session {
             });
         }
         let scratch = tempfile::tempdir()?;
-        let repository = repository.staged_in(scratch.path())?;
+        let repository = repository.quarantined_in(scratch.path())?;
         let name = self.branch_of(task).await?.or(repository.current_branch().await?);
         let Some(name) = name else { return Ok(Holding::Unknown) };
         let Some(branch) = repository.branch_tip(&name).await? else { return Ok(Holding::Unknown) };
@@ -184,7 +184,7 @@ impl Session {
         let Some(own) = work.own()?.filter(|own| own.id.commit.as_ref() == Some(tip)) else {
             return Ok(Holding::Other);
         };
-        let (Source::Job { base, .. } | Source::Earlier { base: Some(base), .. }) = &own.source else {
+        let (Source::Job { base, .. } | Source::Format2 { base: Some(base), .. }) = &own.source else {
             return Ok(Holding::Other);
         };
         let read_patch = |id| self.room.read_patch(&self.owner, id);

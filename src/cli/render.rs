@@ -18,7 +18,9 @@ use crate::{
         text,
         time::Time,
     },
-    room::{About, AgentView, Digest, EndpointView, FirstTries, Item, Link, Mentioned, Spending, Standing, Tally},
+    room::{
+        About, AgentView, Digest, EndpointView, FirstTries, Item, Mentioned, Spending, StatusLine, Tally, TaskLink,
+    },
     system::clock,
 };
 
@@ -44,14 +46,14 @@ pub fn age(time: Time) -> String {
 }
 
 /// How long it has been at work, or else how long its last run took. Empty if there was none.
-pub fn time_taken(task: &Standing) -> String {
+pub fn time_taken(task: &StatusLine) -> String {
     let so_far = task.since.map(|since| clock::now().since(since).as_secs());
     let seconds = so_far.or(task.duration_ms.map(|duration| duration.div_ceil(1_000)));
     seconds.map(|seconds| humantime::format_duration(Duration::from_secs(seconds)).to_string()).unwrap_or_default()
 }
 
-pub fn work_under_way(tasks: &[Standing]) -> String {
-    let row = |task: &Standing| {
+pub fn work_under_way(tasks: &[StatusLine]) -> String {
+    let row = |task: &StatusLine| {
         let doing = task.activity.as_ref().map(|line| format!(" │ {}", text::preview(line, 60))).unwrap_or_default();
         let agent = task.agent.clone().unwrap_or_default();
         [short(&task.id).into(), agent, time_taken(task), text::preview(&task.title, 60), task.state.clone() + &doing]
@@ -75,7 +77,7 @@ pub fn section(heading: &str, body: Option<&str>) -> String {
     body.map(|body| format!("\n{heading}\n{}", quote(body))).unwrap_or_default()
 }
 
-pub fn comes_with(others: &[Link]) -> String {
+pub fn comes_with(others: &[TaskLink]) -> String {
     if others.is_empty() { String::new() } else { format!("  This work lands with it:\n{}", quote(&links(others))) }
 }
 
@@ -136,12 +138,14 @@ pub fn item(item: &Item) -> String {
             count => format!("  A plan of {count} steps.\n"),
         };
         if terms.has_change && matches!(item.kind, Reason::Result | Reason::Unlanded) {
-            block += &format!("  Check: {}.\n", terms.check.as_ref().map_or("not checked".into(), Check::verdict));
+            block += &format!("  Check: {}.\n", terms.check.as_ref().map_or("not checked".into(), Check::summary));
             block.extend(terms.check.as_ref().and_then(Check::caution).map(|caution| quote(&caution)));
         }
         block.extend(terms.landing.as_ref().and_then(|landing| landing.url.as_deref()).map(quote));
-        block.extend(terms.offer.accepting.as_ref().map(|what| format!("  If you approve: {}.\n", text::reveal(what))));
-        block += &comes_with(&terms.offer.comes_with);
+        block.extend(
+            terms.preview.accepting.as_ref().map(|what| format!("  If you approve: {}.\n", text::reveal(what))),
+        );
+        block += &comes_with(&terms.preview.comes_with);
         if !terms.after.is_empty() {
             block += &format!("  After:\n{}", quote(&links(&terms.after)));
         }
@@ -230,8 +234,8 @@ pub fn blocks<T>(items: &[T], block: impl Fn(&T) -> String, when_empty: &str) ->
 }
 
 /// One on each line.
-pub fn links(links: &[Link]) -> String {
-    let line = |link: &Link| format!("{} ({}) {}", short(&link.id), link.status, text::one_line(&link.title));
+pub fn links(links: &[TaskLink]) -> String {
+    let line = |link: &TaskLink| format!("{} ({}) {}", short(&link.id), link.status, text::one_line(&link.title));
     links.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 

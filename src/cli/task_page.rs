@@ -111,7 +111,7 @@ pub fn task(task: &TaskView, folder: Option<&str>) -> String {
             "Review",
             task.review_by.as_ref().map(|reviewer| format!("by {reviewer}; {} failed so far", task.failed_reviews)),
         ),
-        ("Check", task.check_verdict()),
+        ("Check", task.check_summary()),
         ("Log", task.has_log().then(|| format!("agent-bridge log {}", short(&task.id)))),
         ("Landing", task.landing_summary()),
         ("Pull", task.landing.as_ref().and_then(|landing| landing.url.as_deref()).map(text::reveal)),
@@ -154,7 +154,7 @@ pub fn task(task: &TaskView, folder: Option<&str>) -> String {
         page += &section("What the check said", view.output.as_deref());
     }
     page += &section("What holds up its landing", task.landing_reason());
-    if let Some(accepting) = &task.offer.accepting {
+    if let Some(accepting) = &task.preview.accepting {
         page += &format!(
             "\n{}: agent-bridge approve {} --version {}\n",
             text::reveal(accepting),
@@ -162,7 +162,7 @@ pub fn task(task: &TaskView, folder: Option<&str>) -> String {
             task.version
         );
     }
-    page += &comes_with(&task.offer.comes_with);
+    page += &comes_with(&task.preview.comes_with);
     page += "\nHistory\n";
     for line in task.events.iter().flatten() {
         let changed: String = line.changed.iter().map(|field| format!(", {field}")).collect();
@@ -201,7 +201,7 @@ pub fn change(task: &TaskView) -> String {
     }
     if task.landing.as_ref().is_some_and(|landing| landing.status == LandingStatus::Waiting) {
         line += &format!(" It is being landed: `agent-bridge show {}` says how that went.", short(&task.id));
-        line += &format!("\n{}", comes_with(&task.offer.comes_with));
+        line += &format!("\n{}", comes_with(&task.preview.comes_with));
     }
     line.trim_end().into()
 }

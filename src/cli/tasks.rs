@@ -23,7 +23,7 @@ use crate::{
         time::Time,
     },
     mcp,
-    room::{Extent, Receipt, Ruling, Submission, TaskQuery, TaskView},
+    room::{DecisionArgs, Extent, Receipt, Submission, TaskQuery, TaskView},
 };
 
 #[derive(Subcommand)]
@@ -218,9 +218,9 @@ pub struct Placing {
 }
 
 impl Placing {
-    fn ruling(self, decide: Decide) -> Result<Ruling> {
+    fn ruling(self, decide: Decide) -> Result<DecisionArgs> {
         let depends_on = self.depends_on.map(without_blanks).or(self.no_dependencies.then(Vec::new));
-        Ok(Ruling { assigned_to: self.to, depends_on, ..decide.ruling()? })
+        Ok(DecisionArgs { assigned_to: self.to, depends_on, ..decide.ruling()? })
     }
 }
 
@@ -244,12 +244,12 @@ impl Create {
 }
 
 impl Decide {
-    fn ruling(self) -> Result<Ruling> {
-        Ok(Ruling {
+    fn ruling(self) -> Result<DecisionArgs> {
+        Ok(DecisionArgs {
             task_id: self.id,
             note: Text::read_optional(self.note)?,
             version: self.version,
-            ..Ruling::default()
+            ..DecisionArgs::default()
         })
     }
 }
@@ -296,15 +296,15 @@ impl Session {
             TaskCommand::Reject(decide) => (Action::RejectTask, decide.ruling()?),
             TaskCommand::Answer(decide) => (Action::AnswerTask, decide.ruling()?),
             TaskCommand::Cancel(decide) => (Action::CancelTask, decide.ruling()?),
-            TaskCommand::Check { id } => (Action::CheckTask, Ruling { task_id: id, ..Ruling::default() }),
+            TaskCommand::Check { id } => (Action::CheckTask, DecisionArgs { task_id: id, ..DecisionArgs::default() }),
             TaskCommand::Land { id, unchecked } => {
-                (Action::LandTask, Ruling { task_id: id, unchecked, ..Ruling::default() })
+                (Action::LandTask, DecisionArgs { task_id: id, unchecked, ..DecisionArgs::default() })
             }
             TaskCommand::Reassign { decide, placing } => (Action::ReassignTask, placing.ruling(decide)?),
             TaskCommand::Edit { decide, title, instructions, priority, review_by, placing } => {
                 let title = Text::read_optional(title)?;
                 let instructions = Text::read_optional(instructions)?;
-                (Action::EditTask, Ruling { title, instructions, priority, review_by, ..placing.ruling(decide)? })
+                (Action::EditTask, DecisionArgs { title, instructions, priority, review_by, ..placing.ruling(decide)? })
             }
         };
         let is_a_note = action == Action::EditTask && ruling.note.is_some();
@@ -365,7 +365,7 @@ impl Session {
         Ok(agents.into_iter().find(|agent| agent.identity.name == *worker).and_then(|agent| agent.root))
     }
 
-    async fn approve_each(&self, first: Ruling, others: Vec<String>) -> Result<()> {
+    async fn approve_each(&self, first: DecisionArgs, others: Vec<String>) -> Result<()> {
         let mut approved: Vec<TaskView> = Vec::new();
         let mut report = Vec::new();
         let mut lines = Vec::new();
@@ -376,7 +376,7 @@ impl Session {
                 if let Some(done) = approved.iter().find(|task| task.id == id) {
                     return Ok(done.clone());
                 }
-                let ruling = Ruling { task_id: id.to_string(), ..first.clone() };
+                let ruling = DecisionArgs { task_id: id.to_string(), ..first.clone() };
                 self.room
                     .view(&self.owner, self.room.decide(&self.owner, Action::ApproveTask, ruling).await?, Extent::Whole)
                     .await

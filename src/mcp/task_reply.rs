@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     domain::text,
-    room::{Brief, Extent, HistoryLine, Input, News, TaskView},
+    room::{BriefReply, Extent, HistoryLine, Input, News, TaskView},
 };
 
 /// What a task's texts get however large the rest is, so that every piece makes progress.
@@ -27,7 +27,7 @@ const NEWS_FRAMES_BYTES: usize = 5_000;
 const MARKS_BYTES: usize = 100;
 
 impl Reply {
-    pub fn brief(mut brief: Brief) -> Self {
+    pub fn brief(mut brief: BriefReply) -> Self {
         shorten_news(&mut brief.news, BUDGET - NEWS_FRAMES_BYTES);
         Self::whole(&brief)
     }

@@ -25,7 +25,7 @@ use crate::{
 
 /// The project of new tasks.
 #[derive(Default)]
-pub(super) enum Placement {
+pub(super) enum ProjectChoice {
     #[default]
     Nowhere,
     In(String),
@@ -37,7 +37,7 @@ pub(super) enum Placement {
     Unknown(Vec<String>),
 }
 
-impl Placement {
+impl ProjectChoice {
     /// Chooses one project for all of `tasks`. `named` is the caller's own choice.
     pub async fn of(tx: &Tx, caller: &Caller, named: Option<&str>, tasks: &[Task]) -> Result<Self> {
         let projects = tx.projects().await?;

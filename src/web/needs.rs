@@ -22,7 +22,7 @@ use crate::{
         projects::NONE,
         tasks::inbox::Reason,
     },
-    room::{self, EndpointView, Item, NewGoal, Ruling, Standing},
+    room::{self, DecisionArgs, EndpointView, Item, NewGoal, StatusLine},
 };
 
 const MOST_CARDS: usize = 40;
@@ -51,7 +51,7 @@ struct Needs {
     failing: Vec<EndpointView>,
     cards: Vec<Card>,
     has_more: bool,
-    under_way: Vec<Standing>,
+    under_way: Vec<StatusLine>,
     choices: Choices,
     typed: Typed,
     has_visitors: bool,
@@ -141,12 +141,12 @@ pub async fn approve_several(Posted(mut visit, selection): Posted<Selection>) ->
     let mut refused = Vec::new();
     for (position, chosen) in selection.task.iter().take(MOST_CARDS).enumerate() {
         let (id, version) = chosen.split_once(':').unwrap_or_default();
-        let title = quoted(&visit.room.dossier(&visit.owner, id, 0).await?.task.title);
-        let ruling = Ruling {
+        let title = quoted(&visit.room.task_detail(&visit.owner, id, 0).await?.task.title);
+        let ruling = DecisionArgs {
             task_id: id.into(),
             version: Some(version.parse().unwrap_or(0)),
             note: selection.note.get(position).and_then(|note| filled(note)),
-            ..Ruling::default()
+            ..DecisionArgs::default()
         };
         match done(visit.room.decide(&visit.once(id), Action::ApproveTask, ruling).await) {
             Ok(()) => approved.push(title),

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     domain::{access::identity::Class, error::error, time::Time},
-    room::{AgentView, Spending, Standing, Tally},
+    room::{AgentView, Spending, StatusLine, Tally},
     system::clock,
 };
 
@@ -33,7 +33,7 @@ enum Group {
 
 struct Member {
     agent: AgentView,
-    work: Vec<Standing>,
+    work: Vec<StatusLine>,
     today: Option<Tally>,
 }
 
@@ -59,7 +59,7 @@ impl Member {
     }
 }
 
-fn titles<'a>(tasks: impl IntoIterator<Item = &'a Standing>) -> Option<String> {
+fn titles<'a>(tasks: impl IntoIterator<Item = &'a StatusLine>) -> Option<String> {
     filled(&tasks.into_iter().map(|task| quoted(&task.title)).collect::<Vec<_>>().join(", "))
 }
 
@@ -69,7 +69,7 @@ struct Team {
     frame: Frame,
     members: Vec<Member>,
     /// What the projects' own workers are checking.
-    checks: Vec<Standing>,
+    checks: Vec<StatusLine>,
     today: Tally,
     midnight: Time,
     connections: Connections,

@@ -13,7 +13,7 @@ use crate::{
         tasks::Status,
         text,
     },
-    room::{Link, TaskView},
+    room::{TaskLink, TaskView},
     web::show::{local, quoted},
 };
 
@@ -134,7 +134,7 @@ pub fn failure(text: &str) -> String {
 
 /// What a queued task waits for, after "waits for".
 pub fn wait(task: &TaskView) -> Option<String> {
-    let is_broken = |other: &&Link| matches!(other.status, Status::Failed | Status::Rejected | Status::Cancelled);
+    let is_broken = |other: &&TaskLink| matches!(other.status, Status::Failed | Status::Rejected | Status::Cancelled);
     match task.after.iter().find(is_broken) {
         Some(other) if task.is_blocked() => {
             let fate = if other.status == Status::Failed { "has" } else { "was" };

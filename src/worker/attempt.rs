@@ -14,7 +14,7 @@ use super::{
 use crate::domain::{
     jobs::{
         Turn,
-        brief::{Circumstances, Commands, Reach},
+        brief::{Commands, PromptContext, Reach},
         closing::{self, Closing},
         plan_block, prompt,
         protocol::JudgePlan,
@@ -29,9 +29,9 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// What a turn may do.
 #[derive(Clone, Copy)]
-enum Leave {
-    ToWork,
-    ToAnswer,
+enum TurnKind {
+    Work,
+    Answer,
 }
 
 /// What a back end is sent, apart from where it runs.
@@ -39,7 +39,7 @@ struct Message<'a> {
     prompt: &'a str,
     history: &'a [Turn],
     resume: Option<&'a str>,
-    leave: Leave,
+    kind: TurnKind,
 }
 
 impl Job<'_> {
@@ -54,7 +54,7 @@ impl Job<'_> {
         }
         let resume = self.session.as_deref().filter(|id| settings.backend.can_resume(id));
         let confinement = &workspace.confinement;
-        let circumstances = Circumstances {
+        let context = PromptContext {
             worker: &settings.name,
             aim: self.aim,
             is_agent,
@@ -76,14 +76,14 @@ impl Job<'_> {
                 .as_ref()
                 .map(|_| Commands { prepared: &workspace.prepared, check: workspace.check.as_deref() }),
         };
-        let brief = spec.brief(circumstances, |names, budget| {
+        let brief = spec.brief(context, |names, budget| {
             if is_agent { worker.name_files(workspace, names) } else { worker.read_files(workspace, names, budget) }
         });
         self.entry.lock().run.left_out = brief.left_out;
         if !settings.backend.has_threads() {
             self.entry.lock().run.thread_id = Some(self.session.as_deref().unwrap_or(&spec.task_id).into());
         }
-        let message = Message { prompt: &brief.prompt, history: &brief.history, resume, leave: Leave::ToWork };
+        let message = Message { prompt: &brief.prompt, history: &brief.history, resume, kind: TurnKind::Work };
         self.notes.mark_all_untold();
         let answered = self.send(message, workspace).await?;
         let mut turns = brief.history;
@@ -93,14 +93,14 @@ impl Job<'_> {
         loop {
             let mut answer = turns.last().map(|turn| turn.answered.clone()).unwrap_or_default();
             let mut untold = self.untold_notes().await;
-            if untold.is_none() && self.mend_form(&mut answer, &turns, workspace).await? {
+            if untold.is_none() && self.fix_verdict_or_plan(&mut answer, &turns, workspace).await? {
                 untold = self.untold_notes().await;
             }
             let Some(untold) = untold else { return Ok(answer) };
             self.notes.mark_told(&untold);
             self.entry.lock().run.clarified_verdict = None;
             self.log.say("[The model is asked again, with the owner's note.]");
-            let answered = self.follow_up(&untold.message, &turns, Leave::ToWork, workspace).await;
+            let answered = self.follow_up(&untold.message, &turns, TurnKind::Work, workspace).await;
             let answered =
                 answered.map_err(|fault| Fault { partial: format!("{answer}\n\n{}", fault.partial), ..fault })?;
             turns.push(Turn { asked: untold.message, answered });
@@ -114,7 +114,12 @@ impl Job<'_> {
     }
 
     /// Asks once more for a verdict or a plan that cannot be used. Says whether that may have taken a turn.
-    async fn mend_form(&self, answer: &mut String, turns: &[Turn], workspace: &Workspace) -> Result<bool, Fault> {
+    async fn fix_verdict_or_plan(
+        &self,
+        answer: &mut String,
+        turns: &[Turn],
+        workspace: &Workspace,
+    ) -> Result<bool, Fault> {
         let Self { spec, .. } = self;
         let closing = closing::read(answer);
         let lacks_verdict = match closing {
@@ -144,7 +149,7 @@ impl Job<'_> {
         let judged = self.stop.run_until_cancelled(self.worker.room.ask(&question)).await.map(unless_refused);
         let Some(Ok(Some(Some(reason)))) = judged else { return Ok(()) };
         self.log.say(&format!("[The plan goes back to the model: {reason}]"));
-        let reply = match self.follow_up(&prompt::plan_again(&reason), turns, Leave::ToAnswer, workspace).await {
+        let reply = match self.follow_up(&prompt::plan_again(&reason), turns, TurnKind::Answer, workspace).await {
             Ok(reply) => reply,
             Err(fault) if is_goal => return Err(fault),
             Err(_) => return Ok(()),
@@ -163,7 +168,7 @@ impl Job<'_> {
     async fn clarify_verdict(&self, answer: &str, workspace: &Workspace) {
         let asked = text::preview(&self.spec.request.words(self.spec.kind), text::NOTE);
         let exchange = [Turn { asked, answered: answer.into() }];
-        let reply = self.follow_up(prompt::VERDICT_AGAIN, &exchange, Leave::ToAnswer, workspace).await;
+        let reply = self.follow_up(prompt::VERDICT_AGAIN, &exchange, TurnKind::Answer, workspace).await;
         match reply.map(|reply| closing::read(&reply)) {
             Ok(Some(Closing::Verdict(verdict))) => self.entry.lock().run.clarified_verdict = Some(verdict),
             Ok(_) => tracing::warn!("the verdict is unclear, also when asked for again"),
@@ -176,10 +181,10 @@ impl Job<'_> {
         &self,
         prompt: &str,
         turns: &[Turn],
-        leave: Leave,
+        kind: TurnKind,
         workspace: &Workspace,
     ) -> Result<String, Fault> {
-        let retold = || Message { prompt, history: turns, resume: None, leave };
+        let retold = || Message { prompt, history: turns, resume: None, kind };
         let thread = self.entry.lock().run.thread_id.clone().filter(|id| self.worker.settings.backend.can_resume(id));
         if thread.is_some() {
             match self.send(Message { history: &[], resume: thread.as_deref(), ..retold() }, workspace).await {
@@ -192,19 +197,19 @@ impl Job<'_> {
 
     async fn send(
         &self,
-        Message { prompt, history, resume, leave }: Message<'_>,
+        Message { prompt, history, resume, kind }: Message<'_>,
         workspace: &Workspace,
     ) -> Result<String, Fault> {
         let Self { worker, entry, log, .. } = self;
-        let (mode, is_approved, notes) = match leave {
-            Leave::ToWork => (self.spec.mode, self.spec.is_approved, Some(self.notes)),
-            Leave::ToAnswer => (Mode::ReadOnly, false, None),
+        let (mode, is_approved, notes) = match kind {
+            TurnKind::Work => (self.spec.mode, self.spec.is_approved, Some(self.notes)),
+            TurnKind::Answer => (Mode::ReadOnly, false, None),
         };
         let confinement = &workspace.confinement;
         let scratch = tempfile::tempdir_in(&confinement.temporary)?;
         let model = entry.lock().run.model.clone();
         let journal = &worker.journal;
-        let cwd = workspace.place_of(&workspace.cwd);
+        let cwd = workspace.path_in_checkout(&workspace.cwd);
         if let (Some(checkout), Some(name)) = (&workspace.checkout, worker.settings.backend.settings_obeyed_at_start())
         {
             checkout.set_aside(name, &cwd)?;

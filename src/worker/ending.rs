@@ -38,7 +38,7 @@ impl Worker {
             let committed =
                 with_grace(&self.stopping, TIME_TO_COMMIT, tokio::time::timeout(TIME_TO_SALVAGE, committing));
             let committed = committed.await.and_then(Result::ok);
-            has_patch = self.judge(entry, folder, committed, &mut outcome);
+            has_patch = self.fail_unless_committed(entry, folder, committed, &mut outcome);
         }
         entry.run.partial_execution_possible |= entry.may_have_written;
         if let (Err(fault), true) = (&mut outcome, entry.may_have_written) {
@@ -50,7 +50,7 @@ impl Worker {
     /// Fails a job whose changes are not all in its commit, and keeps its files. Says whether a patch was written.
     ///
     /// `committed` is `None` if git did not end in time.
-    pub(super) fn judge(
+    pub(super) fn fail_unless_committed(
         &self,
         entry: &mut Entry,
         folder: PathBuf,

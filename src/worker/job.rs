@@ -150,7 +150,8 @@ impl Job<'_> {
                 Some(Err(cause)) => Some(Err(cause)),
                 None => None,
             };
-            self.has_patch = self.worker.judge(entry, checkout.record.folder.clone(), committed, &mut outcome);
+            self.has_patch =
+                self.worker.fail_unless_committed(entry, checkout.record.folder.clone(), committed, &mut outcome);
         }
         outcome
     }

@@ -32,7 +32,7 @@ pub enum Channel {
 }
 
 #[derive(Default)]
-struct Source {
+struct LineBuffer {
     unfinished: Vec<u8>,
     /// Nothing has come since the last piece was sent.
     is_quiet: bool,
@@ -42,7 +42,7 @@ struct Source {
 
 #[derive(Default)]
 struct State {
-    sources: [Source; 2],
+    buffers: [LineBuffer; 2],
     gathered: Capped,
     /// The channel in whose line the log ends, if that is unfinished.
     mid_line: Option<Channel>,
@@ -84,7 +84,7 @@ fn mask(text: &str, host: &Host) -> String {
     lines_of_secrets(host).fold(host.mask(text), |masked, line| masked.replace(line, secrets::MASK))
 }
 
-impl Source {
+impl LineBuffer {
     fn take_words(&mut self, host: &Host) -> Vec<u8> {
         self.unfinished.drain(..whole_words(&self.unfinished, host)).collect()
     }
@@ -131,7 +131,7 @@ impl<'a> Logbook<'a> {
 
     /// Takes what a program prints or a model says, in chunks of any size.
     pub fn write(&self, channel: Channel, chunk: &[u8]) {
-        self.keep(channel, |source| source.take_lines(chunk, self.host));
+        self.keep(channel, |buffer| buffer.take_lines(chunk, self.host));
         self.written.notify_one();
     }
 
@@ -162,12 +162,12 @@ impl<'a> Logbook<'a> {
         self.written.notify_one();
     }
 
-    fn keep(&self, channel: Channel, take: impl FnOnce(&mut Source) -> Vec<u8>) {
+    fn keep(&self, channel: Channel, take: impl FnOnce(&mut LineBuffer) -> Vec<u8>) {
         let state = &mut *self.state.lock();
-        let source = &mut state.sources[channel as usize];
-        let lines = take(source);
+        let buffer = &mut state.buffers[channel as usize];
+        let lines = take(buffer);
         if !lines.is_empty() {
-            let masked = source.masked(&lines, self.host);
+            let masked = buffer.masked(&lines, self.host);
             if state.mid_line.is_some_and(|other| other != channel) {
                 state.gathered.push("\n");
             }
@@ -180,7 +180,7 @@ impl<'a> Logbook<'a> {
     fn end_lines(&self) {
         let first = self.state.lock().mid_line;
         for channel in first.into_iter().chain([Channel::Output, Channel::Errors]) {
-            self.keep(channel, |source| source.take_line(self.host));
+            self.keep(channel, |buffer| buffer.take_line(self.host));
             if self.state.lock().mid_line == Some(channel) {
                 self.keep(channel, |_| b"\n".into());
             }
@@ -205,11 +205,11 @@ impl<'a> Logbook<'a> {
         sleep(GATHERING).await;
         for channel in [Channel::Output, Channel::Errors] {
             // A model may stop in the middle of a line for as long as it thinks.
-            self.keep(channel, |source| {
-                if std::mem::replace(&mut source.is_quiet, true) {
-                    return source.take_words(self.host);
+            self.keep(channel, |buffer| {
+                if std::mem::replace(&mut buffer.is_quiet, true) {
+                    return buffer.take_words(self.host);
                 }
-                if !source.unfinished.is_empty() {
+                if !buffer.unfinished.is_empty() {
                     self.written.notify_one();
                 }
                 Vec::new()

@@ -50,7 +50,7 @@ pub use self::{
     confinement::{Vendor, WITHOUT_A_SANDBOX, environment::withheld_addresses},
     installed::{Installed, installed_agents},
     leftovers::{Leftover, leftovers},
-    project::{ProjectWorker, Trial, clear_project, try_check},
+    project::{DryRun, ProjectWorker, clear_project, try_check},
     scope::Serves,
 };
 

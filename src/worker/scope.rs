@@ -87,7 +87,7 @@ pub async fn repository_of(root: &Path) -> Result<Repository> {
 pub async fn repository_of_project(root: &Path, project: &Project) -> Result<Repository> {
     let finding = async {
         let repository = Repository::containing(root).await?;
-        let is_its = repository.is_shallow() || repository.commit(&project.repository).await?.is_some();
+        let is_its = repository.is_shallow() || repository.find_commit(&project.repository).await?.is_some();
         ensure!(is_its, "it is another repository");
         Ok(repository)
     };
@@ -128,7 +128,7 @@ impl Worker {
         let Serves::Root(root) = &self.settings.serves else { return };
         let identifying = async {
             let repository = repository_of(root).await.ok().filter(|repository| !repository.is_shallow())?;
-            repository.first_commit(&repository.commit("HEAD").await.ok()??).await.ok()
+            repository.first_commit(&repository.find_commit("HEAD").await.ok()??).await.ok()
         };
         let first_commit = identifying.await;
         *self.first_commit.lock() = first_commit;

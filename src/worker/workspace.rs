@@ -65,7 +65,7 @@ pub struct Workspace {
 
 impl Workspace {
     /// Where the model finds a path in the owner's root.
-    pub fn place_of(&self, path: &Path) -> PathBuf {
+    pub fn path_in_checkout(&self, path: &Path) -> PathBuf {
         match (&self.checkout, path.strip_prefix(&self.root)) {
             (Some(checkout), Ok(inside)) => inside.iter().fold(checkout.root(), |folder, part| folder.join(part)),
             _ => path.into(),
@@ -173,7 +173,7 @@ impl Worker {
             let folder = reserved.insert(self.host.checkouts.reserve(&job.thread.first).map_err(Fault::of_git)?);
             let mut checkout = self.check_out(job, &root, owner, folder, &mut workspace).await?;
             self.prepare(job, &root, &mut checkout, &mut workspace, log, stop).await?;
-            self.move_in(job, checkout, &mut workspace)?;
+            self.attach_checkout(job, checkout, &mut workspace)?;
         } else if backend.is_agent() {
             workspace.confinement.show_folder(&root.folder)?;
         } else {
@@ -194,9 +194,9 @@ impl Worker {
     ) -> Result<Checkout, Fault> {
         let starting = async {
             Git::version().await?;
-            let repository = Checkout::stage(owner, folder)?;
+            let repository = Checkout::quarantine(owner, folder)?;
             let start = self.start_of(job, &repository, workspace).await?;
-            workspace.guides = self.guides_at(&repository, &start.rules, &root.folder).await?;
+            workspace.guides = self.guides_at(&repository, &start.trusted, &root.folder).await?;
             anyhow::Ok((repository, Start { repository: root.first_commit.clone(), ..start }))
         };
         let (repository, start) = starting.await.map_err(Fault::of_git)?;
@@ -212,7 +212,7 @@ impl Worker {
         Ok(checkout)
     }
 
-    fn move_in(&self, job: &JobSpec, checkout: Checkout, workspace: &mut Workspace) -> Result<(), Fault> {
+    fn attach_checkout(&self, job: &JobSpec, checkout: Checkout, workspace: &mut Workspace) -> Result<(), Fault> {
         // Codex keeps itself from writing only where its own sandbox works inside ours.
         if self.settings.backend.vendor() == Some(Vendor::Codex) && job.mode == Mode::ReadOnly && !workspace.may_build {
             workspace.confinement.set(&checkout.record.folder, Access::Read);
@@ -220,11 +220,11 @@ impl Worker {
         workspace.handouts = checkout.root().join(HANDOUTS);
         workspace.checkout = Some(checkout);
         // A question may be about a folder that holds only ignored files.
-        Ok(workspace.make_folder(&workspace.place_of(&workspace.cwd))?)
+        Ok(workspace.make_folder(&workspace.path_in_checkout(&workspace.cwd))?)
     }
 
     async fn start_of(&self, job: &JobSpec, repository: &Repository, workspace: &mut Workspace) -> Result<Start> {
-        if Start::is_the_present(job, repository).await? {
+        if Start::uses_working_tree(job, repository).await? {
             let checkouts = self.host.checkouts.folder().parent();
             let is_wanted = |path: &Path| {
                 !self.is_the_rooms(repository.top(), path) && checkouts.is_none_or(|folder| !path.starts_with(folder))
@@ -253,7 +253,7 @@ impl Worker {
             return Ok(());
         }
         let scratch = self.host.temporary_folder()?;
-        let repository = repository_of(&workspace.root).await?.staged_in(scratch.path())?;
+        let repository = repository_of(&workspace.root).await?.quarantined_in(scratch.path())?;
         let tip = repository.starting_point(job.project.as_ref()).await?;
         let read_patch = |file| async move { Ok(self.room.download(&file).await?) }.boxed_local();
         let mut integrator = Integrator::new(&repository, &job.work, &read_patch).await?;

@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use crate::{
     cli::{output, render},
     domain::{id::TaskId, text},
-    room::{Course, Standing},
+    room::{StatusLine, StatusReport},
     system::clock,
 };
 
@@ -23,17 +23,17 @@ pub struct Board {
 }
 
 /// A plan has a line of its own only while something is done to the whole of it.
-fn shown(course: &Course) -> impl Iterator<Item = &Standing> {
+fn shown(course: &StatusReport) -> impl Iterator<Item = &StatusLine> {
     let has_a_line = course.steps.is_empty() || course.whole.since.is_some();
     course.steps.iter().chain(has_a_line.then_some(&course.whole))
 }
 
-fn name_of(task: &Standing) -> String {
+fn name_of(task: &StatusLine) -> String {
     truncate_str(&text::one_line(&text::reveal(&task.title)), LONGEST_NAME, "…").into()
 }
 
 /// An agent's own words come last, behind a bar.
-fn activity_of(task: &Standing) -> String {
+fn activity_of(task: &StatusLine) -> String {
     task.activity.as_ref().map(|line| format!(" │ {}", text::one_line(&text::reveal(line)))).unwrap_or_default()
 }
 
@@ -44,7 +44,7 @@ impl Board {
         Self { live: live.with_style(style).with_finish(ProgressFinish::AndClear), printed: HashMap::new() }
     }
 
-    pub fn show(&mut self, course: &Course) -> Result<()> {
+    pub fn show(&mut self, course: &StatusReport) -> Result<()> {
         let width = shown(course).map(|task| measure_text_width(&name_of(task))).max().unwrap_or_default();
         let mut under_way = Vec::new();
         for task in shown(course) {

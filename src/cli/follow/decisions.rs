@@ -17,23 +17,23 @@ use crate::{
         tasks::{Dependencies, Status, inbox::Reason, review::Verdict},
         text,
     },
-    room::{Need, Ruling, TaskView},
+    room::{DecisionArgs, Need, TaskView},
 };
 
 const WAIT: Choice = ("wait", "leave it for now");
 const LOG: Choice = ("log", "show its log");
 
 /// A decision, with what comes with it. Unless it names a task, it is on the one that was shown.
-type Decided = Option<(Action, Ruling)>;
+type Decided = Option<(Action, DecisionArgs)>;
 
 fn plain(action: Action) -> Decided {
-    Some((action, Ruling::default()))
+    Some((action, DecisionArgs::default()))
 }
 
 /// `None` if the note is left empty.
 async fn with_note(action: Action, question: &str, keyboard: &mut Keyboard) -> Result<Decided> {
     let note = keyboard.text(question).await?;
-    Ok((!note.is_empty()).then(|| (action, Ruling { note: Some(note), ..Ruling::default() })))
+    Ok((!note.is_empty()).then(|| (action, DecisionArgs { note: Some(note), ..DecisionArgs::default() })))
 }
 
 impl Session {
@@ -124,18 +124,18 @@ impl Session {
         if let Some(review) = task.review.as_ref().filter(|review| review.verdict == Some(Verdict::Fail)) {
             page += &section("What its last review found", review.findings.as_deref());
         }
-        page += &render::comes_with(&task.offer.comes_with);
+        page += &render::comes_with(&task.preview.comes_with);
         if let Some(view) = &task.check {
             page += &section("Mind the tests", view.check.caution().as_deref());
             page += &section("What the check said", view.output.as_deref());
         }
-        page.extend(task.check_verdict().map(|verdict| format!("\nCheck: {verdict}.\n")));
+        page.extend(task.check_summary().map(|verdict| format!("\nCheck: {verdict}.\n")));
         page.extend(task.warning.map(|warning| format!("Warning: {warning}\n")));
         page
     }
 
     async fn ask_about(&self, reason: Reason, task: &TaskView, keyboard: &mut Keyboard) -> Result<Decided> {
-        let accepting = task.offer.accepting.as_deref().unwrap_or("Accept");
+        let accepting = task.preview.accepting.as_deref().unwrap_or("Accept");
         let is_broken = task.dependencies == Some(Dependencies::Broken);
         let (question, mut choices) = match reason {
             Reason::Question => {
@@ -177,13 +177,12 @@ impl Session {
                     let can_complete =
                         task.after.iter().filter(|link| Dependencies::of([link.status]) != Dependencies::Broken);
                     let depends_on = Some(can_complete.map(|link| link.id.to_string()).collect());
-                    Some((Action::ReassignTask, Ruling { depends_on, ..Ruling::default() }))
+                    Some((Action::ReassignTask, DecisionArgs { depends_on, ..DecisionArgs::default() }))
                 }
                 "cancel" => plain(Action::CancelTask),
-                "plan" => task
-                    .plan_id
-                    .as_ref()
-                    .map(|plan| (Action::CancelTask, Ruling { task_id: plan.to_string(), ..Ruling::default() })),
+                "plan" => task.plan_id.as_ref().map(|plan| {
+                    (Action::CancelTask, DecisionArgs { task_id: plan.to_string(), ..DecisionArgs::default() })
+                }),
                 "again" => plain(Action::LandTask),
                 "diff" => {
                     self.show_diff(&task.id).await.or_else(|cause| output::say(&format!("{cause:#}"))).map(|()| None)?

@@ -22,7 +22,7 @@ use crate::{
         spelling::short,
         tasks::{Status, TaskKind},
     },
-    room::{Course, Need},
+    room::{Need, StatusReport},
     system::platform,
 };
 
@@ -49,12 +49,12 @@ impl Session {
     }
 
     /// Returns once anything may have changed. A job's activity is no event, so that is within a second in any case.
-    async fn course_after(&self, seen: &mut Option<i64>, id: &TaskId) -> Result<Course> {
+    async fn course_after(&self, seen: &mut Option<i64>, id: &TaskId) -> Result<StatusReport> {
         if let Some(seen) = *seen {
             self.room.activity(seen, 1).await;
         }
         *seen = Some(self.room.newest_seq());
-        Ok(self.room.course(&self.owner, id).await?)
+        Ok(self.room.status_report(&self.owner, id).await?)
     }
 
     /// For a program: a line of JSON for each change, until the work ends or needs the owner.

@@ -40,7 +40,7 @@ use crate::{
         platform,
         sandbox::Sandbox,
     },
-    worker::{self, Installed, Trial, Vendor},
+    worker::{self, DryRun, Installed, Vendor},
 };
 
 const WITHOUT_A_SANDBOX: &str = "Without one, no check runs, and only Codex runs commands, in a sandbox of its own. \
@@ -250,7 +250,7 @@ impl Proposal {
     }
 
     /// `None` if there is no check or nothing to confine it, or if the owner skips it.
-    async fn try_check(&self, config: &Config) -> Result<Option<Trial>> {
+    async fn try_check(&self, config: &Config) -> Result<Option<DryRun>> {
         let sandbox = match (&self.file.check, &self.sandbox) {
             (Some(_), _) if self.file.grants.is_unconfined() => None,
             (Some(_), Ok(sandbox)) => Some(sandbox),
@@ -292,7 +292,7 @@ impl Proposal {
 
         let mut report = json!({ "project": ProjectView::new(project, &session.config.home), "workers": self.team });
         report["obstacles"] = json!(self.obstacles);
-        let Some(Trial { status, output }) = trial.context("the set-up is saved, but its check could not be tried")?
+        let Some(DryRun { status, output }) = trial.context("the set-up is saved, but its check could not be tried")?
         else {
             return Ok((session, report));
         };

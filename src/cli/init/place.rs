@@ -16,7 +16,7 @@ pub async fn saved_for(repository: &Repository, home: &Path, directory: &Directo
     let name = files::containing(home, repository.top()).await;
     let Some(project) = name.and_then(|name| directory.project(&name)) else { return Ok(None) };
     ensure!(
-        repository.is_shallow() || repository.commit(&project.repository).await?.is_some(),
+        repository.is_shallow() || repository.find_commit(&project.repository).await?.is_some(),
         "this folder held another repository when it became the project {name}. Run `agent-bridge project remove \
          {name}`, and then this again",
         name = project.name
@@ -29,7 +29,7 @@ pub async fn saved_for(repository: &Repository, home: &Path, directory: &Directo
 pub async fn moved_to(repository: &Repository, home: &Path, directory: &Directory) -> Result<Option<Project>> {
     for project in &directory.projects {
         let is_lost = files::read(home, &project.name).is_ok_and(|file| !file.root.exists());
-        if is_lost && repository.commit(&project.repository).await?.is_some() {
+        if is_lost && repository.find_commit(&project.repository).await?.is_some() {
             return Ok(Some(project.clone()));
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Aim, Attachment, JobSpec, Request, Stage, Turn,
+    Aim, Attachment, JobSpec, Stage, TaskRequest, Turn,
     prompt::{self, section},
 };
 use crate::domain::{access::identity::OWNER, spelling::short, tasks::TaskKind, text};
@@ -14,7 +14,7 @@ pub const LONGEST_DIFF: usize = 40_000;
 
 /// What only the worker knows, as it is about to ask its model.
 #[derive(Clone, Copy)]
-pub struct Circumstances<'a> {
+pub struct PromptContext<'a> {
     pub worker: &'a str,
     pub aim: Aim,
     /// The back end opens files itself.
@@ -83,7 +83,7 @@ pub enum Content<'a> {
     Text(&'a str),
 }
 
-impl Request {
+impl TaskRequest {
     /// As it was put to the model. The title of a question or a goal is only its start.
     pub fn words(&self, kind: TaskKind) -> String {
         match kind {
@@ -103,7 +103,7 @@ impl Request {
             sections += &section(&format!("The findings of the reviewer {by}, who is not the owner"), findings);
         }
         if let Some((check, output)) = &self.check {
-            let mut body = format!("This is the room's own finding, and no agent's word: {}.", check.verdict());
+            let mut body = format!("This is the room's own finding, and no agent's word: {}.", check.summary());
             body.extend(check.caution().map(|caution| format!(" {caution}.")));
             body.extend(output.as_deref().map(|output| format!("\n\n{}", prompt::fenced(output))));
             sections += &section("The project's check", &body);
@@ -144,7 +144,7 @@ impl JobSpec {
     }
 
     /// `attach` gives the sections on the files that a question names and those from the room, within a budget.
-    pub fn brief(&self, at: Circumstances, attach: impl FnOnce(&[String], usize) -> Attachments) -> Brief {
+    pub fn brief(&self, at: PromptContext, attach: impl FnOnce(&[String], usize) -> Attachments) -> Brief {
         let mut left_out = Vec::new();
         let mut fit = |text: String, limit: usize, what: &str| {
             let excess = if at.is_agent { 0 } else { text.chars().count().saturating_sub(limit) };
@@ -216,7 +216,7 @@ impl JobSpec {
     }
 
     /// The task, or the request to revise its result, with all the notes that the model must follow.
-    fn what_to_do(&self, at: Circumstances) -> String {
+    fn what_to_do(&self, at: PromptContext) -> String {
         let words = self.request.words(self.kind);
         let mut text = if at.aim == Aim::Rework { prompt::FOR_REWORK.into() } else { words.clone() };
         if let Some(project) = &self.project
@@ -236,7 +236,7 @@ impl JobSpec {
     }
 
     /// The job's role, its plan, its inputs, and what came before it.
-    fn background(&self, at: Circumstances) -> String {
+    fn background(&self, at: PromptContext) -> String {
         let mut text = String::new();
         if let Some(role) = &self.role {
             let caution = if role.is_craft { String::new() } else { format!("{}\n\n", prompt::AS_A_COVER) };
@@ -292,7 +292,7 @@ impl JobSpec {
     }
 
     /// What the room has, and the prompt and the folder lack.
-    fn omissions(&self, at: Circumstances) -> Vec<String> {
+    fn omissions(&self, at: PromptContext) -> Vec<String> {
         let share = self.share(at.budget);
         let cut = self.inputs.iter().filter(|input| text::head(&input.result, share).len() < input.result.len());
         let mut lines: Vec<String> = cut
@@ -308,7 +308,7 @@ impl JobSpec {
     }
 
     /// What the folder holds, what judges it, and what lies beyond it.
-    fn folder(&self, at: Circumstances) -> String {
+    fn folder(&self, at: PromptContext) -> String {
         let mut sentences = Vec::new();
         if let Some(Commands { prepared, check }) = at.checkout {
             let branch = self.project.as_ref().map_or("the owner's repository", |project| &project.branch);
@@ -325,7 +325,7 @@ impl JobSpec {
     }
 
     /// What the model must know of the files in its folder.
-    fn folder_state(&self, at: Circumstances) -> String {
+    fn folder_state(&self, at: PromptContext) -> String {
         let mut text = String::new();
         if let Some(diff) = at.diff {
             let shown = text::head(diff, LONGEST_DIFF);

@@ -74,7 +74,7 @@ impl Check {
     }
 
     /// One line for a reader, such as `checked at 3f9a1c0b7d2e`.
-    pub fn verdict(&self) -> String {
+    pub fn summary(&self) -> String {
         let at = self.commit.as_ref().map(|commit| format!(" at {:.12}", &**commit)).unwrap_or_default();
         let base = if self.base_fails { ", and the base fails too" } else { "" };
         match self.status {

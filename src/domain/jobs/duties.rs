@@ -91,7 +91,7 @@ impl Description {
 
     /// The summary is an agent's words. In a fence, it can mention nobody and close no issue.
     pub fn pull_request_body(&self, check: Option<&Check>) -> String {
-        let mut body = format!("Check: {}.", check.map_or("not checked".into(), Check::verdict));
+        let mut body = format!("Check: {}.", check.map_or("not checked".into(), Check::summary));
         let caution = check.and_then(Check::caution);
         body.extend(caution.map(|caution| format!("\n\n{}", super::prompt::fenced(&caution))));
         body.extend(self.reference.as_ref().map(|url| format!("\n\nFor <{url}>")));
@@ -106,7 +106,7 @@ fn plain(title: &str) -> String {
 
 /// Ends a check or a landing, or tells what has become of completed work. Sending it twice is safe.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct DutyOutcome {
     /// Absent if no command was run, and nothing kept one from running.
     pub check: Option<Check>,
     /// Why the check did not pass, in the words that matter.
@@ -119,7 +119,7 @@ pub struct Outcome {
 #[derive(Serialize, Deserialize)]
 pub struct ReportDuty {
     pub task_id: TaskId,
-    pub outcome: Outcome,
+    pub outcome: DutyOutcome,
 }
 
 impl Request for ReportDuty {

@@ -44,7 +44,7 @@ pub struct JobSpec {
     pub mode: Mode,
     /// The owner asked for this work or approved it, or it is the review of such work. A question never counts.
     pub is_approved: bool,
-    pub request: Request,
+    pub request: TaskRequest,
     pub consultation: Option<Consultation>,
     /// The room acts on a verdict or a question at the end of the answer.
     pub takes_closing_line: bool,
@@ -57,7 +57,7 @@ pub struct JobSpec {
     pub project: Option<Project>,
     /// The worker takes tasks of that project, or without one those that have none.
     pub is_served: bool,
-    pub plan: Option<Request>,
+    pub plan: Option<TaskRequest>,
     pub inputs: Vec<Input>,
     pub files: Vec<Attachment>,
     pub plan_files: Vec<Attachment>,
@@ -100,7 +100,7 @@ pub enum Aim {
 
 /// What a task or a plan asks for.
 #[derive(Serialize, Deserialize)]
-pub struct Request {
+pub struct TaskRequest {
     pub title: String,
     pub instructions: String,
     /// The owner's, oldest first.
@@ -128,7 +128,7 @@ pub struct Input {
     pub result: String,
     pub files: Vec<Attachment>,
     /// Present if it is the task under review.
-    pub request: Option<Request>,
+    pub request: Option<TaskRequest>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

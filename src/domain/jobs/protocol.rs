@@ -52,7 +52,7 @@ pub struct WatchJobs {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct News {
+pub struct JobNews {
     pub cursor: String,
     /// The tasks that the worker holds now.
     pub held: Vec<TaskId>,
@@ -64,7 +64,7 @@ pub struct News {
 
 impl Request for WatchJobs {
     const TOOL: &str = "watch_jobs";
-    type Reply = News;
+    type Reply = JobNews;
 }
 
 /// Claims the most pressing task that the worker can do, if there is one.

@@ -58,7 +58,8 @@ pub enum Source {
     /// A commit that an agent made in a clone of its own.
     Named(ObjectId),
     /// A job of format 2, which did not record its parents, and had no commits if it worked in place.
-    Earlier { origin: Option<ObjectId>, base: Option<ObjectId> },
+    #[serde(rename = "earlier")]
+    Format2 { origin: Option<ObjectId>, base: Option<ObjectId> },
 }
 
 impl Revision {
@@ -72,7 +73,7 @@ impl Revision {
             (None, Some(origin), Some(base), Some(tree)) => {
                 Source::Job { origin, parents: net.parents, base, tree, resolves_conflicts: net.resolves_conflicts }
             }
-            (None, origin, base, _) => Source::Earlier { origin, base },
+            (None, origin, base, _) => Source::Format2 { origin, base },
         };
         Some(Self {
             landed: task.landed(),
@@ -89,7 +90,7 @@ impl Revision {
     pub fn parents(&self) -> &[RevisionId] {
         match &self.source {
             Source::Job { parents, .. } => parents,
-            Source::Named(_) | Source::Earlier { .. } => &[],
+            Source::Named(_) | Source::Format2 { .. } => &[],
         }
     }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{
     Dependencies, Status, Task, TaskKind,
+    eligibility::Hold,
     inbox::{Audience, Reason, Recipient, rank},
-    prospects::Hold,
 };
 use crate::domain::{
     access::identity::{Assignee, OWNER},
@@ -31,11 +31,11 @@ impl Task {
         }
         // This may replace the holder's: another chat on its token may take over a stalled task that only it can do.
         if let Some(reason) = self.offer() {
-            let covers = self.prospects.covers.iter().map(|name| Recipient::identity(name));
+            let covers = self.eligibility.covers.iter().map(|name| Recipient::identity(name));
             needs.extend(self.assigned_to.recipients().into_iter().chain(covers).map(|recipient| (recipient, reason)));
         }
         if let Some(project) = &self.project
-            && self.is_watched()
+            && self.may_reach_branch()
             && (self.is_proposed() || !self.is_dismissed)
         {
             needs.insert(Recipient::Identity(projects::worker_name(project)), Reason::Unlanded);
@@ -46,7 +46,7 @@ impl Task {
 
     fn offer(&self) -> Option<Reason> {
         let is_withheld =
-            self.prospects.hold.is_some() && matches!(self.assigned_to, Assignee::Identity(_)) && !self.is_duty();
+            self.eligibility.hold.is_some() && matches!(self.assigned_to, Assignee::Identity(_)) && !self.is_duty();
         match self.status {
             _ if self.dependencies != Dependencies::Met || is_withheld => None,
             Status::Queued => Some(Reason::Claimable),
@@ -55,7 +55,7 @@ impl Task {
     }
 
     fn need_for_owner(&self) -> Option<Reason> {
-        let is_blocked = self.dependencies == Dependencies::Broken || self.prospects.hold == Some(Hold::NoTaker);
+        let is_blocked = self.dependencies == Dependencies::Broken || self.eligibility.hold == Some(Hold::NoTaker);
         match self.status {
             // The task that waits for a duty stands for it.
             _ if self.is_duty() => None,

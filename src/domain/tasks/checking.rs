@@ -9,7 +9,7 @@ use crate::domain::{
     id::TaskId,
     jobs::{
         check::{Check, CheckStatus},
-        duties::Outcome,
+        duties::DutyOutcome,
         revision::Revision,
     },
     projects::Project,
@@ -65,13 +65,13 @@ impl Task {
     }
 
     /// Keeps the check of an outcome, whose output is the details of the event that is being made.
-    pub(super) fn note_check(&mut self, outcome: &Outcome, at: Context) {
+    pub(super) fn note_check(&mut self, outcome: &DutyOutcome, at: Context) {
         let output_seq = outcome.output.as_ref().map(|_| at.seq);
         self.check = outcome.check.clone().map(|check| Check { output_seq, ..check }.into());
     }
 
     /// Follows the end of its check.
-    pub fn take_check(&self, worker: &str, outcome: &Outcome, at: Context) -> Option<Transition> {
+    pub fn take_check(&self, worker: &str, outcome: &DutyOutcome, at: Context) -> Option<Transition> {
         if !self.is_being_checked() {
             return None;
         }
@@ -88,7 +88,7 @@ impl Task {
                 Verb::CheckCouldNotRun
             }
         };
-        Some(self.becomes(next, worker, verb, outcome.output.clone(), at))
+        Some(self.transition_to(next, worker, verb, outcome.output.clone(), at))
     }
 
     fn go_on_after(&mut self, verb: Verb) -> Verb {

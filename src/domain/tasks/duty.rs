@@ -4,15 +4,15 @@ use std::time::Duration;
 
 use super::{
     Context, Mode, Status, Task, TaskKind, Transition,
+    eligibility::{Eligibility, Hold},
     flow::Wording,
-    prospects::{Hold, Prospects},
 };
 use crate::domain::{
     access::identity::{Assignee, ROOM},
     id::{ClaimId, TaskId},
     jobs::{
         check::{Check, CheckStatus},
-        duties::Outcome,
+        duties::DutyOutcome,
         landing::Landing,
     },
     projects,
@@ -50,7 +50,7 @@ impl Task {
     }
 
     /// Claims this duty for its worker if it is free, or renews its lease if half of that is gone.
-    pub fn attend(&self, at: Context) -> Option<Transition> {
+    pub fn claim_or_renew_duty(&self, at: Context) -> Option<Transition> {
         if !self.is_duty() {
             return None;
         }
@@ -61,25 +61,26 @@ impl Task {
             next.claimed_by = Some(worker.into());
             next.claim_id = Some(ClaimId::generate());
             *next.holders.entry(worker.into()).or_default() += 1;
-            return Some(self.becomes(next, worker, Verb::Claimed, None, at));
+            return Some(self.transition_to(next, worker, Verb::Claimed, None, at));
         }
         let is_due = self.lease_expires_at?.since(at.now) < LEASE / 2;
-        is_due.then(|| self.becomes(next, worker, Verb::LeaseRenewed, None, at))
+        is_due.then(|| self.transition_to(next, worker, Verb::LeaseRenewed, None, at))
     }
 
     /// What came of a duty is told in an event of the task that it was for.
     pub fn finish_duty(&self, at: Context) -> Option<Transition> {
         let mut next = self.successor();
         next.enter(Status::Completed);
-        (!self.status.is_final()).then(|| self.becomes(next, self.assigned_to.name(), Verb::ResultReported, None, at))
+        (!self.status.is_final())
+            .then(|| self.transition_to(next, self.assigned_to.name(), Verb::ResultReported, None, at))
     }
 
-    pub(super) fn prospects_of_duty(&self, now: Time) -> Prospects {
+    pub(super) fn eligibility_of_duty(&self, now: Time) -> Eligibility {
         let deadline = self.claimable_since.map(|since| since.plus(TIME_TO_CLAIM));
         if self.is_stalled(now) || deadline.is_some_and(|deadline| deadline <= now) {
-            return Prospects { hold: Some(Hold::NoTaker), ..Prospects::default() };
+            return Eligibility { hold: Some(Hold::NoTaker), ..Eligibility::default() };
         }
-        Prospects { recheck_at: deadline, ..Prospects::default() }
+        Eligibility { recheck_at: deadline, ..Eligibility::default() }
     }
 
     /// Has this task follow a change of its duty that brings no outcome: its worker's absence, or its cancellation.
@@ -89,15 +90,17 @@ impl Task {
         }
         if duty.status == Status::Cancelled && duty.kind() == TaskKind::Check {
             let check = Some(Check { status: CheckStatus::CouldNotRun, ..Check::default() });
-            let outcome = Outcome { check, output: Some("The check was cancelled.".into()), ..Outcome::default() };
+            let outcome =
+                DutyOutcome { check, output: Some("The check was cancelled.".into()), ..DutyOutcome::default() };
             return self.take_check(ROOM, &outcome, at);
         }
         if duty.status == Status::Cancelled {
-            let outcome = Outcome { landing: Some(Landing::blocked("It was cancelled.")), ..Outcome::default() };
+            let outcome =
+                DutyOutcome { landing: Some(Landing::blocked("It was cancelled.")), ..DutyOutcome::default() };
             return self.take_landing(ROOM, &outcome, false, at);
         }
-        let next = Self { is_unattended: duty.prospects.hold.is_some(), ..self.successor() };
-        (next.is_unattended != self.is_unattended).then(|| self.becomes(next, ROOM, Verb::Offered, None, at))
+        let next = Self { is_unattended: duty.eligibility.hold.is_some(), ..self.successor() };
+        (next.is_unattended != self.is_unattended).then(|| self.transition_to(next, ROOM, Verb::Offered, None, at))
     }
 
     pub(super) fn await_duty(&mut self, duty: Option<TaskId>) {

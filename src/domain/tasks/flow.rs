@@ -1,7 +1,7 @@
 //! What one task's change means for the others: its dependants, its check, review, landing and repair, its plan
 //! and its steps.
 //!
-//! A flow reads tasks from a [`Source`] and gathers what is to be written. It writes nothing itself.
+//! A flow reads tasks from a [`TaskReader`] and gathers what is to be written. It writes nothing itself.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -14,7 +14,7 @@ use crate::domain::{
 };
 
 /// The tasks as they stood before the flow began.
-pub trait Source: Sync {
+pub trait TaskReader: Sync {
     fn tasks(&self, ids: &[TaskId]) -> impl Future<Output = Result<Vec<Task>>> + Send;
     /// Those that are unfinished.
     fn dependants(&self, id: &TaskId) -> impl Future<Output = Result<Vec<Task>>> + Send;
@@ -46,7 +46,7 @@ pub struct Flow<'a, S> {
     written: Vec<Written>,
 }
 
-impl<'a, S: Source> Flow<'a, S> {
+impl<'a, S: TaskReader> Flow<'a, S> {
     pub fn new(source: &'a S, at: Context<'a>) -> Self {
         Self { source, at, latest: HashMap::new(), unsettled: VecDeque::new(), written: Vec::new() }
     }

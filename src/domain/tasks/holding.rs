@@ -10,7 +10,7 @@ use crate::domain::{
 };
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Work {
+pub enum HolderAction {
     Progress,
     Release,
     /// A worker cannot go on, and leaves the rest to another.
@@ -22,8 +22,8 @@ pub enum Work {
 
 /// One write of a holder's.
 #[derive(Debug, Clone)]
-pub struct Effort {
-    pub work: Work,
+pub struct HolderUpdate {
+    pub action: HolderAction,
     pub claim_id: Option<String>,
     /// Only a worker gives one.
     pub run: Option<Box<Run>>,
@@ -36,15 +36,15 @@ pub struct Effort {
     pub proposal: Option<TaskId>,
 }
 
-impl Effort {
-    pub fn new(work: Work, claim_id: Option<String>) -> Self {
-        Self { work, claim_id, run: None, verdict: None, version: None, commit: None, proposal: None }
+impl HolderUpdate {
+    pub fn new(action: HolderAction, claim_id: Option<String>) -> Self {
+        Self { action, claim_id, run: None, verdict: None, version: None, commit: None, proposal: None }
     }
 
     /// What is worth keeping of it even if the claim is lost. A worker's failure may hold most of an answer.
     pub fn late_result(&self, text: Option<String>) -> Option<String> {
-        let Some(run) = &self.run else { return if self.work == Work::Report { text } else { None } };
-        if self.work == Work::Progress || (self.work == Work::Release && run.usage.is_none()) {
+        let Some(run) = &self.run else { return if self.action == HolderAction::Report { text } else { None } };
+        if self.action == HolderAction::Progress || (self.action == HolderAction::Release && run.usage.is_none()) {
             return None;
         }
         let mut kept = text?;
@@ -64,7 +64,8 @@ impl Task {
     pub fn renew(&self, caller: &Caller, role: &str, at: Context) -> Option<Transition> {
         let mut next = self.successor();
         next.lease(at);
-        self.is_worked_on_by(&caller.name, role).then(|| self.becomes(next, &caller.name, Verb::LeaseRenewed, None, at))
+        self.is_worked_on_by(&caller.name, role)
+            .then(|| self.transition_to(next, &caller.name, Verb::LeaseRenewed, None, at))
     }
 
     pub fn is_worked_on_by(&self, name: &str, role: &str) -> bool {
@@ -79,7 +80,7 @@ impl Task {
         next.forget_answer();
         next.hand_back();
         let is_theirs = self.is_for_a_role() && self.is_worked_on_by(holder, self.assigned_to.name());
-        is_theirs.then(|| self.becomes(next, ROOM, Verb::HandedOver, Some(format!("{holder} was paused.")), at))
+        is_theirs.then(|| self.transition_to(next, ROOM, Verb::HandedOver, Some(format!("{holder} was paused.")), at))
     }
 
     /// Returns the event's details.
@@ -174,7 +175,7 @@ impl Task {
             refuse!(Conflict, "{worker} is handing in its half-done work on this task. Wait with get_inbox.");
         }
         let is_cover = caller.class == Class::Worker && self.is_for_a_role();
-        if is_cover && !self.prospects_at(at.directory, at.now).covers.contains(&caller.name) {
+        if is_cover && !self.eligibility_at(at.directory, at.now).covers.contains(&caller.name) {
             refuse!(Conflict, "the role's own agents have their turn first. Wait with get_inbox.");
         }
         Ok(())
@@ -222,58 +223,58 @@ impl Task {
         error!(ClaimLost, "you no longer hold this task: {now}. Stop working on it.")
     }
 
-    pub(super) fn work(&mut self, effort: &Effort, text: Option<&str>, at: Context) -> Result<Verb> {
-        let Effort { work, run, .. } = effort;
-        if effort.commit.is_some() && self.mode == Mode::ReadOnly {
+    pub(super) fn apply_update(&mut self, update: &HolderUpdate, text: Option<&str>, at: Context) -> Result<Verb> {
+        let HolderUpdate { action, run, .. } = update;
+        if update.commit.is_some() && self.mode == Mode::ReadOnly {
             refuse!(
                 InvalidArgument,
                 "this task is read_only, so no commit is its work. Report again without `commit`."
             );
         }
-        let seen = effort.version.filter(|seen| *seen <= self.version);
+        let seen = update.version.filter(|seen| *seen <= self.version);
         let is_outdated = self.edited_at_version.is_some_and(|edited| seen < Some(edited));
         match run {
             Some(run) => self.take_run(run),
-            None if matches!(work, Work::Report | Work::Fail) => {
+            None if matches!(action, HolderAction::Report | HolderAction::Fail) => {
                 self.run = None;
-                self.commit = effort.commit.clone().or(self.commit.take());
+                self.commit = update.commit.clone().or(self.commit.take());
             }
             None => {}
         }
         // A worker renews its lease while its model, which cannot be told anything, works on.
-        if run.is_none() || *work != Work::Progress {
+        if run.is_none() || *action != HolderAction::Progress {
             self.tell_news();
         }
-        Ok(match work {
-            Work::Progress => {
+        Ok(match action {
+            HolderAction::Progress => {
                 self.lease(at);
                 Verb::Progress
             }
-            Work::Release | Work::HandOver => {
+            HolderAction::Release | HolderAction::HandOver => {
                 self.forget_answer();
                 self.hand_back();
-                if *work == Work::Release { Verb::Released } else { Verb::HandedOver }
+                if *action == HolderAction::Release { Verb::Released } else { Verb::HandedOver }
             }
-            Work::Ask if text.is_none() => {
+            HolderAction::Ask if text.is_none() => {
                 refuse!(InvalidArgument, "`note` is required: it is your question to the owner.")
             }
-            Work::Ask => {
+            HolderAction::Ask => {
                 self.forget_answer();
                 self.enter(Status::NeedsInput);
                 self.remark_seq = Some(at.seq);
                 Verb::Asked
             }
-            Work::Fail => {
+            HolderAction::Fail => {
                 self.enter(Status::Failed);
                 self.remark_seq = Some(at.seq);
                 Verb::Failed
             }
-            Work::Report => {
+            HolderAction::Report => {
                 self.result_seq = Some(at.seq);
-                self.verdict = effort.verdict;
+                self.verdict = update.verdict;
                 self.outdated = is_outdated;
-                self.proposal = effort.proposal.clone();
-                self.route_result(self.is_in_doubt(effort, text.unwrap_or_default()), at)?;
+                self.proposal = update.proposal.clone();
+                self.route_result(self.is_in_doubt(update, text.unwrap_or_default()), at)?;
                 Verb::ResultReported
             }
         })

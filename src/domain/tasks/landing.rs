@@ -7,7 +7,7 @@ use crate::domain::{
     id::TaskId,
     jobs::{
         check::CheckStatus,
-        duties::Outcome,
+        duties::DutyOutcome,
         landing::{Landing, LandingStatus},
         revision::Landed,
     },
@@ -40,7 +40,7 @@ impl Task {
     }
 
     /// Whether its project's worker should look out for its arrival on the branch.
-    pub fn is_watched(&self) -> bool {
+    pub fn may_reach_branch(&self) -> bool {
         match self.landing.as_deref() {
             _ if self.status != Status::Completed => false,
             None => self.lands_by_itself(),
@@ -53,7 +53,7 @@ impl Task {
     /// Why completed work is in the owner's inbox, if it is.
     pub(super) fn need_of_completed(&self) -> Option<Reason> {
         match self.landing.as_deref() {
-            _ if !self.is_watched() || self.is_dismissed => None,
+            _ if !self.may_reach_branch() || self.is_dismissed => None,
             None => Some(Reason::Unlanded),
             Some(Landing { status: LandingStatus::PullRequest, reason: None, .. }) => None,
             Some(_) => Some(Reason::Blocked),
@@ -108,7 +108,13 @@ impl Task {
     }
 
     /// Follows the end of its landing, or news of its branch or its pull request. `may_repair` says that no repair is open.
-    pub fn take_landing(&self, worker: &str, outcome: &Outcome, may_repair: bool, at: Context) -> Option<Transition> {
+    pub fn take_landing(
+        &self,
+        worker: &str,
+        outcome: &DutyOutcome,
+        may_repair: bool,
+        at: Context,
+    ) -> Option<Transition> {
         let unchecked = self.landing.as_ref().is_some_and(|asked| asked.unchecked);
         let landing = Landing { unchecked, with: None, ..outcome.landing.clone()? };
         if self.status != Status::Completed || self.has_landed() || self.landing.as_deref() == Some(&landing) {
@@ -124,7 +130,7 @@ impl Task {
         let verb = self.verb_for(Some(&landing));
         let details = outcome.output.clone().or(landing.reason.clone());
         next.set_landing(Some(landing));
-        Some(self.becomes(next, worker, verb, details, at))
+        Some(self.transition_to(next, worker, verb, details, at))
     }
 
     /// Has this work follow the landing of `carrier`, which takes it along.
@@ -144,7 +150,7 @@ impl Task {
         let verb = self.verb_for(landing.as_ref());
         let mut next = self.successor();
         next.set_landing(landing);
-        (next.landing != self.landing).then(|| self.becomes(next, ROOM, verb, None, at))
+        (next.landing != self.landing).then(|| self.transition_to(next, ROOM, verb, None, at))
     }
 
     fn verb_for(&self, landing: Option<&Landing>) -> Verb {

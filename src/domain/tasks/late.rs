@@ -63,7 +63,7 @@ impl Task {
     pub fn keep_work(&self, worker: &str, claim_id: &str, run: &Run, at: Context) -> Option<Transition> {
         let mut next = Self { cut_off: None, ..self.successor() };
         next.take_run(run);
-        self.is_awaiting(worker, claim_id, run).then(|| self.becomes(next, worker, Verb::WorkKept, None, at))
+        self.is_awaiting(worker, claim_id, run).then(|| self.transition_to(next, worker, Verb::WorkKept, None, at))
     }
 
     /// The event to log, unless the result is a repeat, and what to tell its sender.

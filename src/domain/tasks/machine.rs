@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::{Decision, Dependencies, Effort, Status, Task, Work, duty};
+use super::{Decision, Dependencies, HolderAction, HolderUpdate, Status, Task, duty};
 use crate::domain::{
     access::{
         directory::Directory,
@@ -38,7 +38,7 @@ pub enum Command {
     Resume {
         claim_id: ClaimId,
     },
-    Work(Effort),
+    Update(HolderUpdate),
     Withdraw,
     Decide {
         decision: Decision,
@@ -50,9 +50,9 @@ impl Command {
     pub fn action(&self) -> Action {
         match self {
             Self::Claim { .. } | Self::Resume { .. } => Action::ClaimTask,
-            Self::Work(Effort { run: Some(_), .. }) => Action::ReportRun,
-            Self::Work(Effort { work: Work::Report, .. }) => Action::ReportResult,
-            Self::Work(_) => Action::UpdateTask,
+            Self::Update(HolderUpdate { run: Some(_), .. }) => Action::ReportRun,
+            Self::Update(HolderUpdate { action: HolderAction::Report, .. }) => Action::ReportResult,
+            Self::Update(_) => Action::UpdateTask,
             Self::Withdraw => Action::WithdrawTask,
             Self::Decide { decision, .. } => decision.action(),
         }
@@ -70,7 +70,13 @@ impl Task {
     pub fn submit(&self, approved: bool, at: Context) -> Transition {
         let status = if approved { self.status_once_approved() } else { Status::PendingApproval };
         let details = (!approved).then(|| "Owner approval required before claim".to_owned());
-        self.becomes(Self { status, first_seq: at.seq, ..self.clone() }, &self.created_by, Verb::Submitted, details, at)
+        self.transition_to(
+            Self { status, first_seq: at.seq, ..self.clone() },
+            &self.created_by,
+            Verb::Submitted,
+            details,
+            at,
+        )
     }
 
     /// `text` is the note or result that comes with the command.
@@ -89,9 +95,9 @@ impl Task {
                 Verb::Claimed
             }
             Command::Resume { claim_id } => next.resume(caller, claim_id, at)?,
-            Command::Work(effort) => {
-                self.check_holder(caller, effort.claim_id.as_deref())?;
-                next.work(effort, text.as_deref(), at)?
+            Command::Update(update) => {
+                self.check_holder(caller, update.claim_id.as_deref())?;
+                next.apply_update(update, text.as_deref(), at)?
             }
             Command::Withdraw => next.withdraw()?,
             Command::Decide { decision, version } => {
@@ -99,7 +105,7 @@ impl Task {
                 next.decide(decision, text.is_some(), at)?
             }
         };
-        Ok(self.becomes(next, &caller.name, verb, text, at))
+        Ok(self.transition_to(next, &caller.name, verb, text, at))
     }
 
     /// Records what time or a change of the team has done: the end of the lease or of its holder, or other prospects.
@@ -108,10 +114,10 @@ impl Task {
         let holder = self.holder().filter(|_| self.status == Status::Claimed).and_then(|name| at.directory.get(name));
         if !self.stalled && (self.is_stalled(at.now) || holder.is_some_and(|holder| holder.revoked)) {
             next.stalled = true;
-            return Some(self.becomes(next, ROOM, Verb::Stalled, None, at));
+            return Some(self.transition_to(next, ROOM, Verb::Stalled, None, at));
         }
-        let has_changed = self.prospects != self.prospects_at(at.directory, at.now);
-        has_changed.then(|| self.becomes(next, ROOM, Verb::Offered, None, at))
+        let has_changed = self.eligibility != self.eligibility_at(at.directory, at.now);
+        has_changed.then(|| self.transition_to(next, ROOM, Verb::Offered, None, at))
     }
 
     /// Follows a change in how the dependencies stand.
@@ -124,12 +130,12 @@ impl Task {
         };
         let next = Self { dependencies, ..self.successor() };
         let has_changed = dependencies != self.dependencies && !self.status.is_final();
-        has_changed.then(|| self.becomes(next, ROOM, Verb::DependenciesChanged, Some(details.into()), at))
+        has_changed.then(|| self.transition_to(next, ROOM, Verb::DependenciesChanged, Some(details.into()), at))
     }
 
     /// Raises the version, so that nobody approves what they have not seen.
     pub fn amend(&self, actor: &str, at: Context) -> Transition {
-        self.becomes(self.successor(), actor, Verb::Amended, None, at)
+        self.transition_to(self.successor(), actor, Verb::Amended, None, at)
     }
 
     /// The start of the next state: this one, without what spoke only of its own event.
@@ -137,7 +143,7 @@ impl Task {
         Self { changed: Vec::new(), told: Vec::new(), ..self.clone() }
     }
 
-    pub(super) fn becomes(
+    pub(super) fn transition_to(
         &self,
         mut next: Self,
         actor: &str,
@@ -162,7 +168,7 @@ impl Task {
         };
         let is_claimable = next.status == Status::Queued && next.dependencies == Dependencies::Met;
         next.claimable_since = is_claimable.then(|| next.claimable_since.unwrap_or(at.now).min(at.now));
-        next.prospects = next.prospects_at(at.directory, at.now);
+        next.eligibility = next.eligibility_at(at.directory, at.now);
         let event = Draft::new(actor, verb, Kind::Task, &self.id, at.now);
         Transition { event: next.record_in(event).audience(next.audience(self, verb)).details(details), task: next }
     }

@@ -4,7 +4,7 @@ mod audience;
 mod checking;
 mod decisions;
 pub mod duty;
-mod ending;
+pub mod eligibility;
 pub mod flow;
 pub mod goal;
 mod holding;
@@ -15,9 +15,9 @@ mod machine;
 pub mod plan;
 #[cfg(test)]
 mod properties;
-pub mod prospects;
 mod repair;
 pub mod review;
+mod run_report;
 pub mod schedule;
 mod states;
 mod stored;
@@ -30,10 +30,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use self::{
+    eligibility::Eligibility,
     goal::Goal,
     inbox::Recipient,
     late::CutOff,
-    prospects::Prospects,
     review::{Caveat, Review, Verdict},
 };
 use super::{
@@ -64,7 +64,7 @@ use crate::domain::{
 };
 
 pub use decisions::{Decision, Edit, Field, Note};
-pub use holding::{Effort, Work};
+pub use holding::{HolderAction, HolderUpdate};
 pub use machine::{Command, Context, Transition};
 pub use states::{Dependencies, Mode, Priority, Status, TaskKind};
 pub use stored::StoredTask;
@@ -76,7 +76,7 @@ pub const MOST_DEPENDANTS: usize = 200;
 pub const CLOCK_SLACK: Duration = Duration::from_hours(1);
 
 /// A digest of what a submission says, white space aside. `manner` is how a question to a worker is put.
-pub fn wording(title: &str, instructions: &str, manner: Option<String>) -> String {
+pub fn wording_digest(title: &str, instructions: &str, manner: Option<String>) -> String {
     sha256(&to_json(&(text::one_line(title), text::one_line(instructions), manner)))
 }
 
@@ -190,8 +190,8 @@ pub struct Task {
     pub claimable_since: Option<Time>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub handed_back_by: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub prospects: Prospects,
+    #[serde(rename = "prospects", default, skip_serializing_if = "is_default")]
+    pub eligibility: Eligibility,
     /// The mention to which the result is posted as a reply.
     #[serde(default, skip_serializing_if = "is_default")]
     pub answers: Option<CommentId>,
@@ -325,7 +325,7 @@ impl Task {
             key: None,
             claimable_since: None,
             handed_back_by: None,
-            prospects: Prospects::default(),
+            eligibility: Eligibility::default(),
             answers: None,
             schedule: None,
             project: None,
@@ -456,7 +456,7 @@ impl Task {
     /// When time alone will change it: its lease runs out, a pause ends, or a cover's turn comes.
     pub fn due_at(&self) -> Option<Time> {
         let lease_end = self.lease_expires_at.filter(|_| !self.stalled);
-        lease_end.into_iter().chain(self.prospects.recheck_at).min()
+        lease_end.into_iter().chain(self.eligibility.recheck_at).min()
     }
 
     pub fn is_stalled(&self, now: Time) -> bool {

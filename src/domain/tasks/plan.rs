@@ -65,7 +65,7 @@ impl Task {
         let mut next = self.successor();
         next.reopen_with(steps.iter().map(|step| step.id.clone()));
         next.readers.extend(steps.iter().flat_map(Self::participants));
-        self.becomes(next, actor, Verb::StepsAdded, None, at)
+        self.transition_to(next, actor, Verb::StepsAdded, None, at)
     }
 
     pub(super) fn reopen_with(&mut self, steps: impl IntoIterator<Item = TaskId>) {
@@ -83,10 +83,10 @@ impl Task {
         next.notes.extend(proposal.standing_notes());
         next.note_seq = proposal.note_seq.or(self.note_seq);
         if plan.status == Status::PendingApproval {
-            return self.becomes(next, OWNER, Verb::Amended, None, at);
+            return self.transition_to(next, OWNER, Verb::Amended, None, at);
         }
         next.enter(Status::Queued);
-        self.becomes(next, OWNER, Verb::DispatchApproved, None, at)
+        self.transition_to(next, OWNER, Verb::DispatchApproved, None, at)
     }
 
     /// The step that does what the owner said as they sent this plan back. `steps` are those that it had before.
@@ -121,14 +121,14 @@ impl Task {
             Status::Running if self.status == Status::PendingApproval => {
                 let mut next = self.successor();
                 next.enter(Status::Queued);
-                Some(self.becomes(next, OWNER, Verb::DispatchApproved, None, at))
+                Some(self.transition_to(next, OWNER, Verb::DispatchApproved, None, at))
             }
             status if status.is_final() && self.status == Status::Completed => {
                 let is_left = status == Status::Completed && self.project != plan.project;
                 // The steps of a plan that was dropped are unwanted, but the owner may still land one.
                 let next = Self { is_left_by_plan: true, is_dismissed: !is_left, ..self.successor() };
                 let is_of_note = next.lands_by_itself() && (is_left || status != Status::Completed);
-                is_of_note.then(|| self.becomes(next, ROOM, Verb::PlanEnded, None, at))
+                is_of_note.then(|| self.transition_to(next, ROOM, Verb::PlanEnded, None, at))
             }
             Status::Rejected => self.end_as(Status::Rejected, "Its plan was rejected.", at),
             Status::Cancelled => self.end_as(Status::Cancelled, "Its plan was cancelled.", at),
@@ -141,7 +141,7 @@ impl Task {
         let mut next = self.successor();
         push_within_limit(&mut next.news, plan.seq);
         let is_held = self.holder().is_some() && !self.status.is_final();
-        is_held.then(|| self.becomes(next, ROOM, Verb::Edited, Some("Its plan was edited.".into()), at))
+        is_held.then(|| self.transition_to(next, ROOM, Verb::Edited, Some("Its plan was edited.".into()), at))
     }
 
     /// Has this plan follow its steps. `is_amended` says that one of them was edited or cancelled, and
@@ -164,11 +164,11 @@ impl Task {
             if is_given_up || !next.begin_check(at) {
                 next.enter(Status::ApprovalRequired);
             }
-            return Some(self.becomes(next, ROOM, Verb::StepsEnded, None, at));
+            return Some(self.transition_to(next, ROOM, Verb::StepsEnded, None, at));
         }
         next.readers = steps.iter().flat_map(Self::participants).collect();
         let has_changed = next.readers != self.readers || (is_amended && self.status == Status::PendingApproval);
-        (has_changed && !self.status.is_final()).then(|| self.becomes(next, ROOM, Verb::Amended, None, at))
+        (has_changed && !self.status.is_final()).then(|| self.transition_to(next, ROOM, Verb::Amended, None, at))
     }
 }
 

@@ -10,7 +10,7 @@ use proptest::{
 };
 
 use super::{
-    flow::{Flow, Source, Wording, Written},
+    flow::{Flow, TaskReader, Wording, Written},
     inbox::Recipient,
     review::Verdict,
     *,
@@ -32,7 +32,7 @@ enum Move {
     Claim,
     Resume,
     /// With the claim id that this chat was last given, or with none.
-    Work(Work, Option<Verdict>, bool),
+    Update(HolderAction, Option<Verdict>, bool),
     Withdraw,
     Decide(Decision),
     Wait(Duration),
@@ -60,13 +60,13 @@ fn any_move() -> impl Strategy<Value = Move> {
         reviewer(Some(Assignee::Identity("codex".into()))),
         reviewer(None),
     ];
-    let works = vec![Work::Progress, Work::Release, Work::Ask, Work::Fail];
+    let works = vec![HolderAction::Progress, HolderAction::Release, HolderAction::Ask, HolderAction::Fail];
     let verdicts = vec![None, Some(Verdict::Pass), Some(Verdict::Pass), Some(Verdict::Fail)];
     prop_oneof![
         30 => Just(Move::Claim),
         2 => Just(Move::Resume),
-        6 => (select(works), any::<bool>()).prop_map(|(work, with_id)| Move::Work(work, None, with_id)),
-        40 => select(verdicts).prop_map(|verdict| Move::Work(Work::Report, verdict, true)),
+        6 => (select(works), any::<bool>()).prop_map(|(work, with_id)| Move::Update(work, None, with_id)),
+        40 => select(verdicts).prop_map(|verdict| Move::Update(HolderAction::Report, verdict, true)),
         1 => Just(Move::Withdraw),
         10 => Just(Move::Decide(Decision::Approve)),
         5 => select(decisions).prop_map(Move::Decide),
@@ -97,7 +97,7 @@ struct Board {
     claims: BTreeMap<(usize, TaskId), String>,
 }
 
-impl Source for Board {
+impl TaskReader for Board {
     async fn tasks(&self, ids: &[TaskId]) -> Result<Vec<Task>> {
         Ok(ids.iter().map(|id| self.tasks[id].clone()).collect())
     }
@@ -178,10 +178,11 @@ impl Board {
             Move::Claim => has_claimed = apply(Command::Claim { role: None, claim_id: claim_id.clone() }, &caller),
             Move::Resume => has_claimed = apply(Command::Resume { claim_id: claim_id.clone() }, &caller),
             // A chat that has never claimed has no work to report.
-            Move::Work(..) if known_claim.is_none() => {}
-            Move::Work(work, verdict, with_id) => {
-                let effort = Effort { verdict, ..Effort::new(work, known_claim.clone().filter(|_| with_id)) };
-                if apply(Command::Work(effort), &caller) {
+            Move::Update(..) if known_claim.is_none() => {}
+            Move::Update(work, verdict, with_id) => {
+                let update =
+                    HolderUpdate { verdict, ..HolderUpdate::new(work, known_claim.clone().filter(|_| with_id)) };
+                if apply(Command::Update(update), &caller) {
                     prop_assert_eq!(known_claim.as_deref(), task.claim_id.as_deref(), "a displaced chat worked");
                 }
             }

@@ -168,14 +168,14 @@ impl Task {
             (review.status, &review.claimed_by, review.verdict, review.result_seq)
         else {
             next.escalate(Caveat::ReviewCancelled);
-            return Some(self.becomes(next, ROOM, Verb::ReviewCancelled, None, at));
+            return Some(self.transition_to(next, ROOM, Verb::ReviewCancelled, None, at));
         };
         let was_refused = review.run.as_ref().is_some_and(|run| !run.denied.is_empty());
         let findings = Findings { by: by.clone(), verdict, seq, was_refused };
         next.review = Some(Review { id: review.id.clone(), findings: Some(findings) });
         if verdict == Verdict::Pass {
             next.conclude();
-            return Some(self.becomes(next, by, Verb::ReviewPassed, None, at));
+            return Some(self.transition_to(next, by, Verb::ReviewPassed, None, at));
         }
         next.failed_reviews += 1;
         if next.failed_reviews >= MOST_ROUNDS {
@@ -183,7 +183,7 @@ impl Task {
         } else {
             next.return_to_holder(at);
         }
-        Some(self.becomes(next, by, Verb::ReviewFailed, None, at))
+        Some(self.transition_to(next, by, Verb::ReviewFailed, None, at))
     }
 
     /// Ends a task of the room's own making, or a step, that is no longer wanted.
@@ -191,7 +191,7 @@ impl Task {
         let mut next = self.successor();
         next.enter(status);
         let verb = if status == Status::Rejected { Verb::DispatchRejected } else { Verb::Cancelled };
-        (!self.status.is_final()).then(|| self.becomes(next, ROOM, verb, Some(why.into()), at))
+        (!self.status.is_final()).then(|| self.transition_to(next, ROOM, verb, Some(why.into()), at))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{
         },
         text::{self, Screen},
     },
-    room::{Page, Room, parse_cursor, projects::Placement, retry, tasks::queue::flow, waiting::Wait},
+    room::{Page, Room, parse_cursor, projects::ProjectChoice, retry, tasks::queue::flow, waiting::Wait},
     store::{Change, Interest, Outcome, Tx},
 };
 
@@ -99,9 +99,9 @@ async fn post(
     let mut flow = flow(tx, change);
     for (mut task, wording) in answers {
         // A mention cannot name a project, so where there is a choice the answer has none.
-        let placement = Placement::of(tx, &Caller::owner(), None, std::slice::from_ref(&task)).await?;
-        if !matches!(placement, Placement::Unknown(_)) {
-            placement.assign(&mut task, tx)?;
+        let project_choice = ProjectChoice::of(tx, &Caller::owner(), None, std::slice::from_ref(&task)).await?;
+        if !matches!(project_choice, ProjectChoice::Unknown(_)) {
+            project_choice.assign(&mut task, tx)?;
         }
         flow.submit(&task, true, wording);
     }

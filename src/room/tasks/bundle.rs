@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::{
-    Link,
+    TaskLink,
     revisions::{Graph, gaps_in, revision_of},
 };
 use crate::{
@@ -30,13 +30,13 @@ pub(super) struct Bundle {
 
 /// What the owner's decision on a result will do.
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Offer {
+pub struct LandingPreview {
     /// Such as "Accept and land on main".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accepting: Option<String>,
     /// The other tasks whose unlanded work would land with it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub comes_with: Vec<Link>,
+    pub comes_with: Vec<TaskLink>,
 }
 
 impl Bundle {
@@ -112,17 +112,19 @@ fn is_own(part: &Task, task: &Task) -> bool {
 }
 
 impl Room {
-    pub(super) async fn offer_of(&self, task: &Task) -> Result<Offer> {
+    pub(super) async fn landing_preview(&self, task: &Task) -> Result<LandingPreview> {
         let directory = self.store.directory();
         let project = task.project.as_deref().and_then(|name| directory.project(name));
         let is_open = matches!(task.status, Status::ApprovalRequired | Status::Completed) && !task.has_landed();
-        let (Some(project), true) = (project, is_open && task.lands_by_itself()) else { return Ok(Offer::default()) };
+        let (Some(project), true) = (project, is_open && task.lands_by_itself()) else {
+            return Ok(LandingPreview::default());
+        };
         let bundle = Bundle::of(&self.store, task).await?;
         let accepting = match task.status {
             Status::Completed => None,
             _ if bundle.withheld(&self.store).await?.is_empty() => Some(project.acceptance()),
             _ => Some("Accept, though a withheld or redacted change cannot land".into()),
         };
-        Ok(Offer { accepting, comes_with: bundle.others(task).map(Link::from).collect() })
+        Ok(LandingPreview { accepting, comes_with: bundle.others(task).map(TaskLink::from).collect() })
     }
 }

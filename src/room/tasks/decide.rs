@@ -24,7 +24,7 @@ const NOBODY: &str = "none";
 
 /// What comes with a decision of the owner's. The fields after `version` are for reassigning and editing.
 #[derive(Default, Clone, Deserialize)]
-pub struct Ruling {
+pub struct DecisionArgs {
     pub task_id: String,
     pub note: Option<String>,
     pub version: Option<i64>,
@@ -39,15 +39,15 @@ pub struct Ruling {
     pub unchecked: bool,
 }
 
-async fn edit_of(tx: &Tx, caller: &Caller, task: &Task, ruling: &Ruling) -> Result<Edit> {
-    let mut edit = Edit { priority: ruling.priority, ..Edit::default() };
-    edit.assigned_to = ruling.assigned_to.as_deref().map(|name| tx.directory.assignee(name)).transpose()?;
-    edit.review_by = match ruling.review_by.as_deref() {
+async fn edit_of(tx: &Tx, caller: &Caller, task: &Task, args: &DecisionArgs) -> Result<Edit> {
+    let mut edit = Edit { priority: args.priority, ..Edit::default() };
+    edit.assigned_to = args.assigned_to.as_deref().map(|name| tx.directory.assignee(name)).transpose()?;
+    edit.review_by = match args.review_by.as_deref() {
         None => None,
         Some(name) if spelling::fold(name) == NOBODY && tx.directory.assignee(name).is_err() => Some(None),
         Some(name) => Some(Some(tx.directory.assignee(name)?)),
     };
-    if let Some(named) = &ruling.depends_on {
+    if let Some(named) = &args.depends_on {
         let (ids, standing) = resolve_dependencies(tx, caller, named, &task.depends_on).await?;
         for id in &ids {
             if tx.leads_to(id, &task.id).await? {
@@ -74,13 +74,13 @@ async fn settle_extension(tx: &Tx, proposal: &mut Task) -> Result<()> {
 
 impl Room {
     /// Carries out `action`, which is one of the owner's decisions on a task.
-    pub async fn decide(&self, caller: &Caller, action: Action, ruling: Ruling) -> Result<Receipt> {
-        let id = TaskId::prefix(&ruling.task_id)?;
+    pub async fn decide(&self, caller: &Caller, action: Action, args: DecisionArgs) -> Result<Receipt> {
+        let id = TaskId::prefix(&args.task_id)?;
         let directory = self.store.directory();
         let screen = Screen(&directory);
-        let note = screen.optional("note", ruling.note.as_deref(), text::NOTE)?;
-        let title = screen.optional("title", ruling.title.as_deref(), text::TITLE)?;
-        let instructions = screen.optional("instructions", ruling.instructions.as_deref(), text::DOCUMENT)?;
+        let note = screen.optional("note", args.note.as_deref(), text::NOTE)?;
+        let title = screen.optional("title", args.title.as_deref(), text::TITLE)?;
+        let instructions = screen.optional("instructions", args.instructions.as_deref(), text::DOCUMENT)?;
         let decided = self.write(caller, action.on(Kind::Task, id.as_str()), move |tx, caller| async move {
             let mut task = tx.task(&caller, &id).await?;
             let goal = if action == Action::RejectTask { goals::goal_of(&tx, &task).await? } else { None };
@@ -90,7 +90,7 @@ impl Room {
             if action == Action::ApproveTask && task.status == Status::PendingApproval {
                 settle_extension(&tx, &mut task).await?;
             }
-            let mut edit = edit_of(&tx, &caller, &task, &ruling).await?;
+            let mut edit = edit_of(&tx, &caller, &task, &args).await?;
             let mut change = tx.change();
             let mut flow = flow(&tx, &change);
             if title.is_some() || instructions.is_some() {
@@ -111,10 +111,10 @@ impl Room {
                 Action::ReassignTask => Decision::Reassign(edit),
                 Action::EditTask => Decision::Edit(edit),
                 Action::CheckTask => Decision::Check,
-                Action::LandTask => Decision::Land { unchecked: ruling.unchecked },
+                Action::LandTask => Decision::Land { unchecked: args.unchecked },
                 other => refuse!(Internal, "{other} is not a decision on a task"),
             };
-            let command = Command::Decide { decision, version: ruling.version };
+            let command = Command::Decide { decision, version: args.version };
             let before = task;
             let task = flow.apply(&before, &command, &caller, note.clone())?;
             if let Some(goal) = &goal {

@@ -79,7 +79,7 @@ fn outcome(record: TaskRecord, waiting_for: Option<String>) -> Mentioned {
         (Status::Completed, Some(findings)) => what += &format!(", {} from {}", findings.verdict, findings.by),
         _ => {}
     }
-    what.extend(task.check.as_ref().map(|check| format!(", {}", check.verdict())));
+    what.extend(task.check.as_ref().map(|check| format!(", {}", check.summary())));
     what.extend(task.landing.as_ref().map(|landing| format!(", {}", landing.summary())));
     what.extend(waiting_for.map(|cause| format!(", waiting for {cause}")));
     Mentioned { id: task.id.to_string(), title: record.title, what }

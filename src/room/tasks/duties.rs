@@ -12,7 +12,7 @@ use crate::{
         error::{Result, error},
         id::TaskId,
         jobs::{
-            duties::{Duties, Duty, GetDuty, Outcome, ReportDuty, WatchDuties},
+            duties::{Duties, Duty, DutyOutcome, GetDuty, ReportDuty, WatchDuties},
             landing::{Landing, LandingStatus},
             log::OF_A_CHECK,
             revision::RevisionId,
@@ -24,7 +24,7 @@ use crate::{
         text::{self, Screen},
     },
     room::Room,
-    store::{self, Db, Interest, Tx},
+    store::{Db, Interest, Outcome, Tx},
     system::clock,
 };
 
@@ -39,7 +39,7 @@ async fn tasks_of(db: &Db, worker: &Caller) -> Result<Vec<Task>> {
     Ok(tasks)
 }
 
-fn sort_out(tasks: Vec<Task>) -> Duties {
+fn group_by_kind(tasks: Vec<Task>) -> Duties {
     let mut duties = Duties::default();
     for task in tasks {
         let list = match (task.kind(), task.landing_status()) {
@@ -59,7 +59,7 @@ async fn project_of(db: &Db, worker: &Caller) -> Result<Project> {
 }
 
 /// A task of the worker's project, and the task whose work it is about. Those are the same unless it is a duty.
-async fn read(db: &Db, project: &Project, id: &TaskId) -> Result<(Task, Task)> {
+async fn task_and_subject(db: &Db, project: &Project, id: &TaskId) -> Result<(Task, Task)> {
     let find = async |id: &TaskId| {
         let task = db.tasks_with_ids(std::slice::from_ref(id)).await?.pop();
         let task = task.filter(|task| task.project.as_ref() == Some(&project.name));
@@ -71,7 +71,7 @@ async fn read(db: &Db, project: &Project, id: &TaskId) -> Result<(Task, Task)> {
 }
 
 fn is_due(task: &Task, subject: &Task) -> bool {
-    if task.is_duty() { subject.duty.as_ref() == Some(&task.id) } else { task.is_watched() }
+    if task.is_duty() { subject.duty.as_ref() == Some(&task.id) } else { task.may_reach_branch() }
 }
 
 /// Has the work that `carrier` takes along follow its landing.
@@ -85,10 +85,10 @@ pub(super) async fn share_landing(tx: &Tx, flow: &mut Flow<'_, Db>, carrier: &Ta
     Ok(())
 }
 
-fn screened(outcome: Outcome, screen: &Screen) -> Outcome {
+fn screened(outcome: DutyOutcome, screen: &Screen) -> DutyOutcome {
     let clean = |text: String, length| text::preview(&screen.mask(&text), length);
     let is_a_page = |url: &String| url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
-    Outcome {
+    DutyOutcome {
         check: outcome.check.map(|check| check.bounded(|path| screen.mask(path))),
         output: outcome.output.map(|output| clean(output, text::NOTE)),
         merged: outcome.merged,
@@ -109,7 +109,7 @@ impl Room {
             self.note_check_command(caller).await?;
         }
         loop {
-            let duties = sort_out(self.attend(caller).await?);
+            let duties = group_by_kind(self.claim_duties(caller).await?);
             if watch.known.as_ref() != Some(&duties) || !wait.for_news().await? {
                 return Ok(duties);
             }
@@ -129,18 +129,18 @@ impl Room {
     }
 
     /// The worker's tasks, once it holds each duty among them under a fresh lease.
-    async fn attend(&self, caller: &Caller) -> Result<Vec<Task>> {
+    async fn claim_duties(&self, caller: &Caller) -> Result<Vec<Task>> {
         let tasks = tasks_of(&self.store, caller).await?;
         let directory = self.store.directory();
         let at = Context { now: clock::now(), seq: 0, lease: duty::LEASE, directory: &directory };
-        if tasks.iter().all(|task| task.attend(at).is_none()) {
+        if tasks.iter().all(|task| task.claim_or_renew_duty(at).is_none()) {
             return Ok(tasks);
         }
         self.write(caller, Action::ReportDuty, move |tx, caller| async move {
             let tasks = tasks_of(&tx, &caller).await?;
             let mut change = tx.change();
             let mut flow = flow(&tx, &change);
-            tasks.iter().for_each(|task| flow.advance(task, Task::attend));
+            tasks.iter().for_each(|task| flow.advance(task, Task::claim_or_renew_duty));
             change.record_flow(flow.settle().await?);
             Ok(change.yielding(tasks))
         })
@@ -150,7 +150,7 @@ impl Room {
     pub async fn duty(&self, caller: &Caller, GetDuty { task_id }: GetDuty) -> Result<Option<Duty>> {
         self.authorize(caller, Action::ReportDuty).await?;
         let project = project_of(&self.store, caller).await?;
-        let (task, subject) = read(&self.store, &project, &task_id).await?;
+        let (task, subject) = task_and_subject(&self.store, &project, &task_id).await?;
         if !is_due(&task, &subject) {
             return Ok(None);
         }
@@ -176,16 +176,16 @@ impl Room {
     pub async fn report_duty(&self, caller: &Caller, ReportDuty { task_id, outcome }: ReportDuty) -> Result<()> {
         self.authorize(caller, Action::ReportDuty).await?;
         let mut outcome = screened(outcome, &Screen(&self.store.directory()));
-        let (_, subject) = read(&self.store, &project_of(&self.store, caller).await?, &task_id).await?;
+        let (_, subject) = task_and_subject(&self.store, &project_of(&self.store, caller).await?, &task_id).await?;
         let log = if outcome.check.is_some() { self.gather_log(&subject.id, caller).await? } else { None };
         self.write(caller, Action::ReportDuty, move |tx, caller| async move {
-            let (task, subject) = read(&tx, &project_of(&tx, &caller).await?, &task_id).await?;
+            let (task, subject) = task_and_subject(&tx, &project_of(&tx, &caller).await?, &task_id).await?;
             // A landing that was cancelled too late has happened all the same.
             let status = outcome.landing.as_ref().map(|landing| landing.status);
             let is_a_fact = matches!(status, Some(LandingStatus::Landed | LandingStatus::PullRequest));
-            let counts = is_due(&task, &subject) || (is_a_fact && task.is_duty() && subject.is_watched());
+            let counts = is_due(&task, &subject) || (is_a_fact && task.is_duty() && subject.may_reach_branch());
             if !counts {
-                return Ok(store::Outcome::unchanged(()));
+                return Ok(Outcome::unchanged(()));
             }
             let mut change = tx.change();
             if let Some(check) = &mut outcome.check {

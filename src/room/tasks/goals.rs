@@ -4,7 +4,7 @@ use super::{
     NewPlan, Receipt,
     plans::Draft,
     queue::flow,
-    submit::{read_reference, twin_of},
+    submit::{duplicate_of, read_reference},
 };
 use crate::{
     domain::{
@@ -18,7 +18,7 @@ use crate::{
         projects::NONE,
         spelling::short,
         tasks::{
-            self, Command, Effort, Status, Task, Work,
+            self, Command, HolderAction, HolderUpdate, Status, Task,
             flow::{Flow, Wording},
             goal::Goal,
             plan::SHORT_TITLE,
@@ -26,7 +26,7 @@ use crate::{
         },
         text::{self, Screen},
     },
-    room::{Room, projects::Placement},
+    room::{Room, projects::ProjectChoice},
     store::{Db, Outcome, Tx},
 };
 
@@ -104,8 +104,8 @@ impl Target {
 /// Completes a goal with the plan that its holder has submitted.
 pub(super) fn answer(flow: &mut Flow<'_, Db>, goal: &Task, plan: &Task, caller: &Caller) -> Result<()> {
     let claim_id = goal.claim_id.as_deref().map(Into::into);
-    let effort = Effort { proposal: Some(plan.id.clone()), ..Effort::new(Work::Report, claim_id) };
-    flow.apply(goal, &Command::Work(effort), caller, Some(format!("Proposed the plan {}.", plan.id))).map(drop)
+    let update = HolderUpdate { proposal: Some(plan.id.clone()), ..HolderUpdate::new(HolderAction::Report, claim_id) };
+    flow.apply(goal, &Command::Update(update), caller, Some(format!("Proposed the plan {}.", plan.id))).map(drop)
 }
 
 /// The plan in a worker's answer, ready to be proposed once the answer is taken.
@@ -140,17 +140,17 @@ impl Proposal {
         tx: &Tx,
         caller: &Caller,
         task: &Task,
-        (effort, answer): (&mut Effort, &mut Option<String>),
+        (update, answer): (&mut HolderUpdate, &mut Option<String>),
         read_plan: PlanReader,
     ) -> Result<Option<Self>> {
-        let (Work::Report, Some(answer)) = (effort.work, answer) else { return Ok(None) };
-        if effort.verdict == Some(Verdict::Fail) && task.goal.is_some() {
+        let (HolderAction::Report, Some(answer)) = (update.action, answer) else { return Ok(None) };
+        if update.verdict == Some(Verdict::Fail) && task.goal.is_some() {
             return Ok(None);
         }
-        match Self::read(tx, caller, task, (answer, effort.verdict), read_plan).await {
+        match Self::read(tx, caller, task, (answer, update.verdict), read_plan).await {
             Ok(proposal) => {
-                let plan = proposal.as_ref().map(|Self { draft, .. }| draft.twin.as_ref().unwrap_or(&draft.plan));
-                effort.proposal = plan.map(|plan| plan.id.clone());
+                let plan = proposal.as_ref().map(|Self { draft, .. }| draft.duplicate.as_ref().unwrap_or(&draft.plan));
+                update.proposal = plan.map(|plan| plan.id.clone());
                 return Ok(proposal);
             }
             Err(cause) if cause.is_the_rooms() => return Err(cause),
@@ -159,8 +159,8 @@ impl Proposal {
                 *answer += &format!("\n\nThe room could not propose these steps: {}", cause.message);
             }
             Err(cause) => {
-                effort.work = Work::Fail;
-                effort.run.iter_mut().for_each(|run| run.error_type = Some(ErrorType::InvalidPlan));
+                update.action = HolderAction::Fail;
+                update.run.iter_mut().for_each(|run| run.error_type = Some(ErrorType::InvalidPlan));
                 *answer = format!("{}: {}\n\n{answer}", ErrorType::InvalidPlan, cause.message);
             }
         }
@@ -168,7 +168,7 @@ impl Proposal {
     }
 
     pub fn submit(self, flow: &mut Flow<'_, Db>) -> Result<()> {
-        if self.draft.twin.is_none() {
+        if self.draft.duplicate.is_none() {
             self.draft.submit(flow, &self.target)?;
         }
         Ok(())
@@ -209,12 +209,13 @@ impl Room {
             // An issue's text is a stranger's, so its plan is always read.
             let terms = Goal { approves_plan: new.approves_plan && reference.is_none() };
             let mut goal = Task { reference, ..Task::new_goal(TaskId::generate(), terms, tx.now) };
-            let placement = Placement::of(&tx, &caller, new.project.as_deref(), std::slice::from_ref(&goal)).await?;
-            placement.assign(&mut goal, &tx)?;
-            let of_wording = goal.fingerprint(&tasks::wording(&title, &instructions, None));
-            let (fingerprint, twin) = twin_of(&tx, &goal, of_wording, false).await?;
-            if let Some(twin) = twin {
-                return Ok(Outcome::unchanged(Receipt::of_duplicate(twin)));
+            let project_choice =
+                ProjectChoice::of(&tx, &caller, new.project.as_deref(), std::slice::from_ref(&goal)).await?;
+            project_choice.assign(&mut goal, &tx)?;
+            let of_wording = goal.fingerprint(&tasks::wording_digest(&title, &instructions, None));
+            let (fingerprint, duplicate) = duplicate_of(&tx, &goal, of_wording, false).await?;
+            if let Some(duplicate) = duplicate {
+                return Ok(Outcome::unchanged(Receipt::of_duplicate(duplicate)));
             }
             let mut change = tx.change();
             let mut flow = flow(&tx, &change);

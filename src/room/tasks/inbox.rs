@@ -171,7 +171,7 @@ impl Room {
             let workers: BTreeSet<String> =
                 steps.iter().chain([task]).flat_map(|each| covers(each, &directory)).collect();
             terms.covered_by = workers.into_iter().collect();
-            terms.offer = self.offer_of(task).await?;
+            terms.preview = self.landing_preview(task).await?;
         }
         Ok(items)
     }

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::{
-    Offer,
+    LandingPreview,
     inbox::Cursor,
-    view::{Link, PREVIEW},
+    view::{PREVIEW, TaskLink},
 };
 use crate::{
     domain::{
@@ -43,7 +43,7 @@ pub struct Item {
     pub created_at: Time,
     pub text: String,
     #[serde(flatten)]
-    pub terms: Option<Terms>,
+    pub terms: Option<TaskTerms>,
     /// Where a reader that has seen this item goes on.
     #[serde(skip)]
     pub cursor: Cursor,
@@ -54,7 +54,7 @@ pub struct Item {
 
 /// What a reader needs to know of a task before it claims or approves it.
 #[derive(Debug, Clone, Serialize)]
-pub struct Terms {
+pub struct TaskTerms {
     pub assigned_to: String,
     pub mode: Mode,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -79,9 +79,9 @@ pub struct Terms {
     pub is_unattended: bool,
     /// This and the rest are for the owner.
     #[serde(flatten)]
-    pub offer: Offer,
+    pub preview: LandingPreview,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub after: Vec<Link>,
+    pub after: Vec<TaskLink>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub covered_by: Vec<String>,
 }
@@ -130,7 +130,7 @@ impl About {
 /// What the task's holder must mend, unless the owner has spoken since.
 fn failed_check(TaskRecord { task, check_output, .. }: &TaskRecord) -> Option<String> {
     let check = task.check.as_ref().filter(|check| check.output_seq > task.note_seq)?;
-    Some(format!("The project's check {}.\n\n{}", check.verdict(), check_output.as_ref()?))
+    Some(format!("The project's check {}.\n\n{}", check.summary(), check_output.as_ref()?))
 }
 
 impl Item {
@@ -212,7 +212,7 @@ impl Item {
             (_, _, Some(note)) => (OWNER, note.clone()),
             (_, _, None) => (&*task.created_by, text::preview(instructions, PREVIEW)),
         };
-        let terms = Terms {
+        let terms = TaskTerms {
             assigned_to: task.assigned_to.name().into(),
             mode: task.mode,
             review_by: task.review_by.as_ref().map(|reviewer| reviewer.name().into()),
@@ -223,7 +223,7 @@ impl Item {
             project: task.project.clone(),
             has_change: task.project.is_some() && task.has_change(),
             is_unattended: task.is_unattended,
-            offer: Offer::default(),
+            preview: LandingPreview::default(),
             after: Vec::new(),
             covered_by: Vec::new(),
         };

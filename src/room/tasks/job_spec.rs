@@ -12,7 +12,7 @@ use crate::{
         error::{Code, Result, error},
         id::{ClaimId, CommentId, TaskId, TopicId},
         jobs::{
-            Attachment, Conversation, Input, JobSpec, Request, Role, Stage, Thread, Turn,
+            Attachment, Conversation, Input, JobSpec, Role, Stage, TaskRequest, Thread, Turn,
             changes::ObjectId,
             protocol::{Assignment, GetJob},
             revision::Work,
@@ -176,7 +176,7 @@ impl Room {
         })
     }
 
-    async fn request_of(&self, record: &TaskRecord) -> Result<Request> {
+    async fn request_of(&self, record: &TaskRecord) -> Result<TaskRequest> {
         let notes = record.task.standing_notes();
         let seqs = notes.iter().flat_map(|note| note.question.into_iter().chain([note.seq]));
         let check = record.task.check.as_deref().cloned();
@@ -188,7 +188,7 @@ impl Room {
             Some(start.unwrap_or_default() + texts.get(&note.seq)?)
         });
         let failed = record.task.findings().filter(|findings| findings.verdict == Verdict::Fail);
-        Ok(Request {
+        Ok(TaskRequest {
             title: record.title.clone(),
             instructions: record.instructions.clone(),
             notes: notes.collect(),
@@ -198,7 +198,7 @@ impl Room {
     }
 
     /// With the findings of the last review that failed it, which the next reviewer must see mended.
-    pub(super) async fn request_under_review(&self, record: &TaskRecord) -> Result<Request> {
+    pub(super) async fn request_under_review(&self, record: &TaskRecord) -> Result<TaskRequest> {
         let mut request = self.request_of(record).await?;
         let reviews = self.store.reviews_of(std::slice::from_ref(&record.task.id)).await?;
         let last = reviews.into_iter().rfind(|review| review.status == Status::Completed);
@@ -308,7 +308,7 @@ impl Room {
         &self,
         caller: &Caller,
         task: &Task,
-        request: &Request,
+        request: &TaskRequest,
         stage: Stage,
         last_redaction: Option<i64>,
     ) -> Result<Thread> {
@@ -325,7 +325,7 @@ impl Room {
             // One that is hidden was another worker's, before the task was reassigned.
             let Some(earlier) = self.whole_record(caller, &id).await? else { break };
             thread.sessions.extend(session(&earlier.task));
-            let asked = Request { findings: None, check: None, ..self.request_of(&earlier).await? };
+            let asked = TaskRequest { findings: None, check: None, ..self.request_of(&earlier).await? };
             if let Some(answered) = earlier.result {
                 thread.turns.insert(0, Turn { asked: asked.words(earlier.task.kind()) + &asked.remarks(), answered });
                 thread.files.extend(earlier.task.consultation.into_iter().flat_map(|asked| asked.files));

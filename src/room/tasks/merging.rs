@@ -45,7 +45,7 @@ impl Room {
         repository: &Repository,
     ) -> Result<Result<Vec<u8>, String>> {
         let scratch = tempfile::tempdir()?;
-        let repository = repository.staged_in(scratch.path())?;
+        let repository = repository.quarantined_in(scratch.path())?;
         let read_patch = |id| self.read_patch(caller, id);
         let mut integrator = Integrator::new(&repository, work, &read_patch).await?;
         let directory = self.directory().await?;
@@ -57,7 +57,7 @@ impl Room {
             None => repository.landing_of(&task.id, &tip, work).await?,
         };
         let before_landing = match landing {
-            Some(commit) => repository.commit(&format!("{commit}^")).await?,
+            Some(commit) => repository.find_commit(&format!("{commit}^")).await?,
             None => None,
         };
         let (inputs, onto) = match before_landing {

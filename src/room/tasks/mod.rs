@@ -3,10 +3,10 @@
 mod board;
 mod bundle;
 mod consult;
-mod course;
 mod decide;
+mod describe;
+mod detail;
 mod digest;
-mod dossier;
 mod duties;
 mod goals;
 mod history;
@@ -14,8 +14,8 @@ pub(super) mod inbox;
 mod item;
 mod job_spec;
 mod list;
+mod load_view;
 mod logs;
-mod looks;
 mod merging;
 mod notes;
 mod offers;
@@ -25,37 +25,37 @@ pub(super) mod queue;
 mod revisions;
 mod runs;
 pub(super) mod schedules;
+mod status_report;
 mod steps;
 mod submit;
 mod summary;
-mod telling;
 mod usage;
 pub(super) mod view;
-mod viewing;
+mod viewed;
 mod work;
 
 pub use self::{
     board::Lane,
-    bundle::Offer,
+    bundle::LandingPreview,
     consult::{Consulted, Question},
-    course::{Course, Need, Standing},
-    decide::Ruling,
+    decide::DecisionArgs,
+    detail::TaskDetail,
     digest::{Digest, Mentioned},
-    dossier::Dossier,
     goals::NewGoal,
     history::History,
     inbox::{Inbox, InboxQuery},
     item::{About, Item},
     list::TaskQuery,
+    load_view::{BriefReply, Extent, Receipt},
     logs::{LogCursor, Passage},
     notes::NoteDelivery,
     outline::{Outline, OutlinedStep},
     plans::NewPlan,
     revisions::Changes,
     schedules::ScheduleView,
+    status_report::{Need, StatusLine, StatusReport},
     submit::Submission,
     usage::{FirstTries, Spending, Tally},
-    view::{Gate, HistoryLine, Input, Link, News, StepView, TaskView},
-    viewing::{Brief, Extent, Receipt},
+    view::{Gate, HistoryLine, Input, News, StepView, TaskLink, TaskView},
     work::UpdateAction,
 };

@@ -16,7 +16,7 @@ use crate::{
         id::{ClaimId, TaskId},
         jobs::{
             changes::ObjectId,
-            protocol::{ClaimJob, News, WatchJobs},
+            protocol::{ClaimJob, JobNews, WatchJobs},
         },
         projects::{Project, Scope},
         tasks::{
@@ -87,7 +87,7 @@ impl Search<'_> {
             self.directory.get(name).is_some_and(|cover| task.shares_provider_with_author(cover, self.directory))
         };
         let is_better = |name: &String| {
-            !is_of_authors_provider(name) && self.fit_workers.contains(name) && task.prospects.covers.contains(name)
+            !is_of_authors_provider(name) && self.fit_workers.contains(name) && task.eligibility.covers.contains(name)
         };
         if is_of_authors_provider(&self.worker.name) && covers.iter().any(|(name, _)| is_better(name)) {
             return Ok(false);
@@ -137,10 +137,11 @@ fn settle_project(task: &mut Task, scope: &Scope, projects: &[Project]) {
 }
 
 impl Room {
-    pub async fn watch_jobs(&self, caller: &Caller, watch: WatchJobs, wait_seconds: u64) -> Result<News> {
+    pub async fn watch_jobs(&self, caller: &Caller, watch: WatchJobs, wait_seconds: u64) -> Result<JobNews> {
         self.authorize(caller, Action::ReportRun).await?;
         let head = self.store.head().await?.seq;
-        let mut news = News { cursor: head.to_string(), held: Vec::new(), changed: Vec::new(), redacted: Vec::new() };
+        let mut news =
+            JobNews { cursor: head.to_string(), held: Vec::new(), changed: Vec::new(), redacted: Vec::new() };
         if watch.cursor.is_some() {
             match self.inbox(caller, InboxQuery { cursor: watch.cursor, wait_seconds, role: None }).await {
                 Ok(inbox) => {

@@ -7,7 +7,7 @@ use super::{
     goals::{self, Target},
     queue::flow,
     steps::{NewStep, id_for, in_step, order_of, read_steps},
-    submit::{read_reference, twin_of},
+    submit::{duplicate_of, read_reference},
     work::repeated,
 };
 use crate::{
@@ -28,7 +28,7 @@ use crate::{
         text::{self, Screen},
         to_json,
     },
-    room::{Room, projects::Placement, retry},
+    room::{Room, projects::ProjectChoice, retry},
     store::{Db, Outcome, Tx},
 };
 
@@ -57,7 +57,7 @@ pub(super) struct Draft {
     /// Their positions, each after those that it waits for.
     order: Vec<usize>,
     /// The task that is already doing what it asks for.
-    pub twin: Option<Task>,
+    pub duplicate: Option<Task>,
 }
 
 /// Refuses further steps that `plan` cannot take, or that would wait for it.
@@ -77,14 +77,14 @@ pub(super) async fn check_addition(db: &Db, plan: &Task, steps: &[Task]) -> Resu
 
 /// Gives the plan and its steps one project, unless its steps are for workers whose roots differ.
 async fn place(tx: &Tx, caller: &Caller, named: Option<&str>, plan: &mut Task, steps: &mut [Task]) -> Result<()> {
-    let placement = Placement::of(tx, caller, named, steps).await?;
-    placement.assign(plan, tx)?;
+    let project_choice = ProjectChoice::of(tx, caller, named, steps).await?;
+    project_choice.assign(plan, tx)?;
     for step in steps {
-        match placement {
-            Placement::Several => {
-                Placement::of(tx, caller, None, std::slice::from_ref(step)).await?.assign(step, tx)?
+        match project_choice {
+            ProjectChoice::Several => {
+                ProjectChoice::of(tx, caller, None, std::slice::from_ref(step)).await?.assign(step, tx)?
             }
-            _ => placement.assign(step, tx)?,
+            _ => project_choice.assign(step, tx)?,
         }
     }
     Ok(())
@@ -147,14 +147,14 @@ impl NewPlan {
         let proposed = to_json(&(&caller.name, &title, &goal, &self.steps, &self.topic_id));
         let links = [plan.project.as_deref(), plan.extends.as_deref(), plan.source.as_deref()];
         let of_wording = sha256(&(proposed + &links.into_iter().flatten().collect::<String>()));
-        let (fingerprint, twin) = twin_of(tx, &plan, of_wording, self.idempotency_key.is_some()).await?;
+        let (fingerprint, duplicate) = duplicate_of(tx, &plan, of_wording, self.idempotency_key.is_some()).await?;
         Ok(Draft {
             plan,
             wording: Wording { title, instructions: goal, fingerprint: Some(fingerprint) },
             steps: steps.into_iter().zip(given.into_iter().map(|step| step.wording)).collect(),
             order,
             // A goal shares its issue with its plan.
-            twin: if target.goal().is_some() { None } else { twin },
+            duplicate: if target.goal().is_some() { None } else { duplicate },
         })
     }
 }
@@ -200,8 +200,8 @@ impl Room {
             }
             let target = Target::of_call(&tx, &caller, new.plan_id.as_deref()).await?;
             let draft = new.draft(&tx, &caller, &target).await?;
-            if let Some(twin) = draft.twin {
-                return Ok(Outcome::unchanged(Receipt::of_duplicate(twin)));
+            if let Some(duplicate) = draft.duplicate {
+                return Ok(Outcome::unchanged(Receipt::of_duplicate(duplicate)));
             }
             let mut change = tx.change();
             let mut flow = flow(&tx, &change);

@@ -195,7 +195,7 @@ impl Room {
         };
         let merged = record.task.merged.clone();
         let is_whole = task.is_plan() || task.repairs.is_some() && task.plan_id.is_none();
-        let Bundle { parts, work } = if is_whole || !self.offer_of(&record.task).await?.comes_with.is_empty() {
+        let Bundle { parts, work } = if is_whole || !self.landing_preview(&record.task).await?.comes_with.is_empty() {
             Bundle::in_graph(graph, &task).await?
         } else {
             Bundle { work: graph.work(Vec::new(), revision_of(&record)).await?, parts: vec![record] }

@@ -25,7 +25,7 @@ use crate::{
         record::event::{Draft, Kind, Verb},
         talk::{checkpoint::Checkpoint, file::Place},
         tasks::{
-            Command, Status, Task, Work,
+            Command, HolderAction, Status, Task,
             inbox::{Audience, Reason, Recipient},
         },
         text::{self, Screen},
@@ -147,11 +147,12 @@ impl Room {
                 }
                 let task = tx.task(&caller, &id).await?;
                 check_patches(&tx, &task, &run).await?;
-                let (mut effort, mut text) = task.effort_of(&caller.name, run.clone(), text, report.release);
-                let proposal = Proposal::in_report(&tx, &caller, &task, (&mut effort, &mut text), read_plan).await?;
-                effort.claim_id = Some(report.claim_id.clone());
-                effort.version = report.version;
-                let is_a_job = effort.work != Work::Progress && (effort.work != Work::Release || run.usage.is_some());
+                let (mut update, mut text) = task.update_from_run(&caller.name, run.clone(), text, report.release);
+                let proposal = Proposal::in_report(&tx, &caller, &task, (&mut update, &mut text), read_plan).await?;
+                update.claim_id = Some(report.claim_id.clone());
+                update.version = report.version;
+                let is_a_job = update.action != HolderAction::Progress
+                    && (update.action != HolderAction::Release || run.usage.is_some());
                 let worker =
                     if is_a_job { after_run(&tx, tx.directory.identity(&caller.name)?, &run).await? } else { None };
                 let team = worker.as_ref().map(|worker| tx.directory.with(worker));
@@ -159,7 +160,7 @@ impl Room {
 
                 let mut change = tx.change();
                 let mut flow = flow_among(&tx, &change, team);
-                let outcome = match flow.apply(&task, &Command::Work(effort.clone()), &caller, text.clone()) {
+                let outcome = match flow.apply(&task, &Command::Update(update.clone()), &caller, text.clone()) {
                     Ok(reported) => {
                         if reported.proposal != task.proposal {
                             let earlier = tx.tasks_with_ids(task.proposal.as_slice()).await?;
@@ -168,11 +169,11 @@ impl Room {
                         proposal.map_or(Ok(()), |proposal| proposal.submit(&mut flow))?;
                         Ok(reported)
                     }
-                    Err(refusal) if refusal.code != Code::ClaimLost || effort.work == Work::Progress => {
+                    Err(refusal) if refusal.code != Code::ClaimLost || update.action == HolderAction::Progress => {
                         return Err(refusal);
                     }
                     Err(refusal) => {
-                        let mut late = effort.late_result(text.clone());
+                        let mut late = update.late_result(text.clone());
                         if logs::is_redacted(&tx, &task.id).await? {
                             late = late.and(Some(text::REDACTED.into()));
                         }
@@ -202,7 +203,7 @@ impl Room {
                 if let Ok(task) = &outcome {
                     change.remember(retry);
                     let text = text.unwrap_or_default();
-                    if effort.work == Work::HandOver {
+                    if update.action == HolderAction::HandOver {
                         save_handover(&tx, &mut change, &caller, task, &text).await?;
                     }
                     if let (Status::Completed, Some(mention)) = (task.status, task.answers) {

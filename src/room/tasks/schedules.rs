@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Link, Receipt, Submission, queue::flow};
+use super::{Receipt, Submission, TaskLink, queue::flow};
 use crate::{
     domain::{
         access::{
@@ -40,7 +40,7 @@ pub struct ScheduleView {
     pub project: Option<String>,
     pub next_run: Time,
     /// The task of the last tick, whose status is its outcome.
-    pub last: Option<Link>,
+    pub last: Option<TaskLink>,
     #[serde(skip)]
     pub instructions: String,
     #[serde(skip)]
@@ -208,7 +208,7 @@ impl Room {
 
     async fn schedule_view(&self, caller: &Caller, schedule: Schedule) -> Result<ScheduleView> {
         let Schedule { name, rhythm, routine, next_at, last_task } = schedule;
-        let last = self.store.task_records(caller, last_task.as_slice(), 0).await?.first().map(Link::from);
+        let last = self.store.task_records(caller, last_task.as_slice(), 0).await?.first().map(TaskLink::from);
         let events = self.store.schedule_events(&name, RECENT_TICKS).await?.into_iter();
         let ticks = events.take_while(|(verb, ..)| *verb == Verb::ScheduleTicked);
         Ok(ScheduleView {

@@ -18,7 +18,7 @@ use crate::{
         text::{self, Screen},
         to_json,
     },
-    room::{Room, projects::Placement, retry},
+    room::{Room, projects::ProjectChoice, retry},
     store::{Db, Outcome, Tx},
 };
 
@@ -92,13 +92,19 @@ pub(super) async fn resolve_dependencies(
 /// The task that is already doing what a submission asks for, if any. Gives the submission's fingerprint too.
 ///
 /// One issue gets one task. Otherwise the owner, and a caller with a key, may ask for the same thing twice.
-pub(super) async fn twin_of(tx: &Tx, task: &Task, of_wording: String, has_key: bool) -> Result<(String, Option<Task>)> {
+pub(super) async fn duplicate_of(
+    tx: &Tx,
+    task: &Task,
+    of_wording: String,
+    has_key: bool,
+) -> Result<(String, Option<Task>)> {
     let fingerprint = task.reference.as_deref().map_or(of_wording, tasks::fingerprint_of_issue);
     if task.reference.is_none() && (has_key || task.created_by == OWNER) {
         return Ok((fingerprint, None));
     }
-    let twin = tx.tasks_submitted_as(&fingerprint).await?.into_iter().find(|twin| twin.absorbs_duplicates(tx.now));
-    Ok((fingerprint, twin))
+    let duplicate =
+        tx.tasks_submitted_as(&fingerprint).await?.into_iter().find(|duplicate| duplicate.absorbs_duplicates(tx.now));
+    Ok((fingerprint, duplicate))
 }
 
 impl Submission {
@@ -113,8 +119,9 @@ impl Submission {
     /// The task, with every name and id resolved.
     pub(super) async fn resolve(&self, tx: &Tx, caller: &Caller) -> Result<Task> {
         let mut task = self.resolve_as_step(tx, caller).await?;
-        let placement = Placement::of(tx, caller, self.project.as_deref(), std::slice::from_ref(&task)).await?;
-        placement.assign(&mut task, tx)?;
+        let project_choice =
+            ProjectChoice::of(tx, caller, self.project.as_deref(), std::slice::from_ref(&task)).await?;
+        project_choice.assign(&mut task, tx)?;
         Ok(task)
     }
 
@@ -143,16 +150,17 @@ impl Room {
     pub async fn submit_task(&self, caller: &Caller, new: Submission) -> Result<Receipt> {
         let retry = retry::new(caller, Action::SubmitTask, new.idempotency_key.as_deref(), &new)?;
         let mut wording = new.wording(&Screen(&self.store.directory()))?;
-        let digest = tasks::wording(&wording.title, &wording.instructions, new.consultation.as_ref().map(to_json));
+        let digest =
+            tasks::wording_digest(&wording.title, &wording.instructions, new.consultation.as_ref().map(to_json));
         let attempt = Action::SubmitTask.on(Kind::Task, new.continues.as_deref());
         self.write(caller, attempt, move |tx, caller| async move {
             if let Some(first) = repeated(&tx, retry.as_ref()).await? {
                 return Ok(Outcome::unchanged(Receipt::of_write(first)));
             }
             let mut task = new.resolve(&tx, &caller).await?;
-            let (fingerprint, twin) = twin_of(&tx, &task, task.fingerprint(&digest), retry.is_some()).await?;
-            if let Some(twin) = twin {
-                return Ok(Outcome::unchanged(Receipt::of_duplicate(twin)));
+            let (fingerprint, duplicate) = duplicate_of(&tx, &task, task.fingerprint(&digest), retry.is_some()).await?;
+            if let Some(duplicate) = duplicate {
+                return Ok(Outcome::unchanged(Receipt::of_duplicate(duplicate)));
             }
             wording.fingerprint = Some(fingerprint);
             // After the fingerprint, or a repeated question would continue its twin and so differ from it.

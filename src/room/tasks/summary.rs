@@ -24,7 +24,7 @@ fn line(step: &TaskRecord) -> String {
     let mut line = format!("- {}: {}", title(step), task.status);
     let link = if task.status == Status::Completed { " by" } else { ", after work by" };
     line.extend(task.claimed_by.as_ref().map(|holder| format!("{link} {holder}")));
-    line.extend(task.check.as_ref().map(|check| format!(", {}", check.verdict())));
+    line.extend(task.check.as_ref().map(|check| format!(", {}", check.summary())));
     line.extend(task.verdict.map(|verdict| format!(", with the verdict {verdict}")));
     if let Some(findings) = task.findings() {
         let refusal = if findings.was_refused { ", who was refused a command" } else { "" };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{NoteDelivery, Offer};
+use super::{LandingPreview, NoteDelivery};
 use crate::{
     domain::{
         access::directory::Directory,
@@ -94,7 +94,7 @@ pub struct TaskView {
     pub dependencies: Option<Dependencies>,
     /// For the owner: `depends_on`, by title and status.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub after: Vec<Link>,
+    pub after: Vec<TaskLink>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waiting_for: Option<String>,
     /// The workers that may take it, or its review or steps, in a role's place.
@@ -117,7 +117,7 @@ pub struct TaskView {
     pub landing: Option<Box<Landing>>,
     /// Only for the owner.
     #[serde(flatten)]
-    pub offer: Offer,
+    pub preview: LandingPreview,
     /// It is completed, and has a change that is not on its branch and that nothing is landing.
     #[serde(skip_serializing_if = "is_default")]
     pub unlanded: bool,
@@ -224,7 +224,7 @@ pub struct HistoryLine {
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Link {
+pub struct TaskLink {
     pub id: TaskId,
     pub title: String,
     pub status: Status,
@@ -359,7 +359,7 @@ pub struct CheckpointView {
     pub checkpoint: Checkpoint,
 }
 
-impl From<&TaskRecord> for Link {
+impl From<&TaskRecord> for TaskLink {
     fn from(record: &TaskRecord) -> Self {
         Self { id: record.task.id.clone(), title: record.title.clone(), status: record.task.status }
     }
@@ -389,7 +389,7 @@ impl TaskView {
         Self {
             kind: task.kind(),
             has_change: task.project.is_some() && task.has_change(),
-            unlanded: task.is_watched() && task.landing.is_none(),
+            unlanded: task.may_reach_branch() && task.landing.is_none(),
             stalled: task.is_stalled(now),
             has_lost_its_worker: false,
             warning: task.warning(),
@@ -424,7 +424,7 @@ impl TaskView {
             failed_checks: task.failed_checks,
             check: task.check.map(|check| CheckView::new(*check, check_output)),
             landing: task.landing,
-            offer: Offer::default(),
+            preview: LandingPreview::default(),
             repair: task.repair,
             repairs: task.repairs,
             lease_expires_at: task.lease_expires_at,

@@ -11,7 +11,7 @@ use crate::{
         is_default,
         jobs::changes::ObjectId,
         record::event::{Kind, Verb},
-        tasks::{Command, Effort, Task, Work, inbox::rank, review::Verdict},
+        tasks::{Command, HolderAction, HolderUpdate, Task, inbox::rank, review::Verdict},
         text::{self, Screen},
         words,
     },
@@ -138,18 +138,18 @@ impl Room {
             error!(InvalidArgument, "`commit` must be a commit's full hash, as `git rev-parse HEAD` prints it.")
         })?;
         let Report { verdict, version, claim_id, .. } = report;
-        let effort = Effort { verdict, version, commit, ..Effort::new(Work::Report, claim_id) };
-        self.work(caller, &report.task_id, Command::Work(effort), Some(result), retry).await
+        let update = HolderUpdate { verdict, version, commit, ..HolderUpdate::new(HolderAction::Report, claim_id) };
+        self.work(caller, &report.task_id, Command::Update(update), Some(result), retry).await
     }
 
     pub async fn update_task(&self, caller: &Caller, update: Update) -> Result<Receipt> {
         let note = Screen(&self.store.directory()).optional("note", update.note.as_deref(), text::NOTE)?;
-        let work = |work| Command::Work(Effort::new(work, update.claim_id));
+        let work = |action| Command::Update(HolderUpdate::new(action, update.claim_id));
         let command = match update.action {
-            UpdateAction::Progress => work(Work::Progress),
-            UpdateAction::Release => work(Work::Release),
-            UpdateAction::Ask => work(Work::Ask),
-            UpdateAction::Fail => work(Work::Fail),
+            UpdateAction::Progress => work(HolderAction::Progress),
+            UpdateAction::Release => work(HolderAction::Release),
+            UpdateAction::Ask => work(HolderAction::Ask),
+            UpdateAction::Fail => work(HolderAction::Fail),
             UpdateAction::Withdraw => Command::Withdraw,
         };
         self.work(caller, &update.task_id, command, note, None).await
@@ -178,7 +178,7 @@ impl Room {
                     Ok(change.yielding(Ok(task)))
                 }
                 // A chat may well report on the goal that its plan has just completed.
-                (Err(_), Command::Work(Effort { work: Work::Report, .. }))
+                (Err(_), Command::Update(HolderUpdate { action: HolderAction::Report, .. }))
                     if task.is_goal_answered_by(&caller.name) =>
                 {
                     let earlier = tx.task_events(&task.id, Some(Verb::LateResult)).await?;
@@ -188,9 +188,9 @@ impl Room {
                     }
                     Ok(change.yielding(Ok(task)))
                 }
-                (Err(refusal), Command::Work(effort)) => {
+                (Err(refusal), Command::Update(update)) => {
                     let (change, refusal) =
-                        keep_if_late(&tx, &caller, &task, effort.late_result(text), refusal).await?;
+                        keep_if_late(&tx, &caller, &task, update.late_result(text), refusal).await?;
                     Ok(change.yielding(Err(refusal)))
                 }
                 (Err(refusal), _) => Err(refusal),

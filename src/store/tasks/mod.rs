@@ -3,9 +3,9 @@
 pub mod history;
 pub mod inbox;
 pub mod logs;
-mod looks;
 pub mod pieces;
 pub mod rows;
 pub mod schedules;
 pub mod spending;
 pub mod states;
+mod viewed;

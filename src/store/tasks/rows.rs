@@ -177,7 +177,7 @@ impl Change {
             if verb == Verb::Submitted { &[("title", Some(title)), ("instructions", Some(instructions))] } else { &[] };
         match state {
             Some(task) => {
-                let fingerprint = task.fingerprint(&tasks::wording(title, instructions, None));
+                let fingerprint = task.fingerprint(&tasks::wording_digest(title, instructions, None));
                 self.record(task.record_in(event), texts, insert(task, title, instructions, Some(&fingerprint)));
             }
             None => self.record(event, texts, []),

@@ -6,7 +6,7 @@ use crate::{
         access::identity::Caller,
         error::Result,
         id::{IdPrefix, TaskId, TopicId},
-        tasks::{Status, StoredTask, Task, flow::Source},
+        tasks::{Status, StoredTask, Task, flow::TaskReader},
         text,
         time::Time,
     },
@@ -242,7 +242,7 @@ impl Db {
     }
 }
 
-impl Source for Db {
+impl TaskReader for Db {
     async fn tasks(&self, ids: &[TaskId]) -> Result<Vec<Task>> {
         self.tasks_with_ids(ids).await
     }

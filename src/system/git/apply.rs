@@ -74,7 +74,8 @@ pub async fn apply(repository: &Repository, integrator: &mut Integrator<'_>, wor
         replacement.finish(&changes)?;
     }
     if !untracked.is_empty() {
-        let untracking = repository.unstaged().git().args(["update-index", "-z", "--force-remove", "--stdin"]);
+        let untracking =
+            repository.without_quarantine().git().args(["update-index", "-z", "--force-remove", "--stdin"]);
         untracking.records(&untracked).run().await?;
     }
     Ok(Applied::Done { changes: diff.changes, untracked: untracked.iter().map(|path| show(path)).collect() })

@@ -92,21 +92,21 @@ impl Filters {
         Ok(named.filter(|(_, filter)| self.programs.contains_key(filter)).collect())
     }
 
-    /// The owner's attributes come first: those of the commit `rules`, or else of their files. A path to which they give
-    /// no filter gets the one in `proposed`, as when its folder has moved. With `rules`, that commit must use it.
+    /// The owner's attributes come first: those of the commit `trusted`, or else of their files. A path to which they give
+    /// no filter gets the one in `proposed`, as when its folder has moved. With `trusted`, that commit must use it.
     pub async fn choose(
         &self,
         paths: &[&GitPath],
-        rules: Option<&ObjectId>,
+        trusted: Option<&ObjectId>,
         mut proposed: BTreeMap<GitPath, String>,
     ) -> Result<Choice> {
-        let mut chosen = self.named(paths, &self.owner, rules).await?;
+        let mut chosen = self.named(paths, &self.owner, trusted).await?;
         proposed.retain(|path, _| !chosen.contains_key(path));
         let mut refused = BTreeMap::new();
-        if let Some(rules) = rules
+        if let Some(trusted) = trusted
             && !proposed.is_empty()
         {
-            let search = ["grep", "-h", "-v", "-e", "^#", rules, "--", ":(glob)**/.gitattributes"];
+            let search = ["grep", "-h", "-v", "-e", "^#", trusted, "--", ":(glob)**/.gitattributes"];
             let attributes = show(&self.owner.git().args(search).attempt().await?.stdout);
             let is_used =
                 |filter: &str| attributes.split_whitespace().any(|word| word.strip_prefix("filter=") == Some(filter));

@@ -197,7 +197,7 @@ impl<'a> Integrator<'a> {
     pub async fn commits(&mut self, revision: &Revision, current: &ObjectId) -> Result<Commits> {
         let is_present = |commit: &ObjectId| self.present.contains(commit);
         match (&revision.source, &revision.id.commit) {
-            (Source::Job { base, .. } | Source::Earlier { base: Some(base), .. }, Some(commit))
+            (Source::Job { base, .. } | Source::Format2 { base: Some(base), .. }, Some(commit))
                 if is_present(commit) =>
             {
                 Ok(Commits { base: base.clone(), commit: commit.clone() })
@@ -215,11 +215,11 @@ impl<'a> Integrator<'a> {
                 let base = base.ok_or_else(|| missing(revision, "its commit shares no history with this one"))?;
                 Ok(Commits { base, commit: commit.clone() })
             }
-            (Source::Earlier { origin, .. }, _) => {
+            (Source::Format2 { origin, .. }, _) => {
                 if let Some(origin) = origin {
                     self.require(revision, origin).await?;
                 }
-                self.fit(revision, current).await
+                self.apply_format_2_patch(revision, current).await
             }
         }
     }
@@ -231,7 +231,7 @@ impl<'a> Integrator<'a> {
             return Ok((Commits { base, commit }, true));
         }
         // The agent has committed on the branch itself, so nothing tells where its work began.
-        let base = match self.repository.commit(&format!("{commit}^")).await? {
+        let base = match self.repository.find_commit(&format!("{commit}^")).await? {
             Some(parent) => parent,
             None => self.repository.empty_commit().await?,
         };
@@ -258,7 +258,7 @@ impl<'a> Integrator<'a> {
     }
 
     /// Fits a patch of an earlier release to the files as they are. One that was made in place may be in them already.
-    async fn fit(&self, revision: &Revision, current: &ObjectId) -> Result<Commits> {
+    async fn apply_format_2_patch(&self, revision: &Revision, current: &ObjectId) -> Result<Commits> {
         let patch = self.patch_of(revision).await?;
         match self.repository.patched(current, &patch, &["--3way"]).await {
             Ok(tree) => {
@@ -293,7 +293,7 @@ impl<'a> Integrator<'a> {
     /// Makes sure that this clone has a commit which no patch can give it.
     async fn require(&mut self, revision: &Revision, commit: &ObjectId) -> Result<()> {
         let repository = self.repository;
-        let is_here = async || anyhow::Ok(repository.commit(commit).await?.is_some());
+        let is_here = async || anyhow::Ok(repository.find_commit(commit).await?.is_some());
         if is_here().await? || repository.empty_commit().await? == *commit {
             return Ok(());
         }
@@ -308,7 +308,7 @@ impl<'a> Integrator<'a> {
             bail!(missing(revision, &why));
         }
         let commits = self.work.revisions.iter().filter_map(|revision| revision.id.commit.as_ref());
-        self.present = repository.unstaged().present(commits).await?;
+        self.present = repository.without_quarantine().present(commits).await?;
         Ok(())
     }
 }

@@ -4,11 +4,11 @@
 //! So every command here is told where its repository is, runs no hook, and takes its filters from the owner alone.
 //! Dropping a future ends its command.
 
-mod advance;
 mod apply;
 mod command;
 mod commit;
 mod diff;
+mod fast_forward;
 mod filters;
 mod index;
 mod integrate;

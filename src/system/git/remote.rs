@@ -26,7 +26,7 @@ impl Repository {
         let name = name.unwrap_or("origin".into());
         let url = self.setting(&[], &format!("remote.{name}.url")).await?;
         let url = url.with_context(|| format!("{} has no remote named {name}", self.top().display()))?;
-        Ok(Remote { repository: self.unstaged(), name, url, fallback: None })
+        Ok(Remote { repository: self.without_quarantine(), name, url, fallback: None })
     }
 }
 
@@ -54,7 +54,7 @@ impl Remote {
         let fetched =
             self.run(&[&fetch[..], &[&self.name, &format!("+refs/heads/{branch}:{tracking}")]].concat()).await;
         fetched.with_context(|| format!("cannot fetch {branch} from {}", self.name))?;
-        self.repository.commit(&tracking).await?.context("git has fetched nothing")
+        self.repository.find_commit(&tracking).await?.context("git has fetched nothing")
     }
 
     /// Sets one of its branches to `commit`, and pushes nothing else.

@@ -63,7 +63,7 @@ impl Repository {
     }
 
     /// Keeps new objects and temporary files in `folder`, so that the repository itself is only read.
-    pub fn staged_in(&self, folder: &Path) -> Result<Self> {
+    pub fn quarantined_in(&self, folder: &Path) -> Result<Self> {
         let store = folder.join("objects");
         self.lend_objects_to(&store)?;
         Ok(Self { store: Some(store), scratch: folder.into(), ..self.clone() })
@@ -79,19 +79,26 @@ impl Repository {
     }
 
     /// Copies a staged commit into the repository itself, with its history back to `known`.
-    pub async fn keep(&self, commit: &ObjectId, known: &ObjectId) -> Result<()> {
+    pub async fn import_commit(&self, commit: &ObjectId, known: &ObjectId) -> Result<()> {
         // The empty commit that stands in for an unborn `HEAD` is itself only staged.
-        let known = self.unstaged().commit(known).await?.map(|known| format!("^{known}\n")).unwrap_or_default();
+        let known =
+            self.without_quarantine().find_commit(known).await?.map(|known| format!("^{known}\n")).unwrap_or_default();
         let folder = self.temporary_folder()?;
         let pack = folder.path().join("pack");
         let range = format!("{commit}\n{known}");
         let packing = self.git().args(["pack-objects", "--quiet", "--revs", "--local", "--stdout"]).input(range);
         packing.writing(fs::File::create(&pack)?).run().await?;
-        self.unstaged().git().args(["unpack-objects", "-q"]).reading(fs::File::open(&pack)?).run().await.map(drop)
+        self.without_quarantine()
+            .git()
+            .args(["unpack-objects", "-q"])
+            .reading(fs::File::open(&pack)?)
+            .run()
+            .await
+            .map(drop)
     }
 
     /// The repository without its staged objects, to which no ref may point.
-    pub fn unstaged(&self) -> Self {
+    pub fn without_quarantine(&self) -> Self {
         Self { store: None, ..self.clone() }
     }
 
@@ -143,7 +150,7 @@ impl Repository {
     }
 
     /// `None` if the name stands for no commit here.
-    pub async fn commit(&self, name: &str) -> Result<Option<ObjectId>> {
+    pub async fn find_commit(&self, name: &str) -> Result<Option<ObjectId>> {
         self.git().args(["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")]).object_if_any().await
     }
 
@@ -157,7 +164,7 @@ impl Repository {
 
     /// Before the owner's first commit, an empty one stands in.
     pub async fn head(&self) -> Result<ObjectId> {
-        match self.commit("HEAD").await? {
+        match self.find_commit("HEAD").await? {
             Some(head) => Ok(head),
             None => self.empty_commit().await,
         }
@@ -192,7 +199,7 @@ impl Repository {
         // Pull requests are merged on the remote, so the owner's own branch may lag behind.
         if *land == LandMode::PullRequest
             && let Ok(remote) = self.remote_of(branch).await
-            && let Some(ahead) = self.commit(&format!("refs/remotes/{}/{branch}", remote.name)).await?
+            && let Some(ahead) = self.find_commit(&format!("refs/remotes/{}/{branch}", remote.name)).await?
             && self.merge_base(&tip, &ahead).await?.as_ref() == Some(&tip)
         {
             return Ok(ahead);
@@ -233,7 +240,14 @@ impl Repository {
     /// Fetches the branches of its remotes, and moves none of the refs that the owner sees.
     pub async fn prefetch(&self) -> Result<()> {
         let fetch = ["fetch", "--quiet", "--all", "--prefetch", "--no-tags", "--no-write-fetch-head"];
-        self.unstaged().git().args(fetch).arg("--no-recurse-submodules").starting_programs(true).run().await.map(drop)
+        self.without_quarantine()
+            .git()
+            .args(fetch)
+            .arg("--no-recurse-submodules")
+            .starting_programs(true)
+            .run()
+            .await
+            .map(drop)
     }
 
     /// Those of these paths that are files in the commit, with their bytes. A link is followed only within the commit.

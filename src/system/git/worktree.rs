@@ -24,7 +24,7 @@ pub struct Worktree {
     pub index: Index,
     filters: Filters,
     /// The owner's commit whose attributes choose the filters. `None` in the owner's own folder.
-    rules: Option<ObjectId>,
+    trusted: Option<ObjectId>,
 }
 
 /// The owner's files as they are, as a commit on top of `HEAD`.
@@ -42,10 +42,10 @@ pub struct Unstaged {
 
 impl Worktree {
     /// A folder that an agent may write to. `index` lies outside it.
-    pub async fn of_job(owner: &Repository, folder: &Path, index: &Path, rules: &ObjectId) -> Result<Self> {
+    pub async fn of_job(owner: &Repository, folder: &Path, index: &Path, trusted: &ObjectId) -> Result<Self> {
         let files = owner.with_files_of(folder);
         let filters = Filters::of(owner).await?;
-        Ok(Self { index: Index::at(&files, index), files, filters, rules: Some(rules.clone()) })
+        Ok(Self { index: Index::at(&files, index), files, filters, trusted: Some(trusted.clone()) })
     }
 
     /// The owner's own folder, with a copy of their index.
@@ -55,7 +55,7 @@ impl Worktree {
         if original.exists() {
             copy_index(&original, index.file())?;
         }
-        Ok(Self { files: owner.clone(), index, filters: Filters::of(owner).await?, rules: None })
+        Ok(Self { files: owner.clone(), index, filters: Filters::of(owner).await?, trusted: None })
     }
 
     fn git(&self) -> Git {
@@ -116,7 +116,7 @@ impl Worktree {
     }
 
     /// The paths that the index lacks, ignored or not. A folder that holds only such paths stands for them.
-    pub async fn strays(&self) -> Result<BTreeSet<GitPath>> {
+    pub async fn untracked_or_ignored(&self) -> Result<BTreeSet<GitPath>> {
         Ok(self.git().args(["ls-files", "-z", "--others", "--directory"]).paths().await?.into_iter().collect())
     }
 
@@ -195,7 +195,7 @@ impl Worktree {
 
     /// By the owner's attributes, and by those of `tree` or else of this folder.
     async fn filters_of(&self, paths: &[&GitPath], tree: Option<&ObjectId>) -> Result<Choice> {
-        self.filters.choose(paths, self.rules.as_ref(), self.filters.named(paths, &self.files, tree).await?).await
+        self.filters.choose(paths, self.trusted.as_ref(), self.filters.named(paths, &self.files, tree).await?).await
     }
 
     /// Whether any of these paths of `tree` has one of the owner's filters.

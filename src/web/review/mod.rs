@@ -31,7 +31,7 @@ use crate::{
         error::{Error, Result, error},
         jobs::{changes::Kind, landing::LandingStatus, log},
     },
-    room::{Changes, Dossier, Ruling},
+    room::{Changes, DecisionArgs, TaskDetail},
     system::{decode, heavy},
 };
 
@@ -57,7 +57,7 @@ pub struct View {
 #[template(path = "review.html")]
 struct Review {
     frame: Frame,
-    dossier: Dossier,
+    detail: TaskDetail,
     view: View,
     /// The earlier revision that it can be compared with, and the name of that view.
     comparison: Option<(i64, &'static str)>,
@@ -74,7 +74,7 @@ struct Review {
 
 impl Review {
     fn address(&self, view: View) -> String {
-        address(&format!("/tasks/{}/changes", self.dossier.task.id), &view)
+        address(&format!("/tasks/{}/changes", self.detail.task.id), &view)
     }
 
     fn is_partial(&self) -> bool {
@@ -100,11 +100,11 @@ impl Review {
 
     fn link_to_image(&self, blob: &str) -> String {
         let view = View { skip: None, file: None, ..self.view };
-        address(&format!("/tasks/{}/images/{blob}", self.dossier.task.id), &view)
+        address(&format!("/tasks/{}/images/{blob}", self.detail.task.id), &view)
     }
 }
 
-async fn check_log(visit: &Visit, Dossier { task, .. }: &Dossier) -> Result<Option<String>> {
+async fn check_log(visit: &Visit, TaskDetail { task, .. }: &TaskDetail) -> Result<Option<String>> {
     let Some(view) = &task.check else { return Ok(None) };
     let text = match &view.check.log {
         // A redacted log is not found.
@@ -140,42 +140,42 @@ async fn listing(
 async fn review(console: &Console, visit: &Visit, id: &str, asked: View, has_diff: bool) -> Result<Review> {
     let (room, owner) = (&visit.room, &visit.owner);
     // The version is read first, so that no form can accept more than the diff shows.
-    let dossier = room.dossier(owner, id, RESULT).await?;
-    let task = &dossier.task;
+    let detail = room.task_detail(owner, id, RESULT).await?;
+    let task = &detail.task;
     let at = asked.at.map_or(visit.seq, |at| at.clamp(0, visit.seq));
     let changes = room.changes_at(owner, &task.id, at).await?;
     let is_outdated = !changes.is_same_work_as(&room.changes(owner, &task.id).await?);
 
-    let looks = room.looks(owner, &changes, at).await?;
+    let viewed = room.viewed(owner, &changes, at).await?;
     let since = asked.since.filter(|since| (THE_START + 1..at).contains(since));
-    let comparison = match since.or(looks.last).or(looks.sent_back) {
-        Some(since) if looks.last.is_none() && Some(since) == looks.sent_back => {
+    let comparison = match since.or(viewed.last).or(viewed.sent_back) {
+        Some(since) if viewed.last.is_none() && Some(since) == viewed.sent_back => {
             Some((since, "Since you sent it back"))
         }
         since => since.map(|since| (since, "Since your last look")),
     };
     let is_a_result = matches!(task.status, Status::InReview | Status::ApprovalRequired);
     // Unasked, the page leaves out only what the owner has been shown.
-    let since = if asked.since.is_none() && is_a_result { looks.last } else { since };
+    let since = if asked.since.is_none() && is_a_result { viewed.last } else { since };
     let earlier = match since {
         Some(since) => Some(room.changes_at(owner, &task.id, since).await?),
         None => None,
     };
     let view = View { at: Some(at), since: since.or(Some(THE_START)), ..asked };
     let listing = if has_diff { Some(listing(console, visit, (earlier.as_ref(), &changes), view).await) } else { None };
-    let is_shown = matches!(listing, Some(Ok(_))) && (since.is_none() || since == looks.last);
-    let is_a_new_look = is_shown && is_a_result && !is_outdated && !looks.is_known;
-    if is_a_new_look && let Err(cause) = room.add_look(owner, &changes, at).await {
+    let is_shown = matches!(listing, Some(Ok(_))) && (since.is_none() || since == viewed.last);
+    let is_a_new_look = is_shown && is_a_result && !is_outdated && !viewed.is_known;
+    if is_a_new_look && let Err(cause) = room.mark_viewed(owner, &changes, at).await {
         tracing::warn!(%cause, "a look at a change was not saved, so the next will show more");
     }
     let frame = visit.frame(&task.title, &address(&format!("/tasks/{}/changes", task.id), &view)).await?;
     Ok(Review {
-        frame: Frame { is_busy: dossier.open_check.is_some(), ..frame },
+        frame: Frame { is_busy: detail.open_check.is_some(), ..frame },
         listing,
         gaps: changes.missing.len() + earlier.map_or(0, |earlier| earlier.missing.len()),
-        check_log: check_log(visit, &dossier).await?,
+        check_log: check_log(visit, &detail).await?,
         typed: Feedback::default(),
-        dossier,
+        detail,
         view,
         comparison,
         changes,
@@ -209,11 +209,16 @@ pub async fn decide(
     Query(view): Query<View>,
     Posted(visit, typed): Posted<Feedback>,
 ) -> Outcome {
-    let task_id = visit.room.dossier(&visit.owner, &id, 0).await?.task.id;
+    let task_id = visit.room.task_detail(&visit.owner, &id, 0).await?.task.id;
     let directory = visit.room.directory().await?;
     let deciding = async {
         let note = typed.note_for_decision(&directory)?;
-        let ruling = Ruling { task_id: task_id.to_string(), version: Some(typed.version), note, ..Ruling::default() };
+        let ruling = DecisionArgs {
+            task_id: task_id.to_string(),
+            version: Some(typed.version),
+            note,
+            ..DecisionArgs::default()
+        };
         decision::carry_out(&visit, &typed.action, ruling).await
     };
     match deciding.await {

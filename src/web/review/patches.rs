@@ -35,7 +35,7 @@ pub async fn whole(console: &Console, visit: &Visit, changes: &Changes) -> Resul
     let merge = async |repository: Repository| {
         Ok(match (visit.room.merged_patch(&visit.owner, changes, &repository).await?, &changes.merged) {
             (Ok(patch), _) => Ok(Whole { patch, conflicts: None }),
-            (Err(conflicts), Some(Commits { base, commit })) if repository.commit(commit).await?.is_some() => {
+            (Err(conflicts), Some(Commits { base, commit })) if repository.find_commit(commit).await?.is_some() => {
                 let patch = Diff::between(&repository, base, commit).await?.patch().await?;
                 Ok(Whole { patch, conflicts: Some(conflicts) })
             }

@@ -11,7 +11,7 @@ use crate::{
         access::policy::Action,
         error::{Result, refuse},
     },
-    room::{Dossier, Link, Ruling, TaskView},
+    room::{DecisionArgs, TaskDetail, TaskLink, TaskView},
     web::{
         form::{Posted, done},
         page::Outcome,
@@ -20,12 +20,12 @@ use crate::{
     },
 };
 
-fn titles(links: &[Link]) -> String {
+fn titles(links: &[TaskLink]) -> String {
     links.iter().map(|link| quoted(&link.title)).collect::<Vec<_>>().join(", ")
 }
 
 /// What the owner is asked before a task is cancelled.
-pub fn cancel_question(task: &TaskView, dependants: &[Link]) -> String {
+pub fn cancel_question(task: &TaskView, dependants: &[TaskLink]) -> String {
     let mut question = match &task.claimed_by {
         Some(holder) if task.status == Status::Claimed => {
             format!("Stop {holder}’s work on {}, and cancel it for good?", quoted(&task.title))
@@ -52,7 +52,7 @@ pub fn reassign_question(task: &TaskView) -> Option<String> {
 }
 
 /// What a decision has led to.
-fn outcome(action: Action, is_note: bool, Dossier { task, dependants, .. }: &Dossier) -> String {
+fn outcome(action: Action, is_note: bool, TaskDetail { task, dependants, .. }: &TaskDetail) -> String {
     let title = quoted(&task.title);
     match (action, task.status) {
         (Action::ApproveTask | Action::LandTask, _) if task.landing.is_some() => format!("Began to land {title}."),
@@ -79,7 +79,7 @@ fn outcome(action: Action, is_note: bool, Dossier { task, dependants, .. }: &Dos
 }
 
 /// Does what the button with this value says, and tells what has come of it.
-pub async fn carry_out(visit: &Visit, button: &str, ruling: Ruling) -> Result<String> {
+pub async fn carry_out(visit: &Visit, button: &str, ruling: DecisionArgs) -> Result<String> {
     let action = match button {
         "approve" => Action::ApproveTask,
         "reject" => Action::RejectTask,
@@ -93,11 +93,11 @@ pub async fn carry_out(visit: &Visit, button: &str, ruling: Ruling) -> Result<St
     };
     let id = ruling.task_id.clone();
     done(visit.room.decide(&visit.once(&id), action, ruling).await)?;
-    Ok(outcome(action, button == "note", &visit.room.dossier(&visit.owner, &id, 0).await?))
+    Ok(outcome(action, button == "note", &visit.room.task_detail(&visit.owner, &id, 0).await?))
 }
 
 pub async fn decide(Path(id): Path<String>, Posted(visit, typed): Posted<Typed>) -> Outcome {
-    let task = visit.room.dossier(&visit.owner, &id, 0).await?.task;
+    let task = visit.room.task_detail(&visit.owner, &id, 0).await?.task;
     let typed = typed.into_changes_to(&task);
     let ruling = if typed.action == "note" { typed.note_alone() } else { typed.ruling() };
     match carry_out(&visit, &typed.action, ruling).await {

@@ -18,7 +18,7 @@ use crate::{
         record::event::Verb,
         tasks::inbox::Reason,
     },
-    room::{Course, Dossier, History, HistoryLine, Link, StepView},
+    room::{History, HistoryLine, StatusReport, StepView, TaskDetail, TaskLink},
     web::{
         cards::{Card, Subject},
         page::{Frame, Outcome, address, filled, render_as},
@@ -50,8 +50,8 @@ pub struct Refused {
 #[template(path = "task.html")]
 struct TaskPage {
     frame: Frame,
-    dossier: Dossier,
-    course: Course,
+    detail: TaskDetail,
+    report: StatusReport,
     /// What a plan's steps need of the owner.
     cards: Vec<Card>,
     /// Present while a job, a check or a review runs.
@@ -66,7 +66,7 @@ struct TaskPage {
 impl TaskPage {
     /// A decision that was refused leads back to where it was first made.
     fn next(&self) -> String {
-        filled(&self.typed.next).unwrap_or_else(|| format!("/tasks/{}", self.dossier.task.id))
+        filled(&self.typed.next).unwrap_or_else(|| format!("/tasks/{}", self.detail.task.id))
     }
 
     fn is_marked(&self, event: &Option<i64>) -> bool {
@@ -75,14 +75,14 @@ impl TaskPage {
 
     /// The instructions and the result are shown above the history, and links to their events land there.
     fn is_shown_above(&self, line: &HistoryLine) -> bool {
-        let instructions = self.dossier.instructions_event.filter(|_| !self.dossier.task.instructions.is_empty());
-        [instructions, self.dossier.result_event].contains(&Some(line.id))
+        let instructions = self.detail.instructions_event.filter(|_| !self.detail.task.instructions.is_empty());
+        [instructions, self.detail.result_event].contains(&Some(line.id))
     }
 
     /// What has happened since the version that a refused decision was made on.
     fn missed(&self) -> Vec<&HistoryLine> {
-        let is_outdated = self.frame.refusal.is_some() && self.typed.version < self.dossier.version;
-        let unseen = self.dossier.task.version.saturating_sub(self.typed.version);
+        let is_outdated = self.frame.refusal.is_some() && self.typed.version < self.detail.version;
+        let unseen = self.detail.task.version.saturating_sub(self.typed.version);
         let count = if is_outdated { usize::try_from(unseen).unwrap_or(0).min(MOST_MISSED) } else { 0 };
         let is_a_version = |line: &&HistoryLine| {
             !matches!(line.action, Verb::LateResult | Verb::Redacted | Verb::TitleEdited | Verb::InstructionsEdited)
@@ -100,39 +100,39 @@ impl TaskPage {
     }
 
     /// The steps that a step could be made to wait for.
-    fn step_links(&self) -> Vec<Link> {
-        let steps = self.dossier.task.steps.iter();
+    fn step_links(&self) -> Vec<TaskLink> {
+        let steps = self.detail.task.steps.iter();
         steps.filter(|step| !matches!(step.status, Status::Cancelled | Status::Rejected)).map(link_to).collect()
     }
 
-    fn can_be_built_on(&self, step: &Link) -> bool {
-        let mut steps = self.dossier.task.steps.iter().filter_map(|each| each.task.as_ref());
+    fn can_be_built_on(&self, step: &TaskLink) -> bool {
+        let mut steps = self.detail.task.steps.iter().filter_map(|each| each.task.as_ref());
         steps.any(|each| each.id == step.id && each.status != Status::Failed && !each.is_blocked())
     }
 
     /// The unfinished steps that wait for this one.
-    fn steps_after(&self, step: &StepView) -> Vec<Link> {
+    fn steps_after(&self, step: &StepView) -> Vec<TaskLink> {
         let waits = |other: &&StepView| other.depends_on.contains(&step.key) && !other.status.is_final();
-        self.dossier.task.steps.iter().filter(waits).map(link_to).collect()
+        self.detail.task.steps.iter().filter(waits).map(link_to).collect()
     }
 }
 
-fn link_to(step: &StepView) -> Link {
-    Link { id: step.id.clone(), title: step.title.clone(), status: step.status }
+fn link_to(step: &StepView) -> TaskLink {
+    TaskLink { id: step.id.clone(), title: step.title.clone(), status: step.status }
 }
 
 pub async fn render_task(visit: &Visit, id: &str, place: Place, Refused { refusal, typed, step }: Refused) -> Outcome {
     let (room, owner) = (&visit.room, &visit.owner);
-    let dossier = room.dossier(owner, id, usize::MAX).await?;
-    let task = &dossier.task;
-    let course = room.course(owner, &task.id).await?;
+    let detail = room.task_detail(owner, id, usize::MAX).await?;
+    let task = &detail.task;
+    let report = room.status_report(owner, &task.id).await?;
     let mut cards = Vec::new();
-    for need in course.needs_you.iter().filter(|need| need.task_id != task.id) {
+    for need in report.needs_you.iter().filter(|need| need.task_id != task.id) {
         cards.extend(Card::of_need(visit, need).await?);
     }
     let is_at_work = matches!(task.status, Status::Claimed | Status::InReview);
     let live_log = if is_at_work { Some(room.live_log(owner, &task.id, LOG_LINES).await?) } else { None };
-    let is_busy = course.steps.iter().chain([&course.whole]).any(|part| part.since.is_some() && !part.is_abandoned);
+    let is_busy = report.steps.iter().chain([&report.whole]).any(|part| part.since.is_some() && !part.is_abandoned);
 
     let history = room.history(owner, &task.id, place.from, place.event).await?;
     // Pinned, so that a live update adds to the history and takes nothing away.
@@ -144,7 +144,7 @@ pub async fn render_task(visit: &Visit, id: &str, place: Place, Refused { refusa
         true => Choices::new(visit).await?,
         false => Choices::with_prerequisites(visit).await?,
     };
-    let page = TaskPage { frame, dossier, course, cards, live_log, history, marked: place.event, choices, typed, step };
+    let page = TaskPage { frame, detail, report, cards, live_log, history, marked: place.event, choices, typed, step };
     render_as(page.frame.status(), page)
 }
 

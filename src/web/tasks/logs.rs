@@ -25,7 +25,7 @@ struct Logs {
 }
 
 pub async fn page(visit: Visit, Path(id): Path<String>) -> Outcome {
-    let task = visit.room.dossier(&visit.owner, &id, 0).await?.task;
+    let task = visit.room.task_detail(&visit.owner, &id, 0).await?.task;
     let mut logs: Vec<Passage> = Vec::new();
     for passage in visit.room.read_logs(&visit.owner, &task.id, &mut LogCursor::default()).await? {
         match logs.last_mut() {

@@ -12,7 +12,7 @@ pub mod typed;
 use super::session::Visit;
 use crate::{
     domain::{access::identity::ANY, error::Result},
-    room::Link,
+    room::TaskLink,
 };
 
 /// What a task's forms offer.
@@ -20,7 +20,7 @@ pub struct Choices {
     /// Roles first, then the agents that are not simply a role's.
     pub assignees: Vec<String>,
     /// What a task could be made to wait for.
-    pub prerequisites: Vec<Link>,
+    pub prerequisites: Vec<TaskLink>,
     pub projects: Vec<String>,
 }
 

@@ -133,7 +133,7 @@ pub async fn create(Posted(visit, typed): Posted<NewTask>) -> Outcome {
 }
 
 pub async fn add_step(Path(plan): Path<String>, Posted(visit, step): Posted<NewTask>) -> Outcome {
-    let plan = visit.room.dossier(&visit.owner, &plan, 0).await?.task.id;
+    let plan = visit.room.task_detail(&visit.owner, &plan, 0).await?.task.id;
     // The owner accepts the plan's result as a whole.
     let submission = Submission { requires_completion_approval: Some(false), ..step.submission() };
     match done(visit.room.add_step(&visit.once(&plan), &plan, submission).await) {

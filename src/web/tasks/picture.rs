@@ -3,7 +3,7 @@
 use askama::Template;
 
 use crate::{
-    room::{Standing, StepView},
+    room::{StatusLine, StepView},
     web::show::*,
 };
 
@@ -16,7 +16,7 @@ pub struct Picture<'a> {
 struct Node<'a> {
     number: usize,
     step: &'a StepView,
-    standing: Option<&'a Standing>,
+    standing: Option<&'a StatusLine>,
     /// The numbers of the steps that it waits for, unless those are simply all of the stage above.
     after: Vec<usize>,
 }
@@ -67,7 +67,7 @@ fn stages(waits: &[Vec<usize>]) -> Vec<Vec<usize>> {
 }
 
 impl<'a> Picture<'a> {
-    pub fn new(steps: &'a [StepView], standings: &'a [Standing]) -> Self {
+    pub fn new(steps: &'a [StepView], standings: &'a [StatusLine]) -> Self {
         let waits = waits(steps);
         let mut above = Vec::new();
         let mut picture = Self { stages: Vec::new() };

@@ -5,7 +5,7 @@ use strum::{Display, VariantArray};
 
 use crate::{
     domain::{access::token::sha256, tasks::Priority, text},
-    room::{Ruling, TaskView},
+    room::{DecisionArgs, TaskView},
     web::page::filled,
 };
 
@@ -122,17 +122,17 @@ impl Typed {
         self.title.iter().chain(&self.instructions).chain([&self.note]).filter(|text| !text.is_empty())
     }
 
-    pub fn note_alone(&self) -> Ruling {
-        Ruling {
+    pub fn note_alone(&self) -> DecisionArgs {
+        DecisionArgs {
             task_id: self.task_id.clone(),
             note: filled(&self.note),
             version: Some(self.version),
-            ..Ruling::default()
+            ..DecisionArgs::default()
         }
     }
 
-    pub fn ruling(&self) -> Ruling {
-        Ruling {
+    pub fn ruling(&self) -> DecisionArgs {
+        DecisionArgs {
             assigned_to: self.assigned_to.as_deref().and_then(filled),
             depends_on: (self.after != self.instead_of)
                 .then(|| self.after.iter().filter_map(|id| filled(id)).collect()),

@@ -26,7 +26,7 @@ pub fn usual_name(task: &TaskId) -> String {
 }
 
 async fn tip(repository: &Repository, name: &str) -> Result<Option<ObjectId>> {
-    repository.commit(&format!("refs/heads/{name}")).await
+    repository.find_commit(&format!("refs/heads/{name}")).await
 }
 
 /// The commit that a job has left on the task's usual branch, with its parent.
@@ -36,7 +36,7 @@ pub async fn find(repository: &Repository, task: &TaskId) -> Result<Option<Commi
     if !content.ends_with(format!(" {task}\n").as_bytes()) {
         return Ok(None);
     }
-    Ok(repository.commit(&format!("{commit}^")).await?.map(|base| Commits { base, commit }))
+    Ok(repository.find_commit(&format!("{commit}^")).await?.map(|base| Commits { base, commit }))
 }
 
 /// The task's branches that are at `commit`.

@@ -77,11 +77,11 @@ impl Checkout {
             }
         }
         let commit = self.repository.commit_work(task, title, &start.base, &found.tree).await?;
-        let owner = self.repository.unstaged();
+        let owner = self.repository.without_quarantine();
         if commit == start.base {
             branch::withdraw(&owner, task, start.previous.as_ref()).await?;
         } else {
-            self.repository.keep(&commit, &start.rules).await?;
+            self.repository.import_commit(&commit, &start.trusted).await?;
             net.branch = Some(branch::publish(&owner, task, start.previous.as_ref(), &commit).await?);
             committed.has_patch = self.describe(&commit, &mut net, patch).await?;
         }

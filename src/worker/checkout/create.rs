@@ -31,7 +31,7 @@ impl Checkout {
         start: Start,
         may_build: bool,
     ) -> Result<(Self, Vec<String>)> {
-        let tip = start.rules.clone();
+        let tip = start.trusted.clone();
         let tree = repository.tree_of(&start.commit).await?;
         let record = Record {
             folder,
@@ -57,9 +57,9 @@ impl Checkout {
 
     /// Goes on to the job's base, with the rest of its start as uncommitted changes.
     pub async fn switch_to_start(&self) -> Result<()> {
-        let Record { folder, task, can_write, start: Start { rules, base, commit, .. }, .. } = &self.record;
-        if rules != base {
-            self.worktree.switch(rules, base).await?;
+        let Record { folder, task, can_write, start: Start { trusted, base, commit, .. }, .. } = &self.record;
+        if trusted != base {
+            self.worktree.switch(trusted, base).await?;
             self.worktree.copy_index_to(&folder.join(".git/index"))?;
             fs::write(folder.join(".git/HEAD"), format!("{base}\n"))?;
         }

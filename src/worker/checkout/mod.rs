@@ -188,18 +188,18 @@ pub struct Checkout {
 
 impl Checkout {
     /// The owner's repository, for the job that has reserved `folder`.
-    pub fn stage(owner: &Repository, folder: &Path) -> Result<Repository> {
-        owner.staged_in(&private_folder(folder))
+    pub fn quarantine(owner: &Repository, folder: &Path) -> Result<Repository> {
+        owner.quarantined_in(&private_folder(folder))
     }
 
     pub async fn open(record: Record) -> Result<Self> {
-        let repository = Self::stage(&repository_of(&record.root).await?, &record.folder)?;
+        let repository = Self::quarantine(&repository_of(&record.root).await?, &record.folder)?;
         Self::over(repository, record).await
     }
 
     async fn over(repository: Repository, record: Record) -> Result<Self> {
         let index = private_folder(&record.folder).join("index");
-        let worktree = Worktree::of_job(&repository, &record.folder, &index, &record.start.rules).await?;
+        let worktree = Worktree::of_job(&repository, &record.folder, &index, &record.start.trusted).await?;
         Ok(Self { record, repository, worktree, submodule_stores: Vec::new() })
     }
 

@@ -25,12 +25,12 @@ impl Checkout {
     /// If that is all the job's work, and one line of commits, it becomes the result. Otherwise each such commit gets a
     /// branch in the owner's repository.
     pub(super) async fn keep_side_work(&self, found: &mut Inspection, net: &mut NetChange) -> Result<()> {
-        let Record { task, start: Start { rules, base, commit: start, .. }, .. } = &self.record;
+        let Record { task, start: Start { trusted, base, commit: start, .. }, .. } = &self.record;
         let mut aside = Vec::new();
         for work in self.fetch_side_work(found).await? {
             let fork = self.repository.merge_base(base, &work.commit).await?;
             // A stash keeps its untracked files in a third parent.
-            let untracked = self.repository.commit(&format!("{}^3", work.commit)).await?;
+            let untracked = self.repository.find_commit(&format!("{}^3", work.commit)).await?;
             let mut has_filter = self.changes_a_filtered_file(fork.as_ref().unwrap_or(base), &work.commit).await?;
             if let Some(untracked) = &untracked {
                 has_filter |= self.changes_a_filtered_file(&self.repository.empty_commit().await?, untracked).await?;
@@ -46,7 +46,7 @@ impl Checkout {
         if let [(SideWork { place, commit }, true)] = &aside[..]
             && place != STASH
         {
-            for untouched in [start, base, rules] {
+            for untouched in [start, base, trusted] {
                 if self.repository.tree_of(untouched).await? == found.tree {
                     let ours = if untouched == start { start } else { base };
                     let merged = self.repository.merge_trees(base, ours, commit).await?;
@@ -59,8 +59,8 @@ impl Checkout {
             }
         }
         for (SideWork { place, commit }, _) in aside {
-            self.repository.keep(&commit, rules).await?;
-            let branch = branch::publish_aside(&self.repository.unstaged(), task, &commit).await?;
+            self.repository.import_commit(&commit, trusted).await?;
+            let branch = branch::publish_aside(&self.repository.without_quarantine(), task, &commit).await?;
             let rest = match &*place {
                 STASH => format!("`git stash apply {branch}` restores it"),
                 _ => format!("It is on the branch {branch}"),

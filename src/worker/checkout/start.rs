@@ -23,7 +23,8 @@ use crate::{
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Start {
     /// The owner's commit in which `--prepare` runs, and whose attributes choose the filters.
-    pub rules: ObjectId,
+    #[serde(rename = "rules")]
+    pub trusted: ObjectId,
     pub origin: ObjectId,
     pub parents: Vec<RevisionId>,
     /// `origin` merged with `parents`. It is the checkout's `HEAD`.
@@ -47,7 +48,7 @@ pub type Conflicts = String;
 impl Start {
     pub fn at(commit: ObjectId) -> Self {
         Self {
-            rules: commit.clone(),
+            trusted: commit.clone(),
             origin: commit.clone(),
             parents: Vec::new(),
             base: commit.clone(),
@@ -67,7 +68,7 @@ impl Start {
     }
 
     /// Whether the job is about the owner's files as they are. A project's job is so only while its branch is theirs.
-    pub async fn is_the_present(job: &JobSpec, repository: &Repository) -> Result<bool> {
+    pub async fn uses_working_tree(job: &JobSpec, repository: &Repository) -> Result<bool> {
         // A plan is made for the branch that its steps will start from.
         let is_of_the_branch = job.mode == Mode::Write || (job.kind == TaskKind::Goal && job.project.is_some());
         if is_of_the_branch || !job.work.tips.is_empty() || job.work.own.is_some() {

@@ -79,7 +79,7 @@ async fn fetch(owner: &Repository, folder: &Path, path: &[u8]) -> Result<Result<
 /// The owner's copy of a submodule, if it is there and has the commit.
 async fn copy_at(folder: &Path, commit: &ObjectId) -> Option<Repository> {
     let copy = Repository::containing(folder).await.ok().filter(|copy| copy.top() == folder)?;
-    copy.commit(commit).await.ok()?.and(Some(copy))
+    copy.find_commit(commit).await.ok()?.and(Some(copy))
 }
 
 /// A digest of the names and contents of the files in a submodule's folder. `files` is the checkout.

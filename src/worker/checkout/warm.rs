@@ -42,13 +42,13 @@ impl Checkouts {
     }
 
     /// A folder for one duty's new objects. A check reads them, so they cannot be in the room's home.
-    pub fn staging_folder(&self) -> io::Result<TempDir> {
+    pub fn quarantine_folder(&self) -> io::Result<TempDir> {
         let all = self.folder().join("staging");
         platform::create_private_folder(&all)?;
         tempfile::tempdir_in(all)
     }
 
-    pub fn clear_staging(&self) -> io::Result<()> {
+    pub fn clear_quarantine(&self) -> io::Result<()> {
         platform::remove_path(&self.folder().join("staging"))
     }
 }
@@ -59,21 +59,21 @@ fn kept_list(folder: &Path) -> PathBuf {
 }
 
 /// Exists while there may be others, and dates the start of the run that may have left them.
-fn doubt_mark(folder: &Path) -> PathBuf {
+fn dirty_marker(folder: &Path) -> PathBuf {
     private_folder(folder).join("in-doubt")
 }
 
 impl WarmCheckout {
-    /// `rules` is the owner's commit that chooses the filters and the submodules' addresses.
-    pub async fn at(commit: &ObjectId, rules: &ObjectId, owner: &Repository, checkouts: &Checkouts) -> Result<Self> {
+    /// `trusted` is the owner's commit that chooses the filters and the submodules' addresses.
+    pub async fn at(commit: &ObjectId, trusted: &ObjectId, owner: &Repository, checkouts: &Checkouts) -> Result<Self> {
         let folder = checkouts.warm();
         let caches = caches_of(checkouts);
-        let warming = Self::switch(folder.clone(), &caches, commit, rules, owner).await;
+        let warming = Self::switch(folder.clone(), &caches, commit, trusted, owner).await;
         if let Err(cause) = &warming {
             // An earlier run may have left anything, such as a folder that cannot be written.
             tracing::warn!("the check's checkout is made anew: {cause:#}");
             platform::remove_path(&private_folder(&folder))?;
-            return Self::switch(folder, &caches, commit, rules, owner).await;
+            return Self::switch(folder, &caches, commit, trusted, owner).await;
         }
         warming
     }
@@ -82,37 +82,37 @@ impl WarmCheckout {
         folder: PathBuf,
         caches: &Path,
         commit: &ObjectId,
-        rules: &ObjectId,
+        trusted: &ObjectId,
         owner: &Repository,
     ) -> Result<Self> {
         let index = private_folder(&folder).join("index");
-        let worktree = Worktree::of_job(owner, &folder, &index, rules).await?;
+        let worktree = Worktree::of_job(owner, &folder, &index, trusted).await?;
         if !kept_list(&folder).exists() || !platform::is_folder(&folder) {
             platform::remove_path(&folder)?;
             platform::remove_path(caches)?;
             platform::remove_path(&private_folder(&folder))?;
             platform::create_private_folder(&private_folder(&folder))?;
             fs::create_dir(&folder)?;
-            worktree.check_out(rules).await?;
+            worktree.check_out(trusted).await?;
             fs::write(kept_list(&folder), "[]")?;
         }
         platform::remove_path(&folder.join(".git"))?;
-        if let Ok(began) = fs::metadata(doubt_mark(&folder)).and_then(|mark| mark.modified()) {
+        if let Ok(began) = fs::metadata(dirty_marker(&folder)).and_then(|mark| mark.modified()) {
             let kept: BTreeSet<GitPath> = serde_json::from_slice(&fs::read(kept_list(&folder))?)?;
-            for path in worktree.strays().await? {
+            for path in worktree.untracked_or_ignored().await? {
                 let file = worktree.files.file(path.strip_suffix(b"/").unwrap_or(&path));
                 if kept.contains(&path) { platform::remove_newer(&file, began) } else { platform::remove_path(&file) }?;
             }
             platform::remove_newer(caches, began)?;
         }
-        fs::write(doubt_mark(&folder), "")?;
+        fs::write(dirty_marker(&folder), "")?;
         let (_, _, identity) =
             tokio::try_join!(worktree.reset(commit), create::init(owner, &folder, commit), settings::identity(owner))?;
         worktree.copy_index_to(&folder.join(".git/index"))?;
 
         let mut stores = Vec::new();
         if folder.join(".gitmodules").exists() {
-            let mut changes = owner.changes_between(rules, commit).await?.into_iter();
+            let mut changes = owner.changes_between(trusted, commit).await?.into_iter();
             let may_fetch = changes.all(|change| change.path != b".gitmodules");
             for (path, _) in submodules::listed_in(owner, commit).await? {
                 platform::remove_path(&worktree.files.file(&path))?;
@@ -125,7 +125,7 @@ impl WarmCheckout {
 
     /// Lets later runs find what this one has made.
     pub async fn keep_caches(&self) -> Result<()> {
-        fs::write(kept_list(&self.folder), to_json(&self.worktree.strays().await?))?;
-        Ok(fs::remove_file(doubt_mark(&self.folder))?)
+        fs::write(kept_list(&self.folder), to_json(&self.worktree.untracked_or_ignored().await?))?;
+        Ok(fs::remove_file(dirty_marker(&self.folder))?)
     }
 }

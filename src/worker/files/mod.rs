@@ -66,7 +66,7 @@ impl Worker {
 
     /// Paths, for a back end that opens them itself.
     pub(super) fn name_files(&self, workspace: &Workspace, names: &[String]) -> Attachments {
-        let cwd = workspace.place_of(&workspace.cwd);
+        let cwd = workspace.path_in_checkout(&workspace.cwd);
         let mut paths = Vec::new();
         let mut left_out = Vec::new();
         for name in names {
@@ -115,7 +115,7 @@ impl Worker {
 
 /// Where the model finds one of the owner's files. A checkout lacks those that git ignores, so one that is named is copied.
 fn provide(workspace: &Workspace, path: &Path) -> Result<PathBuf, &'static str> {
-    let place = workspace.place_of(path);
+    let place = workspace.path_in_checkout(path);
     if place.exists() {
         return Ok(place);
     }

@@ -139,7 +139,7 @@ impl Journal {
     /// Reports a job that died in the owner's root. Its files stay there, and format 2 can also give their patch.
     async fn end_job_in_place(&self, entry: &mut Entry, root: &Path, changes: &Path) -> Result<()> {
         let digests: BTreeMap<String, String> = read(&changes.with_extension("snapshot"))?;
-        let repository = repository_of(root).await?.staged_in(changes)?;
+        let repository = repository_of(root).await?.quarantined_in(changes)?;
         let head = repository.head().await?;
         let now = Worktree::of_owner(&repository).await?.snapshot(|_| true).await?.commit;
         for change in repository.changes_between(&head, &now).await? {

@@ -3,16 +3,16 @@
 use anyhow::Result;
 
 use super::{
-    Session,
-    commands::{Ending, Runner},
-    verdict,
+    DutyRun,
+    commands::{CommandRunner, Ending},
+    unrun_check,
 };
 use crate::{
     domain::{
         jobs::{
             changes::{Kind, ObjectId},
             check::{Check, CheckStatus, tests_among},
-            duties::{Duty, Outcome},
+            duties::{Duty, DutyOutcome},
             revision::{Commits, RevisionId, Source},
         },
         spelling::short,
@@ -29,12 +29,12 @@ fn how_to_run_again(duty: &Duty) -> String {
     format!("Once that is mended, `agent-bridge {command} {}` runs it again.", short(&duty.subject))
 }
 
-pub(super) fn could_not_run(why: String, duty: &Duty) -> Outcome {
-    verdict(CheckStatus::CouldNotRun, format!("The check could not run: {why}\n\n{}", how_to_run_again(duty)))
+pub(super) fn could_not_run(why: String, duty: &Duty) -> DutyOutcome {
+    unrun_check(CheckStatus::CouldNotRun, format!("The check could not run: {why}\n\n{}", how_to_run_again(duty)))
 }
 
-impl Session<'_> {
-    pub(super) async fn check_result(&self) -> Result<Outcome> {
+impl DutyRun<'_> {
+    pub(super) async fn check_result(&self) -> Result<DutyOutcome> {
         let tip = self.repository.starting_point(Some(&self.duty.project)).await?;
         match &self.duty.exactly {
             Some(own) => self.check_commit(own, &tip).await,
@@ -42,13 +42,13 @@ impl Session<'_> {
         }
     }
 
-    async fn check_commit(&self, own: &RevisionId, tip: &ObjectId) -> Result<Outcome> {
+    async fn check_commit(&self, own: &RevisionId, tip: &ObjectId) -> Result<DutyOutcome> {
         let read_patch = |file| self.read_patch(file);
         let mut integrator = Integrator::new(&self.repository, &self.duty.work, &read_patch).await?;
         let revision = self.duty.work.get(own)?;
         let (mut change, is_new) = match (integrator.under_review(revision, tip).await, &revision.source) {
             (Err(cause), Source::Named(commit)) if cause.is::<MissingCommit>() => {
-                let mut outcome = verdict(CheckStatus::Failed, format!("{cause:#}. Then report again."));
+                let mut outcome = unrun_check(CheckStatus::Failed, format!("{cause:#}. Then report again."));
                 outcome.check.iter_mut().for_each(|check| check.commit = Some(commit.clone()));
                 return Ok(outcome);
             }
@@ -63,42 +63,47 @@ impl Session<'_> {
         Ok(outcome)
     }
 
-    async fn check_plan(&self, tip: &ObjectId) -> Result<Outcome> {
+    async fn check_plan(&self, tip: &ObjectId) -> Result<DutyOutcome> {
         let merged = match self.merge_onto(tip).await? {
             Ok(merged) => merged,
             Err(conflict) => return Ok(conflict),
         };
         if merged.commit != *tip {
-            self.repository.keep(&merged.commit, tip).await?;
+            self.repository.import_commit(&merged.commit, tip).await?;
             let previous = self.duty.merges.iter().find(|merge| merge.task == self.duty.subject);
             let previous = previous.and_then(|merge| merge.commit.as_ref());
-            branch::publish(&self.repository.unstaged(), &self.duty.subject, previous, &merged.commit).await?;
+            branch::publish(&self.repository.without_quarantine(), &self.duty.subject, previous, &merged.commit)
+                .await?;
         }
-        Ok(Outcome { merged: Some(merged.clone()), ..self.check(&merged, tip).await? })
+        Ok(DutyOutcome { merged: Some(merged.clone()), ..self.check(&merged, tip).await? })
     }
 
     /// All of the work as one commit on `tip`, or else a failed check that lists the conflicts.
-    pub(super) async fn merge_onto(&self, tip: &ObjectId) -> Result<Result<Commits, Outcome>> {
+    pub(super) async fn merge_onto(&self, tip: &ObjectId) -> Result<Result<Commits, DutyOutcome>> {
         let Duty { work, subject, description, project, .. } = self.duty;
         let read_patch = |file| self.read_patch(file);
         let merge = Integrator::new(&self.repository, work, &read_patch).await?.unlanded_onto(tip).await?;
         if !merge.conflicts.is_empty() {
             let conflicts = merge.list_conflicts();
             let output = format!("The work conflicts with {}, or within itself:\n{conflicts}", project.branch);
-            return Ok(Err(verdict(CheckStatus::Failed, output)));
+            return Ok(Err(unrun_check(CheckStatus::Failed, output)));
         }
         let tree = self.repository.tree_of(&merge.commit).await?;
         let commit = self.repository.commit_work(subject, &description.title, tip, &tree).await?;
         Ok(Ok(Commits { base: tip.clone(), commit }))
     }
 
-    /// Has no `check` in a project that has none. `rules` is the owner's commit.
-    pub(super) async fn check(&self, change: &Commits, rules: &ObjectId) -> Result<Outcome> {
+    /// Has no `check` in a project that has none. `trusted` is the owner's commit.
+    pub(super) async fn check(&self, change: &Commits, trusted: &ObjectId) -> Result<DutyOutcome> {
         let name = &self.duty.project.name;
         let Some(command) = &self.file.check else {
             let why =
                 format!("this home has no command for it. Run `agent-bridge project set {name} --check COMMAND`.");
-            return Ok(if self.duty.project.is_checked { could_not_run(why, self.duty) } else { Outcome::default() });
+            return Ok(if self.duty.project.is_checked {
+                could_not_run(why, self.duty)
+            } else {
+                DutyOutcome::default()
+            });
         };
         let sandbox = match self.file.grants.is_unconfined() {
             true => None,
@@ -112,7 +117,7 @@ impl Session<'_> {
         };
         let _turn = self.worker.checkout.lock().await;
         let logbook = Logbook::new(&self.host, &self.duty.subject);
-        let runner = Runner {
+        let runner = CommandRunner {
             project: &self.duty.project,
             file: &self.file,
             repository: &self.repository,
@@ -124,7 +129,7 @@ impl Session<'_> {
         };
         let running = async {
             let room = &self.worker.room;
-            let (run, unsent) = logbook.send_during(room, runner.run(command, &change.commit, rules, false)).await;
+            let (run, unsent) = logbook.send_during(room, runner.run(command, &change.commit, trusted, false)).await;
             room.append_log(&unsent).await?;
             run
         };
@@ -140,9 +145,9 @@ impl Session<'_> {
         let mut output = None;
         if run.ending != Ending::Passed {
             // What the base prints is no part of this change's log.
-            let unlogged = Runner { logbook: &Logbook::new(&self.host, &self.duty.subject), ..runner };
+            let unlogged = CommandRunner { logbook: &Logbook::new(&self.host, &self.duty.subject), ..runner };
             check.base_fails = change.base == change.commit
-                || unlogged.run(command, &change.base, rules, true).await?.ending != Ending::Passed;
+                || unlogged.run(command, &change.base, trusted, true).await?.ending != Ending::Passed;
             let is_the_authors = run.ending == Ending::Failed || !check.base_fails;
             check.status = if is_the_authors { CheckStatus::Failed } else { CheckStatus::CouldNotRun };
             let mut text = run.headline(&self.file);
@@ -156,7 +161,7 @@ impl Session<'_> {
             }
             output = Some(format!("{text}\n\n{}", run.log.excerpt()));
         }
-        Ok(Outcome { check: Some(check), output, ..Outcome::default() })
+        Ok(DutyOutcome { check: Some(check), output, ..DutyOutcome::default() })
     }
 
     async fn tests_changed(&self, Commits { base, commit }: &Commits) -> Result<Vec<String>> {

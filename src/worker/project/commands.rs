@@ -57,7 +57,7 @@ impl Ending {
     }
 }
 
-pub(super) struct Run {
+pub(super) struct CommandRun {
     pub ending: Ending,
     pub exit_code: Option<i32>,
     pub duration_ms: u64,
@@ -66,7 +66,7 @@ pub(super) struct Run {
     pub advice: String,
 }
 
-impl Run {
+impl CommandRun {
     pub fn headline(&self, file: &ProjectFile) -> String {
         let how = self.exit_code.map_or("was killed".into(), |code| format!("exited with {code}"));
         let [prepare, check] = [&file.prepare, &file.check].map(|command| command.as_deref().unwrap_or_default());
@@ -95,7 +95,7 @@ fn remember(pass: &Path, commit: &ObjectId) -> std::io::Result<()> {
 
 /// What running a project's commands takes.
 #[derive(Clone, Copy)]
-pub(super) struct Runner<'a> {
+pub(super) struct CommandRunner<'a> {
     pub project: &'a Project,
     pub file: &'a ProjectFile,
     pub repository: &'a Repository,
@@ -106,7 +106,7 @@ pub(super) struct Runner<'a> {
     pub stop: &'a CancellationToken,
 }
 
-impl Runner<'_> {
+impl CommandRunner<'_> {
     /// The file that exists once these commands, with these grants and this `PATH`, have passed on the commit's tree.
     async fn pass_of(&self, commit: &ObjectId) -> Result<PathBuf> {
         let ProjectFile { prepare, check, grants, .. } = &self.file;
@@ -115,8 +115,14 @@ impl Runner<'_> {
     }
 
     /// The caller holds the turn in the checkout. `is_base` says that the commit is not the work under judgement.
-    pub(super) async fn run(&self, check: &str, commit: &ObjectId, rules: &ObjectId, is_base: bool) -> Result<Run> {
-        let mut run = Run {
+    pub(super) async fn run(
+        &self,
+        check: &str,
+        commit: &ObjectId,
+        trusted: &ObjectId,
+        is_base: bool,
+    ) -> Result<CommandRun> {
+        let mut run = CommandRun {
             ending: Ending::Passed,
             exit_code: Some(0),
             duration_ms: 0,
@@ -129,7 +135,7 @@ impl Runner<'_> {
                 .say(&format!("It was not run again. The same commands passed on the same files, at {earlier}."));
             return Ok(run);
         }
-        let checkout = WarmCheckout::at(commit, rules, self.repository, &self.host.checkouts).await?;
+        let checkout = WarmCheckout::at(commit, trusted, self.repository, &self.host.checkouts).await?;
         let confinement = self.confine(&checkout)?;
 
         let began = Instant::now();

@@ -4,13 +4,13 @@ use std::{ops::ControlFlow, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Session;
+use super::DutyRun;
 use crate::{
     domain::{
         jobs::{
             changes::ObjectId,
             check::CheckStatus,
-            duties::{Duty, Outcome},
+            duties::{Duty, DutyOutcome},
             landing::Landing,
         },
         projects::LandMode,
@@ -30,32 +30,35 @@ pub(super) fn how_to_retry(duty: &Duty) -> String {
     format!("`agent-bridge land {}` tries again.", short(&duty.subject))
 }
 
-impl Session<'_> {
-    pub(super) async fn land(&self) -> Result<Outcome> {
+impl DutyRun<'_> {
+    pub(super) async fn land(&self) -> Result<DutyOutcome> {
         let Duty { project, withheld, .. } = self.duty;
         if !withheld.is_empty() {
             let reason = format!("A change that was withheld or redacted never lands:\n{}", text::bullets(withheld));
-            return Ok(Outcome { landing: Some(Landing::blocked(reason)), ..Outcome::default() });
+            return Ok(DutyOutcome { landing: Some(Landing::blocked(reason)), ..DutyOutcome::default() });
         }
         if project.land == LandMode::PullRequest {
             return self.propose().await;
         }
         for _ in 0..MOST_TRIES {
-            let tip = self.repository.commit(&format!("refs/heads/{}", project.branch)).await?;
+            let tip = self.repository.find_commit(&format!("refs/heads/{}", project.branch)).await?;
             let tip = tip.with_context(|| format!("{} has no branch {}.", self.file.root.display(), project.branch))?;
             let (commit, checked) = match self.until_stopped(self.make_commit(&tip)).await? {
                 ControlFlow::Continue(ready) => ready,
                 ControlFlow::Break(outcome) => return Ok(outcome),
             };
-            if self.repository.advance(&project.branch, &tip, &commit).await? {
-                return Ok(Outcome { check: checked.check, ..self.landed(commit).await });
+            if self.repository.fast_forward(&project.branch, &tip, &commit).await? {
+                return Ok(DutyOutcome { check: checked.check, ..self.landed(commit).await });
             }
         }
         bail!("{} has moved during each of {MOST_TRIES} tries.", project.branch)
     }
 
     /// The commit that is to follow `tip`, with its check. It breaks off if the work is there already, or must not land.
-    pub(super) async fn make_commit(&self, tip: &ObjectId) -> Result<ControlFlow<Outcome, (ObjectId, Outcome)>> {
+    pub(super) async fn make_commit(
+        &self,
+        tip: &ObjectId,
+    ) -> Result<ControlFlow<DutyOutcome, (ObjectId, DutyOutcome)>> {
         if let Some(commit) = self.repository.landing_of(&self.duty.subject, tip, &self.duty.work).await? {
             return Ok(ControlFlow::Break(self.landed(commit).await));
         }
@@ -67,7 +70,7 @@ impl Session<'_> {
             Err(conflict) => return Ok(ControlFlow::Break(self.blocked_by(conflict))),
         };
         let is_unchecked = self.duty.landing.as_ref().is_some_and(|landing| landing.unchecked);
-        let mut checked = if is_unchecked { Outcome::default() } else { self.check(&merged, tip).await? };
+        let mut checked = if is_unchecked { DutyOutcome::default() } else { self.check(&merged, tip).await? };
         if checked.check.as_ref().is_some_and(|check| !check.has_passed()) {
             return Ok(ControlFlow::Break(self.blocked_by(checked)));
         }
@@ -79,12 +82,12 @@ impl Session<'_> {
         let commit =
             tokio::time::timeout(TIME_TO_SIGN, committing).await.context("signing the commit took too long.")??;
         ensure!(!self.stop.is_cancelled(), "it was stopped");
-        self.repository.keep(&commit, tip).await?;
+        self.repository.import_commit(&commit, tip).await?;
         checked.check.iter_mut().for_each(|check| check.commit = Some(commit.clone()));
         Ok(ControlFlow::Continue((commit, checked)))
     }
 
-    fn blocked_by(&self, checked: Outcome) -> Outcome {
+    fn blocked_by(&self, checked: DutyOutcome) -> DutyOutcome {
         let Duty { project, subject, .. } = self.duty;
         let (branch, output) = (&project.branch, checked.output.as_deref().unwrap_or_default());
         let repair = "A repair is queued, and its result will wait for you.";
@@ -97,7 +100,7 @@ impl Session<'_> {
                 short(subject)
             ),
         };
-        Outcome { landing: Some(Landing::blocked(reason)), ..checked }
+        DutyOutcome { landing: Some(Landing::blocked(reason)), ..checked }
     }
 
     /// The commit of `tip` with which all of the work was there, by whoever's hand.
@@ -107,11 +110,11 @@ impl Session<'_> {
     }
 
     /// Removes the work's branches, which have nothing left to keep.
-    pub(super) async fn landed(&self, commit: ObjectId) -> Outcome {
+    pub(super) async fn landed(&self, commit: ObjectId) -> DutyOutcome {
         let revisions = self.duty.work.revisions.iter().map(|revision| &revision.id).chain(&self.duty.merges);
-        if let Err(cause) = branch::remove_all(&self.repository.unstaged(), revisions).await {
+        if let Err(cause) = branch::remove_all(&self.repository.without_quarantine(), revisions).await {
             tracing::warn!("the branches of landed work stay, for `agent-bridge prune`: {cause:#}");
         }
-        Outcome { landing: Some(Landing::landed(commit)), ..Outcome::default() }
+        DutyOutcome { landing: Some(Landing::landed(commit)), ..DutyOutcome::default() }
     }
 }

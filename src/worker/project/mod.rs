@@ -4,9 +4,9 @@
 
 mod checking;
 mod commands;
+mod dry_run;
 mod landing;
 mod pull_requests;
-mod trial;
 mod watching;
 
 use std::{collections::BTreeSet, path::Path};
@@ -28,7 +28,7 @@ use crate::{
         id::{FileId, TaskId},
         jobs::{
             check::{Check, CheckStatus},
-            duties::{Duties, Duty, GetDuty, Outcome, ReportDuty, WatchDuties},
+            duties::{Duties, Duty, DutyOutcome, GetDuty, ReportDuty, WatchDuties},
             landing::Landing,
         },
         projects::worker_name,
@@ -37,7 +37,7 @@ use crate::{
     system::{git::Repository, platform},
 };
 
-pub use self::trial::{Trial, try_check};
+pub use self::dry_run::{DryRun, try_check};
 
 pub struct ProjectWorker {
     project: String,
@@ -52,7 +52,7 @@ pub struct ProjectWorker {
 }
 
 /// One duty, with the home's settings and the repository as they are now.
-struct Session<'a> {
+struct DutyRun<'a> {
     worker: &'a ProjectWorker,
     task_id: &'a TaskId,
     duty: &'a Duty,
@@ -95,7 +95,7 @@ impl ProjectWorker {
         let journal = Journal::open(&config.home, &worker_name(&project))?
             .with_context(|| format!("the worker of {project} is running already"))?;
         journal.clear_scratch()?;
-        Host::new(&config, &worker_name(&project), &journal)?.checkouts.clear_staging()?;
+        Host::new(&config, &worker_name(&project), &journal)?.checkouts.clear_quarantine()?;
         let stopping = stopping.child_token();
         Ok(Self {
             room: RoomClient::new(client, stopping.clone()),
@@ -112,8 +112,8 @@ impl ProjectWorker {
     pub async fn run(&self) -> Result<()> {
         let loops = vec![
             self.follow_duties().boxed_local(),
-            self.work_off(Queue::Checks).boxed_local(),
-            self.work_off(Queue::Landings).boxed_local(),
+            self.work_through(Queue::Checks).boxed_local(),
+            self.work_through(Queue::Landings).boxed_local(),
             self.watch_branch().boxed_local(),
             self.follow_pull_requests().boxed_local(),
         ];
@@ -146,7 +146,7 @@ impl ProjectWorker {
     }
 
     /// Does one queue's duties in order, one at a time.
-    async fn work_off(&self, queue: Queue) -> Result<()> {
+    async fn work_through(&self, queue: Queue) -> Result<()> {
         // The room's list may lag behind our own reports.
         let mut done = BTreeSet::new();
         while let Some(task_id) = self.until(|now| queue.of(now).iter().find(|id| !done.contains(*id)).cloned()).await {
@@ -178,14 +178,14 @@ impl ProjectWorker {
         task_id: &TaskId,
         duty: &Duty,
         stop: &CancellationToken,
-    ) -> Option<Outcome> {
+    ) -> Option<DutyOutcome> {
         tracing::info!(task = short(&duty.subject), "{}", if queue == Queue::Checks { "checking" } else { "landing" });
         let working = async {
-            let session = self.open(task_id, duty, stop).await?;
+            let duty_run = self.open(task_id, duty, stop).await?;
             if queue == Queue::Checks {
-                session.until_stopped(session.check_result()).await
+                duty_run.until_stopped(duty_run.check_result()).await
             } else {
-                session.land().await
+                duty_run.land().await
             }
         };
         match working.await {
@@ -194,7 +194,7 @@ impl ProjectWorker {
             Err(cause) if queue == Queue::Checks => Some(checking::could_not_run(format!("{cause:#}."), duty)),
             Err(cause) => {
                 let reason = format!("Nothing was changed: {cause:#}\n{}", landing::how_to_retry(duty));
-                Some(Outcome { landing: Some(Landing::blocked(reason)), ..Outcome::default() })
+                Some(DutyOutcome { landing: Some(Landing::blocked(reason)), ..DutyOutcome::default() })
             }
         }
     }
@@ -203,7 +203,7 @@ impl ProjectWorker {
         Ok(self.room.ask(&GetDuty { task_id: task_id.clone() }).await?)
     }
 
-    async fn report(&self, task_id: &TaskId, mut outcome: Outcome) -> Result<()> {
+    async fn report(&self, task_id: &TaskId, mut outcome: DutyOutcome) -> Result<()> {
         let config = self.config.reloaded().unwrap_or(self.config.clone());
         let host = Host::new(&config, &worker_name(&self.project), &self.journal)?;
         let reason = outcome.landing.as_mut().and_then(|landing| landing.reason.as_mut());
@@ -219,14 +219,14 @@ impl ProjectWorker {
         Ok(self.room.ask(&ReportDuty { task_id: task_id.clone(), outcome }).await?)
     }
 
-    async fn open<'a>(&'a self, task_id: &'a TaskId, duty: &'a Duty, stop: &CancellationToken) -> Result<Session<'a>> {
+    async fn open<'a>(&'a self, task_id: &'a TaskId, duty: &'a Duty, stop: &CancellationToken) -> Result<DutyRun<'a>> {
         let config = self.config.reloaded()?;
         let file = projects::read(&config.home, &self.project)?;
         let host = Host::new(&config, &worker_name(&self.project), &self.journal)?;
-        let scratch = host.checkouts.staging_folder()?;
+        let scratch = host.checkouts.quarantine_folder()?;
         let repository =
-            super::scope::repository_of_project(&file.root, &duty.project).await?.staged_in(scratch.path())?;
-        Ok(Session {
+            super::scope::repository_of_project(&file.root, &duty.project).await?.quarantined_in(scratch.path())?;
+        Ok(DutyRun {
             worker: self,
             task_id,
             duty,
@@ -240,7 +240,7 @@ impl ProjectWorker {
     }
 }
 
-impl Session<'_> {
+impl DutyRun<'_> {
     fn read_patch(&self, file: FileId) -> LocalBoxFuture<'_, Result<Option<Vec<u8>>>> {
         async move { Ok(self.worker.room.download(&file).await?) }.boxed_local()
     }
@@ -254,6 +254,6 @@ impl Session<'_> {
 }
 
 /// The outcome of a check that did not pass, and ran no command.
-fn verdict(status: CheckStatus, output: String) -> Outcome {
-    Outcome { check: Some(Check { status, ..Check::default() }), output: Some(output), ..Outcome::default() }
+fn unrun_check(status: CheckStatus, output: String) -> DutyOutcome {
+    DutyOutcome { check: Some(Check { status, ..Check::default() }), output: Some(output), ..DutyOutcome::default() }
 }

@@ -4,13 +4,13 @@ use std::{ops::ControlFlow, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::{ProjectWorker, Session, landing::how_to_retry};
+use super::{DutyRun, ProjectWorker, landing::how_to_retry};
 use crate::{
     domain::{
         id::TaskId,
         jobs::{
             changes::ObjectId,
-            duties::{Duty, Outcome},
+            duties::{Duty, DutyOutcome},
             landing::{Landing, LandingStatus},
             revision::Source,
         },
@@ -45,7 +45,7 @@ fn landing_for(pull: &PullRequest) -> Landing {
     }
 }
 
-impl Session<'_> {
+impl DutyRun<'_> {
     async fn connect(&self) -> Result<(Forge, Remote)> {
         let remote = self.repository.remote_of(&self.duty.project.branch).await?;
         let forge =
@@ -54,13 +54,13 @@ impl Session<'_> {
         Ok((forge, remote))
     }
 
-    pub(super) async fn propose(&self) -> Result<Outcome> {
+    pub(super) async fn propose(&self) -> Result<DutyOutcome> {
         let (mut forge, remote) = self.connect().await?;
         let proposed = self.open_pull_request(&mut forge, &remote).await;
         proposed.map_err(|cause| anyhow!("{}.", forge.describe(&cause).trim_end_matches('.')))
     }
 
-    async fn open_pull_request(&self, forge: &mut Forge, remote: &Remote) -> Result<Outcome> {
+    async fn open_pull_request(&self, forge: &mut Forge, remote: &Remote) -> Result<DutyOutcome> {
         let Duty { project, subject, description, .. } = self.duty;
         let branch = format!("agent-bridge/{}", short(subject));
         let checked = match self.until_stopped(self.push(forge, remote, &branch)).await? {
@@ -71,13 +71,18 @@ impl Session<'_> {
         let title = text::preview(&text::one_line(&description.title), LONGEST_TITLE);
         let body = description.pull_request_body(checked.check.as_ref());
         let pull = forge.open(&branch, &project.branch, &title, &body).await?;
-        Ok(Outcome { landing: Some(landing_for(&pull)), ..checked })
+        Ok(DutyOutcome { landing: Some(landing_for(&pull)), ..checked })
     }
 
     /// Gives the check of what it has pushed. It breaks off if that is proposed or merged already, or must not be.
-    async fn push(&self, forge: &mut Forge, remote: &Remote, branch: &str) -> Result<ControlFlow<Outcome, Outcome>> {
+    async fn push(
+        &self,
+        forge: &mut Forge,
+        remote: &Remote,
+        branch: &str,
+    ) -> Result<ControlFlow<DutyOutcome, DutyOutcome>> {
         if let Some(pull) = forge.find_open(branch).await? {
-            return Ok(ControlFlow::Break(Outcome { landing: Some(landing_for(&pull)), ..Outcome::default() }));
+            return Ok(ControlFlow::Break(DutyOutcome { landing: Some(landing_for(&pull)), ..DutyOutcome::default() }));
         }
         // On the owner's own tip, it would publish the commits that they have not pushed.
         let tip = in_time(remote.fetch(&self.duty.project.branch)).await?;
@@ -96,7 +101,7 @@ impl Session<'_> {
         let own_tip = self.repository.starting_point(Some(project)).await?;
         for revision in work.unlanded() {
             if let Source::Named(commit) = &revision.source
-                && self.repository.commit(commit).await?.is_some()
+                && self.repository.find_commit(commit).await?.is_some()
                 && let Some(base) = self.repository.merge_base(&own_tip, commit).await?
             {
                 let is_pushed = self.repository.merge_base(&base, remote_tip).await? == Some(base);
@@ -107,7 +112,7 @@ impl Session<'_> {
     }
 
     /// How the pull request stands now. `connection` lasts from look to look, with what the forge last answered.
-    async fn look_at(&self, known: &Landing, connection: &mut Option<(Forge, Remote)>) -> Result<Landing> {
+    async fn poll_pull_request(&self, known: &Landing, connection: &mut Option<(Forge, Remote)>) -> Result<Landing> {
         let (forge, remote) = match connection {
             Some(open) => open,
             None => connection.insert(self.connect().await?),
@@ -156,7 +161,8 @@ impl ProjectWorker {
         let Some(known) = duty.landing.as_ref().filter(|known| known.status == LandingStatus::PullRequest) else {
             return Ok(());
         };
-        let looking = async { self.open(task_id, &duty, &self.stopping).await?.look_at(known, connection).await };
+        let looking =
+            async { self.open(task_id, &duty, &self.stopping).await?.poll_pull_request(known, connection).await };
         let landing = match looking.await {
             Ok(landing) => Landing { unchecked: known.unchecked, ..landing },
             Err(cause) if matches!(cause.downcast_ref(), Some(Failure::Unavailable(_))) => return Ok(()),
@@ -167,7 +173,7 @@ impl ProjectWorker {
             }
         };
         if landing != *known {
-            self.report(task_id, Outcome { landing: Some(landing), ..Outcome::default() }).await?;
+            self.report(task_id, DutyOutcome { landing: Some(landing), ..DutyOutcome::default() }).await?;
         }
         Ok(())
     }

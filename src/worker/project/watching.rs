@@ -8,7 +8,7 @@ use super::ProjectWorker;
 use crate::{
     domain::{
         id::TaskId,
-        jobs::duties::{Duty, Outcome},
+        jobs::duties::{Duty, DutyOutcome},
     },
     system::git::BranchStamp,
 };
@@ -40,12 +40,12 @@ impl ProjectWorker {
         Ok(())
     }
 
-    async fn search(&self, task_id: &TaskId, duty: &Duty, stamp: &mut BranchStamp) -> Result<Option<Outcome>> {
-        let session = self.open(task_id, duty, &self.stopping).await?;
-        *stamp = session.repository.stamp_of(&duty.project.branch);
-        let tip = session.repository.starting_point(Some(&duty.project)).await?;
-        Ok(match session.find_on(&tip).await? {
-            Some(commit) => Some(session.landed(commit).await),
+    async fn search(&self, task_id: &TaskId, duty: &Duty, stamp: &mut BranchStamp) -> Result<Option<DutyOutcome>> {
+        let duty_run = self.open(task_id, duty, &self.stopping).await?;
+        *stamp = duty_run.repository.stamp_of(&duty.project.branch);
+        let tip = duty_run.repository.starting_point(Some(&duty.project)).await?;
+        Ok(match duty_run.find_on(&tip).await? {
+            Some(commit) => Some(duty_run.landed(commit).await),
             None => None,
         })
     }

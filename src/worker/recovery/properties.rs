@@ -44,7 +44,7 @@ enum Ending {
 #[derive(Debug, Clone, Copy)]
 enum Move {
     /// The worker takes its next step. If that is a run, it changes a file or not, and ends like this.
-    Work(usize, bool, Ending),
+    HolderAction(usize, bool, Ending),
     /// The room gets the worker's next call, and the worker dies before the reply.
     DieInCall(usize),
     Die(usize),
@@ -61,7 +61,7 @@ fn moves() -> impl Strategy<Value = Vec<Move>> {
     use Ending::*;
     let ending = select(vec![Answer, Answer, LongAnswer, Failure, OutOfQuota, Stopped, Death]);
     let one = prop_oneof![
-        120 => (0..2usize, any::<bool>(), ending).prop_map(|(worker, changes, end)| Move::Work(worker, changes, end)),
+        120 => (0..2usize, any::<bool>(), ending).prop_map(|(worker, changes, end)| Move::HolderAction(worker, changes, end)),
         8 => (0..2usize).prop_flat_map(|worker| select(vec![Move::DieInCall(worker), Move::Die(worker)])),
         1 => (0..2usize).prop_map(Move::LoseJournal),
         6 => (0..2usize).prop_map(Move::Pause),
@@ -144,7 +144,7 @@ impl World {
 
     fn play(&mut self, next: Move) {
         match next {
-            Move::Work(worker, changes, ending) => self.work(worker, changes, ending, false),
+            Move::HolderAction(worker, changes, ending) => self.work(worker, changes, ending, false),
             Move::DieInCall(worker) => self.work(worker, false, Ending::Death, true),
             Move::Die(worker) => self.workers[worker].in_hand = None,
             Move::LoseJournal(worker) => (self.workers[worker], self.was_given_up_on) = (Process::default(), true),
@@ -233,9 +233,9 @@ impl World {
     /// Does what `report_run` does, and says whether the claim stood.
     fn send(&mut self, worker: usize, entry: &Entry, run: Run, text: Option<String>, is_release: bool) -> bool {
         let is_final = text.is_some();
-        let (mut effort, text) = self.task.effort_of(WORKERS[worker], run.clone(), text, is_release);
-        effort.claim_id = Some(entry.claim_id.to_string());
-        let stood = self.record(self.task.apply(&Command::Work(effort), &self.caller(worker), text, self.at()).ok());
+        let (mut update, text) = self.task.update_from_run(WORKERS[worker], run.clone(), text, is_release);
+        update.claim_id = Some(entry.claim_id.to_string());
+        let stood = self.record(self.task.apply(&Command::Update(update), &self.caller(worker), text, self.at()).ok());
         if !stood && is_final {
             self.record(self.task.keep_work(WORKERS[worker], &entry.claim_id, &run, self.at()));
         }

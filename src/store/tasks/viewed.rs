@@ -7,14 +7,14 @@ use crate::{
 
 impl Db {
     /// The last two up to event `through`, newest first.
-    pub async fn looks(&self, id: &TaskId, through: i64) -> Result<Vec<i64>> {
+    pub async fn viewed(&self, id: &TaskId, through: i64) -> Result<Vec<i64>> {
         self.all(sql!("SELECT seq FROM looks WHERE task_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT 2", id, through))
             .await
     }
 }
 
 impl Chores {
-    pub fn add_look(&mut self, id: &TaskId, seq: i64) {
+    pub fn mark_viewed(&mut self, id: &TaskId, seq: i64) {
         self.0.push(sql!("INSERT INTO looks (task_id, seq) VALUES ($1, $2) ON CONFLICT DO NOTHING", id, seq));
     }
 }

@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     clear_checkouts,
-    commands::{Ending, Runner},
+    commands::{CommandRunner, Ending},
 };
 use crate::{
     config::{Config, projects::ProjectFile, serving},
@@ -21,7 +21,7 @@ use crate::{
 /// No identity can have this name.
 const STAND_IN: &str = "_trial";
 
-pub struct Trial {
+pub struct DryRun {
     pub status: CheckStatus,
     /// How it ended, and if it did not pass, what it said.
     pub output: String,
@@ -34,7 +34,7 @@ pub async fn try_check(
     file: &ProjectFile,
     sandbox: Option<&Sandbox>,
     stop: &CancellationToken,
-) -> Result<Trial> {
+) -> Result<DryRun> {
     let check = file.check.as_deref().context("the project has no check")?;
     let own = worker_name(&project.name);
     let (name, journal) = match Journal::open(&config.home, &own)? {
@@ -44,12 +44,20 @@ pub async fn try_check(
     journal.clear_scratch()?;
     let mut host = Host::new(config, name, &journal)?;
     host.path = serving::worker_path(&config.home).or(config.worker_path());
-    let scratch = host.checkouts.staging_folder()?;
-    let repository = Repository::containing(&file.root).await?.staged_in(scratch.path())?;
+    let scratch = host.checkouts.quarantine_folder()?;
+    let repository = Repository::containing(&file.root).await?.quarantined_in(scratch.path())?;
     let tip = repository.starting_point(Some(project)).await?;
     let logbook = &Logbook::new(&host, &TaskId::generate());
-    let runner =
-        Runner { project, file, repository: &repository, host: &host, journal: &journal, sandbox, logbook, stop };
+    let runner = CommandRunner {
+        project,
+        file,
+        repository: &repository,
+        host: &host,
+        journal: &journal,
+        sandbox,
+        logbook,
+        stop,
+    };
     let run = runner.run(check, &tip, &tip, true).await;
     if name == STAND_IN {
         clear_checkouts(&config.home, name)?;
@@ -57,9 +65,9 @@ pub async fn try_check(
     }
     let run = run?;
     let status = match run.ending {
-        Ending::Passed => return Ok(Trial { status: CheckStatus::Passed, output: run.headline(file) }),
+        Ending::Passed => return Ok(DryRun { status: CheckStatus::Passed, output: run.headline(file) }),
         Ending::Failed => CheckStatus::Failed,
         Ending::NotPrepared | Ending::NoRunner | Ending::TimedOut => CheckStatus::CouldNotRun,
     };
-    Ok(Trial { status, output: host.mask(&format!("{}{}\n\n{}", run.headline(file), run.advice, run.log.excerpt())) })
+    Ok(DryRun { status, output: host.mask(&format!("{}{}\n\n{}", run.headline(file), run.advice, run.log.excerpt())) })
 }

@@ -79,14 +79,14 @@ struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    async fn of(repository: &'a Repository, staged: &Repository, old: &ObjectId, new: &ObjectId) -> Result<Self> {
-        let worktree = Worktree::of_owner(staged).await?;
-        let (changes, mut entries) = tokio::try_join!(staged.changes_between(old, new), worktree.index.entries())?;
+    async fn of(repository: &'a Repository, quarantined: &Repository, old: &ObjectId, new: &ObjectId) -> Result<Self> {
+        let worktree = Worktree::of_owner(quarantined).await?;
+        let (changes, mut entries) = tokio::try_join!(quarantined.changes_between(old, new), worktree.index.entries())?;
         let files = changes.iter().filter(|change| !change.concerns_a_submodule());
         let mut replaced: BTreeSet<GitPath> = files.map(|change| change.path.clone()).collect();
         // Work that stops tracking a file and ignores it leaves the owner their copy.
         let deleted = changes.iter().filter(|change| change.is_deletion()).map(|change| change.path.clone());
-        let untracked = staged.ignored_in(new, deleted.collect()).await?;
+        let untracked = quarantined.ignored_in(new, deleted.collect()).await?;
         entries.retain(|entry| !entry.is_ordinary && replaced.contains(&entry.path));
         let is_absent = |path: &GitPath| !repository.has_file(path);
         let sparse = entries.iter().filter(|entry| entry.is_skipped).map(|entry| entry.path.clone()).filter(is_absent);
@@ -156,7 +156,7 @@ fn refuse_if_any(repository: &Repository, paths: BTreeSet<String>) -> Result<()>
 impl Repository {
     /// This working tree, and the others of its repository.
     async fn working_trees(&self) -> Result<Vec<Self>> {
-        let mut trees = vec![self.unstaged()];
+        let mut trees = vec![self.without_quarantine()];
         if self.common_dir().join("worktrees").exists() {
             for record in self.git().args(["worktree", "list", "--porcelain", "-z"]).paths().await? {
                 if let Some(path) = record.strip_prefix(b"worktree ")
@@ -196,13 +196,13 @@ impl Repository {
     /// Moves `branch` from `old` to `new`, which must be in the repository itself. Says whether it was still at `old`.
     ///
     /// If it was not, or this fails, nothing has changed. The future must not be dropped half-way.
-    pub async fn advance(&self, branch: &str, old: &ObjectId, new: &ObjectId) -> Result<bool> {
+    pub async fn fast_forward(&self, branch: &str, old: &ObjectId, new: &ObjectId) -> Result<bool> {
         let name = format!("refs/heads/{branch}");
         let moving = async {
             match self.working_tree_on(branch).await? {
-                Some(tree) => tree.advance_with_files(&name, old, new, self).await,
+                Some(tree) => tree.fast_forward_with_files(&name, old, new, self).await,
                 None => {
-                    let locked = LockedBranch::prepare(&self.unstaged(), &name, old, new).await?;
+                    let locked = LockedBranch::prepare(&self.without_quarantine(), &name, old, new).await?;
                     ensure!(self.working_tree_on(branch).await?.is_none(), "{SWITCHED}");
                     locked.commit().await
                 }
@@ -210,17 +210,23 @@ impl Repository {
         };
         match moving.await {
             Ok(()) => Ok(true),
-            Err(_) if self.commit(&name).await?.is_some_and(|tip| tip != *old) => Ok(false),
+            Err(_) if self.find_commit(&name).await?.is_some_and(|tip| tip != *old) => Ok(false),
             Err(cause) => Err(cause),
         }
     }
 
-    async fn advance_with_files(&self, name: &str, old: &ObjectId, new: &ObjectId, staged: &Self) -> Result<()> {
+    async fn fast_forward_with_files(
+        &self,
+        name: &str,
+        old: &ObjectId,
+        new: &ObjectId,
+        quarantined: &Self,
+    ) -> Result<()> {
         let _lock = replace::lock_and_recover(self)?;
-        let scratch = staged.temporary_folder()?;
+        let scratch = quarantined.temporary_folder()?;
         let paths = self.changes_between(old, new).await?.into_iter().map(|change| change.path);
         let stamps: Vec<_> = paths.map(|path| (replace::stamp(&self.file(&path)), path)).collect();
-        let files = Files::of(self, &self.staged_in(scratch.path())?, old, new).await?;
+        let files = Files::of(self, &self.quarantined_in(scratch.path())?, old, new).await?;
         let (replacement, changes) = files.export(new, files.changes.clone()).await?;
 
         let branch = LockedBranch::prepare(self, name, old, new).await?;

@@ -8,7 +8,8 @@ use super::{
     NoteDelivery,
     history::Stretch,
     view::{
-        CheckView, CheckpointView, Input, Link, Marks, News, NoteView, PREVIEW, PlanView, StepView, TaskView, covers,
+        CheckView, CheckpointView, Input, Marks, News, NoteView, PREVIEW, PlanView, StepView, TaskLink, TaskView,
+        covers,
     },
 };
 use crate::{
@@ -89,7 +90,7 @@ pub struct Receipt {
 
 /// The reply that costs least.
 #[derive(Serialize)]
-pub struct Brief {
+pub struct BriefReply {
     id: TaskId,
     status: Status,
     version: i64,
@@ -151,11 +152,11 @@ impl Room {
         let record = self.record_of(caller, task, extent).await?;
         let mut view = TaskView::of(record, &self.store.directory(), clock::now());
         view.marks = receipt.marks.clone();
-        self.add_circumstances(caller, std::slice::from_mut(&mut view), std::slice::from_ref(task)).await?;
+        self.add_blockers(caller, std::slice::from_mut(&mut view), std::slice::from_ref(task)).await?;
         self.add_history(&mut view, &receipt, extent).await?;
         view.news = self.news_in(caller, &receipt).await?;
         if caller.is_owner() {
-            view.offer = self.offer_of(task).await?;
+            view.preview = self.landing_preview(task).await?;
         }
         view.notes = self.notes_of(task).await?;
         view.files = self.store.attachments(&task.id).await?;
@@ -179,10 +180,10 @@ impl Room {
         Ok(view)
     }
 
-    pub async fn brief(&self, caller: &Caller, receipt: Receipt) -> Result<Brief> {
+    pub async fn brief(&self, caller: &Caller, receipt: Receipt) -> Result<BriefReply> {
         let news = self.news_in(caller, &receipt).await?;
         let Task { id, status, version, lease_expires_at, .. } = receipt.task;
-        Ok(Brief { id, status, version, lease_expires_at, news })
+        Ok(BriefReply { id, status, version, lease_expires_at, news })
     }
 
     /// What the task's holder has not been told. Like a reading, this leaves it to be told again.
@@ -200,7 +201,7 @@ impl Room {
         let directory = self.store.directory();
         let mut views: Vec<_> =
             records.into_iter().map(|record| TaskView::of(record, &directory, clock::now())).collect();
-        self.add_circumstances(caller, &mut views, &tasks).await?;
+        self.add_blockers(caller, &mut views, &tasks).await?;
         Ok(views)
     }
 
@@ -217,7 +218,7 @@ impl Room {
     }
 
     /// For the owner, what each of these tasks depends on.
-    pub(super) async fn dependency_links(&self, caller: &Caller, tasks: &[Task]) -> Result<HashMap<TaskId, Link>> {
+    pub(super) async fn dependency_links(&self, caller: &Caller, tasks: &[Task]) -> Result<HashMap<TaskId, TaskLink>> {
         let ids: BTreeSet<&TaskId> =
             tasks.iter().flat_map(|task| &task.depends_on).filter(|_| caller.is_owner()).collect();
         let mut links = HashMap::new();
@@ -270,15 +271,15 @@ impl Room {
     }
 
     /// What each waits for.
-    async fn add_circumstances(&self, caller: &Caller, views: &mut [TaskView], tasks: &[Task]) -> Result<()> {
+    async fn add_blockers(&self, caller: &Caller, views: &mut [TaskView], tasks: &[Task]) -> Result<()> {
         let links = self.dependency_links(caller, tasks).await?;
-        let is_watched = |task: &Task| task.status == Status::Claimed && caller.is_owner();
-        let needs_workers = tasks.iter().any(|task| task.status == Status::Queued || is_watched(task));
+        let shows_worker = |task: &Task| task.status == Status::Claimed && caller.is_owner();
+        let needs_workers = tasks.iter().any(|task| task.status == Status::Queued || shows_worker(task));
         let workers = if needs_workers { self.workers().await? } else { Vec::new() };
         let directory = self.store.directory();
         for (view, task) in views.iter_mut().zip(tasks) {
             view.after = task.depends_on.iter().filter_map(|id| links.get(id).cloned()).collect();
-            view.has_lost_its_worker = is_watched(task) && has_lost_its_worker(task, &workers);
+            view.has_lost_its_worker = shows_worker(task) && has_lost_its_worker(task, &workers);
             view.waiting_for = task.waiting_for(&directory, clock::now(), |name| obstacle(&workers, name, task));
         }
         Ok(())

@@ -29,7 +29,7 @@ words! {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Prospects {
+pub struct Eligibility {
     /// The workers that may take it now in the role's place.
     #[serde(skip_serializing_if = "is_default")]
     pub covers: BTreeSet<String>,
@@ -41,34 +41,34 @@ pub struct Prospects {
 }
 
 impl Task {
-    pub(super) fn prospects_at(&self, directory: &Directory, now: Time) -> Prospects {
+    pub(super) fn eligibility_at(&self, directory: &Directory, now: Time) -> Eligibility {
         if self.is_duty() {
-            return self.prospects_of_duty(now);
+            return self.eligibility_of_duty(now);
         }
-        let mut prospects = Prospects::default();
+        let mut eligibility = Eligibility::default();
         let is_free = self.status == Status::Queued || self.is_stalled(now);
         if !is_free || self.dependencies != Dependencies::Met {
-            return prospects;
+            return eligibility;
         }
         let mut changes = Vec::new();
-        prospects.hold = Some(Hold::NoTaker);
+        eligibility.hold = Some(Hold::NoTaker);
         for taker in self.takers(directory) {
             let pause = self.pause_of(taker, directory, now).map(|pause| pause.until);
             if let Some(until) = pause.or(self.awaited_by(taker, now).map(|(_, until)| Some(until))) {
-                prospects.hold = prospects.hold.and(Some(Hold::Paused));
+                eligibility.hold = eligibility.hold.and(Some(Hold::Paused));
                 changes.extend(until);
                 continue;
             }
-            prospects.hold = None;
+            eligibility.hold = None;
             if taker.is_worker() && self.is_for_a_role() {
                 match self.turn_of(taker, directory, now) {
-                    turn if turn <= now => drop(prospects.covers.insert(taker.name.clone())),
+                    turn if turn <= now => drop(eligibility.covers.insert(taker.name.clone())),
                     turn => changes.push(turn),
                 }
             }
         }
-        prospects.recheck_at = changes.into_iter().min();
-        prospects
+        eligibility.recheck_at = changes.into_iter().min();
+        eligibility
     }
 
     fn takers<'a>(&'a self, directory: &'a Directory) -> impl Iterator<Item = &'a Identity> {
@@ -125,7 +125,7 @@ impl Task {
             (Status::Queued, Dependencies::Broken) => return Some("the owner: a dependency cannot complete".into()),
             _ => return self.how_to_get_it_attended(),
         }
-        let mut reasons = vec![match (self.prospects_at(directory, now).hold, &self.assigned_to) {
+        let mut reasons = vec![match (self.eligibility_at(directory, now).hold, &self.assigned_to) {
             (Some(Hold::NoTaker), _) => format!("the owner: {}", self.why_nobody_can_take_it()),
             (Some(Hold::Paused), _) => "a pause to end".into(),
             (None, Assignee::Identity(name)) => format!("{name} to claim it"),

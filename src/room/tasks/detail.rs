@@ -1,6 +1,6 @@
 //! A task with all that the owner should know before deciding on it.
 
-use super::{Extent, Link, TaskView};
+use super::{Extent, TaskLink, TaskView};
 use crate::{
     domain::{
         access::{identity::Caller, policy::Action},
@@ -8,7 +8,7 @@ use crate::{
         id::TaskId,
         jobs::changes::Totals,
         record::event::Verb,
-        tasks::{Status, Task, flow::Source, review::Findings},
+        tasks::{Status, Task, flow::TaskReader, review::Findings},
         text,
     },
     room::Room,
@@ -19,14 +19,14 @@ use crate::{
 const MOST_PREREQUISITES: usize = 500;
 const MOST_FINDINGS: usize = 5;
 
-pub struct Dossier {
+pub struct TaskDetail {
     pub task: TaskView,
     /// The oldest version on which a decision still holds. Progress leaves it as it is.
     pub version: i64,
     /// The unfinished tasks that wait for it.
-    pub dependants: Vec<Link>,
-    pub plan: Option<Link>,
-    pub reviewed: Option<Link>,
+    pub dependants: Vec<TaskLink>,
+    pub plan: Option<TaskLink>,
+    pub reviewed: Option<TaskLink>,
     pub open_check: Option<TaskId>,
     pub last_progress: Option<String>,
     /// The events whose texts the task shows as its own.
@@ -38,7 +38,7 @@ pub struct Dossier {
     pub failed_reviews: Vec<FailedReview>,
 }
 
-impl Dossier {
+impl TaskDetail {
     /// Whether there is a change to review, or should be.
     pub fn has_diff(&self) -> bool {
         self.task.has_diff() || !self.size.is_empty()
@@ -49,13 +49,13 @@ pub struct FailedReview {
     pub seq: i64,
     pub by: String,
     /// The step that was reviewed, if it was not the task itself.
-    pub step: Option<Link>,
+    pub step: Option<TaskLink>,
     pub findings: String,
 }
 
 impl Room {
     /// With long texts cut to `length` characters.
-    pub async fn dossier(&self, caller: &Caller, id: &str, length: usize) -> Result<Dossier> {
+    pub async fn task_detail(&self, caller: &Caller, id: &str, length: usize) -> Result<TaskDetail> {
         self.authorize(caller, Action::Administer).await?;
         let receipt = self.task(caller, id, 0).await?;
         let task = receipt.task.clone();
@@ -65,7 +65,7 @@ impl Room {
         let counted = steps.iter().map(|step| &step.task).filter(|step| step.status == Status::Completed);
         let runs = counted.chain([&task]).filter_map(|each| each.run.as_ref());
         let size = runs.fold(Totals::default(), |sum, run| sum.plus(run.net.change_totals));
-        Ok(Dossier {
+        Ok(TaskDetail {
             size,
             failed_reviews: self.failed_reviews(&task, &steps).await?,
             task: self.view(caller, receipt, Extent::Texts { length }).await?,
@@ -81,7 +81,7 @@ impl Room {
     }
 
     async fn failed_reviews(&self, task: &Task, steps: &[TaskRecord]) -> Result<Vec<FailedReview>> {
-        let parts = steps.iter().map(|step| (&step.task, Some(Link::from(step)))).chain([(task, None)]);
+        let parts = steps.iter().map(|step| (&step.task, Some(TaskLink::from(step)))).chain([(task, None)]);
         let mut reviews = Vec::new();
         for (part, step) in parts.filter(|(part, _)| part.failed_reviews > 0) {
             for event in self.store.latest_events(&part.id, &[Verb::ReviewFailed], MOST_FINDINGS, 0).await? {
@@ -100,7 +100,7 @@ impl Room {
     }
 
     /// The newest tasks that another could usefully wait for, unfinished ones first.
-    pub async fn prerequisites(&self, caller: &Caller) -> Result<Vec<Link>> {
+    pub async fn prerequisites(&self, caller: &Caller) -> Result<Vec<TaskLink>> {
         use Status::*;
         self.authorize(caller, Action::Read).await?;
         let mut links = Vec::new();
@@ -108,12 +108,12 @@ impl Room {
             let filter = TaskFilter { status: Some(status), ..TaskFilter::default() };
             let records = self.store.tasks(caller, &filter, MOST_PREREQUISITES, 0).await?;
             let has_work = |task: &Task| !task.is_review() && task.goal.is_none() && task.extends.is_none();
-            links.extend(records.iter().filter(|record| has_work(&record.task)).map(Link::from));
+            links.extend(records.iter().filter(|record| has_work(&record.task)).map(TaskLink::from));
         }
         Ok(links)
     }
 
-    async fn links(&self, caller: &Caller, ids: &[TaskId]) -> Result<Vec<Link>> {
-        Ok(self.records_in_order(caller, ids, 0).await?.iter().map(Link::from).collect())
+    async fn links(&self, caller: &Caller, ids: &[TaskId]) -> Result<Vec<TaskLink>> {
+        Ok(self.records_in_order(caller, ids, 0).await?.iter().map(TaskLink::from).collect())
     }
 }

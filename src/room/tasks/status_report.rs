@@ -29,11 +29,11 @@ const USUAL_WAIT: Duration = Duration::from_secs(8);
 const MOST_UNDER_WAY: usize = 100;
 
 #[derive(Clone, PartialEq, Serialize)]
-pub struct Course {
+pub struct StatusReport {
     #[serde(flatten)]
-    pub whole: Standing,
+    pub whole: StatusLine,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub steps: Vec<Standing>,
+    pub steps: Vec<StatusLine>,
     /// What waits for the owner, the most pressing first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needs_you: Vec<Need>,
@@ -49,7 +49,7 @@ pub struct Course {
 
 /// How one task stands.
 #[derive(Clone, PartialEq, Serialize)]
-pub struct Standing {
+pub struct StatusLine {
     pub id: TaskId,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -112,7 +112,7 @@ fn state_of(task: &Task) -> String {
 }
 
 impl Room {
-    pub async fn course(&self, caller: &Caller, id: &str) -> Result<Course> {
+    pub async fn status_report(&self, caller: &Caller, id: &str) -> Result<StatusReport> {
         self.authorize(caller, Action::Administer).await?;
         let task = self.store.task(caller, &TaskId::prefix(id)?).await?;
         let ids = [std::slice::from_ref(&task.id), &task.steps].concat();
@@ -123,7 +123,7 @@ impl Room {
         let mut steps = Vec::new();
         for record in &records {
             let review = reviews.iter().find(|review| Some(&review.id) == record.task.open_review());
-            steps.push(self.standing(record, review, &workers).await?);
+            steps.push(self.status_line(record, review, &workers).await?);
         }
         // It was read a moment ago, so it comes first. The second reading is the newer.
         let (whole, task) = (steps.remove(0), &records[0].task);
@@ -142,7 +142,7 @@ impl Room {
         let proposal = if task.plan_id.is_none() { task.proposal.as_ref() } else { None };
         let joined = if task.status == Status::Completed { task.extends.as_ref() } else { None };
         let sequel = proposal.or(task.next_try.as_ref()).or(joined).or(repair.as_ref().map(|repair| &repair.id));
-        Ok(Course {
+        Ok(StatusReport {
             whole,
             steps,
             needs_you,
@@ -153,22 +153,27 @@ impl Room {
     }
 
     /// The tasks that agents are at work on now, the oldest first.
-    pub async fn work_under_way(&self, caller: &Caller) -> Result<Vec<Standing>> {
+    pub async fn work_under_way(&self, caller: &Caller) -> Result<Vec<StatusLine>> {
         self.authorize(caller, Action::Administer).await?;
         let mut tasks = self.store.tasks_that_are(&[Status::Claimed, Status::InReview]).await?;
         tasks.retain(|task| task.status == Status::Claimed || task.is_being_checked());
         tasks.sort_by_key(|task| task.first_seq);
         let ids: Vec<TaskId> = tasks.into_iter().take(MOST_UNDER_WAY).map(|task| task.id).collect();
         let workers = self.workers().await?;
-        let mut standings = Vec::new();
+        let mut lines = Vec::new();
         for record in self.records_in_order(caller, &ids, 0).await? {
-            standings.push(self.standing(&record, None, &workers).await?);
+            lines.push(self.status_line(&record, None, &workers).await?);
         }
-        Ok(standings)
+        Ok(lines)
     }
 
     /// A task that waits for its review stands as the review does.
-    async fn standing(&self, record: &TaskRecord, review: Option<&Task>, workers: &[AgentView]) -> Result<Standing> {
+    async fn status_line(
+        &self,
+        record: &TaskRecord,
+        review: Option<&Task>,
+        workers: &[AgentView],
+    ) -> Result<StatusLine> {
         let TaskRecord { task, title, .. } = record;
         let doing = review.unwrap_or(task);
         let waiting_for =
@@ -187,7 +192,7 @@ impl Room {
             activity = self.store.activity(&doing.id, claim).await?.map(|it| it.line).filter(|line| !line.is_empty());
         }
         let is_with_its_project = task.duty.is_some();
-        Ok(Standing {
+        Ok(StatusLine {
             id: task.id.clone(),
             key: task.key.clone(),
             title: title.clone(),

@@ -11,7 +11,7 @@ use crate::{
     store::Chores,
 };
 
-pub struct Looks {
+pub struct Viewed {
     /// The owner has read this very revision before.
     pub is_known: bool,
     /// The event after which they last read another.
@@ -22,26 +22,26 @@ pub struct Looks {
 
 impl Room {
     /// `changes` are as event `seq` left them.
-    pub async fn looks(&self, caller: &Caller, changes: &Changes, seq: i64) -> Result<Looks> {
+    pub async fn viewed(&self, caller: &Caller, changes: &Changes, seq: i64) -> Result<Viewed> {
         self.authorize(caller, Action::Administer).await?;
         let id = &changes.task.id;
         let rejection = self.store.latest_events(id, &[Verb::CompletionRejected], 1, 0).await?.pop();
         let sent_back = rejection.map(|event| event.seq - 1).filter(|before| *before < seq);
-        let mut looks = Looks { is_known: false, last: None, sent_back };
-        for look in self.store.looks(id, seq).await? {
-            if self.changes_at(caller, id, look).await?.is_same_work_as(changes) {
-                looks.is_known = true;
+        let mut viewed = Viewed { is_known: false, last: None, sent_back };
+        for earlier in self.store.viewed(id, seq).await? {
+            if self.changes_at(caller, id, earlier).await?.is_same_work_as(changes) {
+                viewed.is_known = true;
             } else {
-                looks.last = looks.last.or(Some(look));
+                viewed.last = viewed.last.or(Some(earlier));
             }
         }
-        Ok(looks)
+        Ok(viewed)
     }
 
-    pub async fn add_look(&self, caller: &Caller, changes: &Changes, seq: i64) -> Result<()> {
+    pub async fn mark_viewed(&self, caller: &Caller, changes: &Changes, seq: i64) -> Result<()> {
         self.authorize(caller, Action::Administer).await?;
         let mut chores = Chores::default();
-        chores.add_look(&changes.task.id, seq);
+        chores.mark_viewed(&changes.task.id, seq);
         self.store.do_chores(chores).await
     }
 }

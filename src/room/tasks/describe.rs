@@ -9,9 +9,9 @@ use crate::domain::{
 
 impl TaskView {
     /// What the room itself knows of its change, in a few words. `None` if it has none.
-    pub fn check_verdict(&self) -> Option<String> {
+    pub fn check_summary(&self) -> Option<String> {
         let unchecked = (self.has_change && self.result.is_some()).then(|| "not checked".into());
-        self.check.as_ref().map(|view| view.check.verdict()).or(unchecked)
+        self.check.as_ref().map(|view| view.check.summary()).or(unchecked)
     }
 
     pub fn landing_summary(&self) -> Option<String> {
@@ -23,7 +23,7 @@ impl TaskView {
     }
 
     /// It waits for the owner, and its check has failed or could not run.
-    pub fn lacks_a_pass(&self) -> bool {
+    pub fn may_be_checked_again(&self) -> bool {
         let is_open = self.status == Status::ApprovalRequired || self.may_be_landed();
         is_open && self.check.as_ref().is_some_and(|view| !view.check.has_passed())
     }
