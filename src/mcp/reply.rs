@@ -35,10 +35,8 @@ impl Reply {
 
     pub fn list<T: Serialize>(Page { mut items, has_more }: Page<T>, position: impl Fn(&T) -> i64) -> Self {
         let has_more = keep_within(&mut items, BUDGET, 1) || has_more;
-        let cursor = items
-            .last()
-            .filter(|_| has_more)
-            .map(|last| to_json(&json!({ "next_cursor": position(last).to_string() })));
+        let last = if has_more { items.last() } else { None };
+        let cursor = last.map(|last| to_json(&json!({ "next_cursor": position(last).to_string() })));
         Self([to_json(&items)].into_iter().chain(cursor).map(ContentBlock::text).collect())
     }
 

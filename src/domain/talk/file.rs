@@ -151,7 +151,10 @@ impl File {
 
     /// The file that an event attached, if it attached one.
     pub fn of(event: &Event) -> Option<Self> {
-        let Facts { place, media_type, bytes, patch } = event.facts().filter(|_| event.verb == Verb::FileAttached)?;
+        if event.verb != Verb::FileAttached {
+            return None;
+        }
+        let Facts { place, media_type, bytes, patch } = event.facts()?;
         let texts: Option<Texts> = event.texts.as_deref().and_then(|texts| serde_json::from_str(texts).ok());
         Some(Self {
             id: event.subject.clone().into(),

@@ -85,8 +85,10 @@ pub(super) fn push_within_limit<T>(list: &mut Vec<T>, item: T) {
 impl Task {
     /// A task of format 1 knows only its last note.
     pub fn standing_notes(&self) -> Vec<Note> {
-        let last = self.note_seq.filter(|_| self.notes.is_empty()).map(|seq| Note { seq, question: None });
-        self.notes.iter().copied().chain(last).collect()
+        match self.note_seq {
+            Some(seq) if self.notes.is_empty() => vec![Note { seq, question: None }],
+            _ => self.notes.clone(),
+        }
     }
 
     /// Without its question, an answer would mislead. It stays in `notes`, where it has it.
@@ -112,7 +114,7 @@ impl Task {
             _ if self.is_duty() => refuse!(Conflict, "this is a {}, which can only be cancelled.", self.kind()),
             _ => {}
         }
-        let question = self.remark_seq.filter(|_| matches!(decision, Decision::Answer));
+        let question = if matches!(decision, Decision::Answer) { self.remark_seq } else { None };
         let verb = self.carry_out(decision, has_note, at)?;
         if verb != Verb::Edited {
             self.forget_answer();

@@ -80,7 +80,7 @@ impl Task {
 
     /// What keeps this agent from starting the task, if anything.
     pub(super) fn pause_of(&self, agent: &Identity, directory: &Directory, now: Time) -> Option<Pause> {
-        let of_room = directory.room_pause(now).filter(|_| agent.is_worker());
+        let of_room = if agent.is_worker() { directory.room_pause(now) } else { None };
         // A consultation is short, and shows whether the quota is back.
         let own =
             agent.pause_at(now).filter(|pause| pause.cause != Cause::Quota || self.kind() != TaskKind::Consultation);

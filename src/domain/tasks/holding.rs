@@ -185,8 +185,9 @@ impl Task {
         let Some(&claims) = self.holders.get(&caller.name) else {
             refuse!(Conflict, "this task is {} and you have not claimed it. Call claim_task first.", self.status);
         };
-        let Some(standing) = self.claim_id.as_ref().filter(|_| self.claimed_by.as_ref() == Some(&caller.name)) else {
-            return Err(self.claim_lost());
+        let standing = match &self.claim_id {
+            Some(standing) if self.holder() == Some(&caller.name) => standing,
+            _ => return Err(self.claim_lost()),
         };
         let is_standing = |given| ClaimId::prefix(given).is_ok_and(|id| id.matches(standing));
         match (claim_id.map(is_standing), claims) {

@@ -111,8 +111,9 @@ impl Task {
     /// Records what time or a change of the team has done: the end of the lease or of its holder, or other prospects.
     pub fn reconsider(&self, at: Context) -> Option<Transition> {
         let mut next = self.successor();
-        let holder = self.holder().filter(|_| self.status == Status::Claimed).and_then(|name| at.directory.get(name));
-        if !self.stalled && (self.is_stalled(at.now) || holder.is_some_and(|holder| holder.revoked)) {
+        let holder = self.holder().and_then(|name| at.directory.get(name));
+        let is_revoked = self.status == Status::Claimed && holder.is_some_and(|holder| holder.revoked);
+        if !self.stalled && (self.is_stalled(at.now) || is_revoked) {
             next.stalled = true;
             return Some(self.transition_to(next, ROOM, Verb::Stalled, None, at));
         }

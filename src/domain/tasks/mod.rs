@@ -455,7 +455,7 @@ impl Task {
 
     /// When time alone will change it: its lease runs out, a pause ends, or a cover's turn comes.
     pub fn due_at(&self) -> Option<Time> {
-        let lease_end = self.lease_expires_at.filter(|_| !self.stalled);
+        let lease_end = if self.stalled { None } else { self.lease_expires_at };
         lease_end.into_iter().chain(self.eligibility.recheck_at).min()
     }
 

@@ -180,8 +180,10 @@ impl Board {
             // A chat that has never claimed has no work to report.
             Move::Update(..) if known_claim.is_none() => {}
             Move::Update(work, verdict, with_id) => {
-                let update =
-                    HolderUpdate { verdict, ..HolderUpdate::new(work, known_claim.clone().filter(|_| with_id)) };
+                let update = HolderUpdate {
+                    verdict,
+                    ..HolderUpdate::new(work, if with_id { known_claim.clone() } else { None })
+                };
                 if apply(Command::Update(update), &caller) {
                     prop_assert_eq!(known_claim.as_deref(), task.claim_id.as_deref(), "a displaced chat worked");
                 }
@@ -259,8 +261,8 @@ impl Board {
                 && !task.barred.contains(&agent.name)
                 && recipients.iter().any(|each| needs.contains_key(each))
         };
-        let unapproved_plan = task.plan_id.iter().filter(|_| task.status == Status::PendingApproval);
-        let running_steps = task.steps.iter().filter(|_| task.status == Status::Running);
+        let unapproved_plan = if task.status == Status::PendingApproval { task.plan_id.as_ref() } else { None };
+        let running_steps = if task.status == Status::Running { &task.steps[..] } else { &[] };
         let others = task.depends_on.iter().chain(task.open_review()).chain(running_steps).chain(unapproved_plan);
         needs.contains_key(&Recipient::owner())
             || self.directory.identities.iter().any(can_act)

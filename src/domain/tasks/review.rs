@@ -50,7 +50,7 @@ pub struct Findings {
 impl Task {
     /// What the owner must not overlook.
     pub fn warning(&self) -> Option<&'static str> {
-        let of_run = self.run.as_ref().and_then(|run| run.warning()).filter(|_| self.status != Status::Queued);
+        let of_run = if self.status == Status::Queued { None } else { self.run.as_ref().and_then(|run| run.warning()) };
         of_run.or(self.warning_of_check()).or(match (self.caveat, self.verdict) {
             (Some(Caveat::ReviewsFailed), _) => Some("It failed three reviews, so no review has passed this result."),
             (Some(Caveat::ReviewCancelled), _) => Some("Its review was cancelled, so nobody has checked this result."),

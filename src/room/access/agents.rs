@@ -99,8 +99,10 @@ pub(in crate::room) fn set_up(
     team: Team,
     chosen: impl Fn(&str) -> Option<String>,
 ) -> Result<Vec<Issued>> {
-    for (role, _) in DEFAULT_ROLES.into_iter().filter(|_| team == Team::Default) {
-        change.save_role(Draft::new(OWNER, Verb::RoleAdded, Kind::Role, role, now), role, None);
+    if team == Team::Default {
+        for (role, _) in DEFAULT_ROLES {
+            change.save_role(Draft::new(OWNER, Verb::RoleAdded, Kind::Role, role, now), role, None);
+        }
     }
     let mut issued: Vec<Issued> = Vec::new();
     let identities = if team == Team::Default { Identity::defaults(now) } else { vec![Identity::owner(now)] };

@@ -39,7 +39,7 @@ pub struct NewClient {
 async fn place_for_stranger(db: &Db, now: Time) -> Result<Option<Client>> {
     let mut unapproved = db.clients(now).await?;
     unapproved.retain(|client| client.expires_at.is_some());
-    let displaced = unapproved.first().filter(|_| unapproved.len() >= MOST_UNAPPROVED);
+    let displaced = if unapproved.len() >= MOST_UNAPPROVED { unapproved.first() } else { None };
     if displaced.is_some_and(|oldest| now.since(oldest.created_at) < PLACE_IS_SAFE) {
         refuse!(
             TooLarge,

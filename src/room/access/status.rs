@@ -167,7 +167,7 @@ pub(in crate::room) fn has_lost_its_worker(task: &Task, workers: &[AgentView]) -
 
 /// The owner's stands for the room's.
 fn own_pause(identity: &Identity) -> Option<Pause> {
-    identity.pause_at(clock::now()).filter(|_| identity.class != Class::Owner)
+    if identity.class == Class::Owner { None } else { identity.pause_at(clock::now()) }
 }
 
 impl Room {

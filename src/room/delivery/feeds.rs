@@ -107,7 +107,7 @@ impl Room {
     ) -> Result<(Vec<Entry>, i64)> {
         let head = self.store.head().await?.seq;
         let page = Page::of(self.store.seqs_about(&caller.name, kind, subject, (after, head), PAGE + 1).await?, PAGE);
-        let through = page.items.last().filter(|_| page.has_more).map_or(head, |seq| *seq);
+        let through = if page.has_more { *page.items.last().unwrap_or(&head) } else { head };
         Ok((self.store.entries_at(&page.items).await?.into_iter().rev().collect(), through))
     }
 

@@ -334,7 +334,7 @@ fn last_state(old: &OldTask, history: &History, seqs: &[i64], directory: &Direct
         version: seqs.len() as i64,
         requires_completion_approval: old.requires_completion_approval,
         claimed_by: old.claimed_by.clone(),
-        claimed_role: old.claimed_role.clone().or(implied_role.filter(|_| is_held)),
+        claimed_role: old.claimed_role.clone().or(if is_held { implied_role } else { None }),
         claim_id: (is_held || old.status == Status::Completed).then(ClaimId::generate),
         holders: old.claimed_by.iter().map(|holder| (holder.clone(), 1)).collect(),
         lease_expires_at: (old.status == Status::Claimed).then_some(lease_end),

@@ -128,7 +128,8 @@ fn hit(Entry { event, title, .. }: Entry, snippet: String) -> Hit {
 }
 
 fn score(query: &Query, entry: Entry, text: &str) -> Option<(f64, Hit)> {
-    let title_length = entry.title.as_ref().filter(|_| starts_with_title(entry.event.verb)).map_or(0, String::len);
+    let title_length =
+        if starts_with_title(entry.event.verb) { entry.title.as_ref().map_or(0, String::len) } else { 0 };
     let matched = heavy::if_long(text.len(), || query.matches(text, title_length))?;
     Some((matched.score, hit(entry, matched.snippet)))
 }

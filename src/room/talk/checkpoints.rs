@@ -123,7 +123,8 @@ impl Room {
             };
             let mut held = tx.tasks_held_by(&caller).await?;
             held.retain(|task| task.is_worked_on_by(&caller.name, &role));
-            let task_id = named_task.as_ref().or(held.first().filter(|_| held.len() == 1)).map(|task| task.id.clone());
+            let only_held = if held.len() == 1 { held.first() } else { None };
+            let task_id = named_task.as_ref().or(only_held).map(|task| task.id.clone());
             if let Some(based_on) = new.based_on {
                 check_based_on(&tx, based_on, &role, task_id.as_ref()).await?;
             }

@@ -51,12 +51,10 @@ fn line_of(event: PastEvent) -> HistoryLine {
         action: event.action,
         created_at: event.created_at,
         truncated: false,
-        review_id: event
-            .state
-            .as_ref()
-            .and_then(|task| task.review.clone())
-            .filter(|_| is_review)
-            .map(|review| review.id),
+        review_id: match &event.state {
+            Some(Task { review: Some(review), .. }) if is_review => Some(review.id.clone()),
+            _ => None,
+        },
         changed: event.state.map(|task| task.changed).unwrap_or_default(),
         details: event.details,
     }

@@ -133,10 +133,12 @@ impl Room {
         let mut items = Vec::new();
         for first_rank in [rank::URGENT_TASK, rank::MENTION] {
             let mut place = Some((first_rank, 0));
-            while let Some(after) = place.filter(|_| items.len() < limit) {
+            while let Some(after) = place
+                && items.len() < limit
+            {
                 let page = self.needs(caller, &[Recipient::owner()], 0, after).await?;
                 let is_wanted = |item: &Item| item.terms.is_some() == (first_rank == rank::URGENT_TASK);
-                place = page.next_cursor.listing.filter(|_| page.items.iter().all(is_wanted));
+                place = if page.items.iter().all(is_wanted) { page.next_cursor.listing } else { None };
                 items.extend(page.items.into_iter().filter(is_wanted).filter(&matches));
             }
         }
@@ -189,7 +191,7 @@ impl Room {
 
     async fn needs(&self, caller: &Caller, recipients: &[Recipient], head: i64, after: (i64, i64)) -> Result<Inbox> {
         let Page { items: mut needs, has_more } = Page::of(self.store.needs(recipients, after, PAGE + 1).await?, PAGE);
-        let listing = needs.last().filter(|_| has_more).map(|need| (need.rank, need.seq));
+        let listing = if has_more { needs.last().map(|need| (need.rank, need.seq)) } else { None };
         needs.dedup_by_key(|need| need.seq);
         let (mentions, about_tasks): (Vec<_>, Vec<_>) = needs.iter().partition(|need| need.rank == rank::MENTION);
         let tasks =
@@ -243,7 +245,7 @@ impl Room {
             let is_spent = is_spent || record.task.barred.contains(&caller.name);
             Some(Item::of_task_event(reasons.find(|kind| !(kind.is_offer() && is_spent))?, record, entry))
         });
-        let reached = seqs.last().filter(|_| has_more).map_or(head, |seq| *seq);
+        let reached = if has_more { *seqs.last().unwrap_or(&head) } else { head };
         let items = self.with_owners_terms(caller, items.collect(), &tasks).await?;
         Ok(Inbox { items, next_cursor: Cursor::after(reached), has_more })
     }

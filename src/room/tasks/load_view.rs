@@ -219,8 +219,10 @@ impl Room {
 
     /// For the owner, what each of these tasks depends on.
     pub(super) async fn dependency_links(&self, caller: &Caller, tasks: &[Task]) -> Result<HashMap<TaskId, TaskLink>> {
-        let ids: BTreeSet<&TaskId> =
-            tasks.iter().flat_map(|task| &task.depends_on).filter(|_| caller.is_owner()).collect();
+        if !caller.is_owner() {
+            return Ok(HashMap::new());
+        }
+        let ids: BTreeSet<&TaskId> = tasks.iter().flat_map(|task| &task.depends_on).collect();
         let mut links = HashMap::new();
         for some in ids.into_iter().cloned().collect::<Vec<_>>().chunks(500) {
             links.extend(
@@ -308,8 +310,9 @@ impl Room {
         let mut news = Vec::new();
         for event in self.store.past_events_at(receipt.news_for(caller), text::NOTE).await? {
             let Some(edited) = event.state else { continue };
-            let title_seq = edited.title_seq.filter(|_| edited.changed.contains(&Field::Title));
-            let instructions_seq = edited.instructions_seq.filter(|_| edited.changed.contains(&Field::Instructions));
+            let title_seq = if edited.changed.contains(&Field::Title) { edited.title_seq } else { None };
+            let instructions_seq =
+                if edited.changed.contains(&Field::Instructions) { edited.instructions_seq } else { None };
             let mut texts =
                 self.store.details(title_seq.into_iter().chain(instructions_seq), Window::first(PIECE)).await?;
             news.push(News {

@@ -367,7 +367,10 @@ impl From<&TaskRecord> for TaskLink {
 
 /// The workers that may take the task or its review.
 pub(in crate::room) fn covers(task: &Task, directory: &Directory) -> Vec<String> {
-    let assignees = task.review_by.iter().chain([&task.assigned_to]).filter(|_| !task.status.is_final());
+    if task.status.is_final() {
+        return Vec::new();
+    }
+    let assignees = task.review_by.iter().chain([&task.assigned_to]);
     let covers = assignees
         .flat_map(|assignee| directory.covers_of(assignee))
         .filter(|worker| !task.barred.contains(&worker.name));
@@ -378,7 +381,7 @@ impl TaskView {
     /// Without its history.
     pub(in crate::room) fn of(record: TaskRecord, directory: &Directory, now: Time) -> Self {
         let TaskRecord { task, title, instructions, result, note, remark, findings, check_output } = record;
-        let has_failed = task.status == Status::Failed;
+        let (question, failure) = if task.status == Status::Failed { (None, remark) } else { (remark, None) };
         let review = task.review.as_ref().map(|review| ReviewView {
             id: review.id.clone(),
             by: task.findings().map(|findings| findings.by.clone()),
@@ -431,8 +434,8 @@ impl TaskView {
             created_at: task.created_at,
             updated_at: task.updated_at,
             approval_note: note,
-            question: remark.clone().filter(|_| !has_failed),
-            failure: remark.filter(|_| has_failed),
+            question,
+            failure,
             review,
             reviews: task.reviews,
             verdict: task.verdict,

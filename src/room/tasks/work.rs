@@ -86,7 +86,7 @@ pub(super) async fn keep_if_late(
     late_result: Option<String>,
     refusal: Error,
 ) -> Result<(Change, Error)> {
-    let Some(result) = late_result.filter(|_| refusal.code == Code::ClaimLost) else { return Err(refusal) };
+    let (Code::ClaimLost, Some(result)) = (refusal.code, late_result) else { return Err(refusal) };
     let earlier = tx.task_events(&task.id, Some(Verb::LateResult)).await?;
     let (event, fate) = task.keep_late_result(caller, result, &earlier, tx.now);
     let mut change = tx.change();

@@ -49,7 +49,9 @@ impl DutyRun<'_> {
         let (mut change, is_new) = match (integrator.under_review(revision, tip).await, &revision.source) {
             (Err(cause), Source::Named(commit)) if cause.is::<MissingCommit>() => {
                 let mut outcome = unrun_check(CheckStatus::Failed, format!("{cause:#}. Then report again."));
-                outcome.check.iter_mut().for_each(|check| check.commit = Some(commit.clone()));
+                if let Some(check) = &mut outcome.check {
+                    check.commit = Some(commit.clone());
+                }
                 return Ok(outcome);
             }
             (found, _) => found?,
@@ -59,7 +61,9 @@ impl DutyRun<'_> {
             change.base = origin.clone();
         }
         let mut outcome = self.check(&change, tip).await?;
-        outcome.check.iter_mut().for_each(|check| check.is_on_branch = !is_new);
+        if let Some(check) = &mut outcome.check {
+            check.is_on_branch = !is_new;
+        }
         Ok(outcome)
     }
 

@@ -83,7 +83,9 @@ impl DutyRun<'_> {
             tokio::time::timeout(TIME_TO_SIGN, committing).await.context("signing the commit took too long.")??;
         ensure!(!self.stop.is_cancelled(), "it was stopped");
         self.repository.import_commit(&commit, tip).await?;
-        checked.check.iter_mut().for_each(|check| check.commit = Some(commit.clone()));
+        if let Some(check) = &mut checked.check {
+            check.commit = Some(commit.clone());
+        }
         Ok(ControlFlow::Continue((commit, checked)))
     }
 
