@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::{FutureExt, future::LocalBoxFuture};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -59,6 +60,11 @@ impl RoomClient {
     /// `None` for a file that has been redacted.
     pub async fn download(&self, file: &FileId) -> Result<Option<Vec<u8>>, Failure> {
         unless_refused(self.persist("download", Duration::ZERO, || self.client.download(file)).await)
+    }
+
+    /// Downloads a patch in the form that [`crate::system::git::Integrator`] takes.
+    pub fn read_patch(&self, file: FileId) -> LocalBoxFuture<'_, anyhow::Result<Option<Vec<u8>>>> {
+        async move { Ok(self.download(&file).await?) }.boxed_local()
     }
 
     pub async fn upload_patch(&self, task: &TaskId, patch: &[u8]) -> Result<FileId, Failure> {

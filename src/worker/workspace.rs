@@ -6,7 +6,6 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use futures_util::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -234,7 +233,7 @@ impl Worker {
             return Ok(Start { commit: snapshot.commit, ..Start::at(repository.head().await?) });
         }
         let tip = repository.starting_point(job.project.as_ref()).await?;
-        let read_patch = |file| async move { Ok(self.room.download(&file).await?) }.boxed_local();
+        let read_patch = |file| self.room.read_patch(file);
         let mut integrator = Integrator::new(repository, &job.work, &read_patch).await?;
         let Some(reviewed) = under_review(job)? else {
             let (start, conflicts) = Start::of_work(tip, job, repository, &mut integrator).await?;
@@ -255,7 +254,7 @@ impl Worker {
         let scratch = self.host.temporary_folder()?;
         let repository = repository_of(&workspace.root).await?.quarantined_in(scratch.path())?;
         let tip = repository.starting_point(job.project.as_ref()).await?;
-        let read_patch = |file| async move { Ok(self.room.download(&file).await?) }.boxed_local();
+        let read_patch = |file| self.room.read_patch(file);
         let mut integrator = Integrator::new(&repository, &job.work, &read_patch).await?;
         workspace.show_change(&repository, &mut integrator, reviewed, &tip).await.map(drop)
     }

@@ -116,6 +116,12 @@ pub struct DutyOutcome {
     pub landing: Option<Landing>,
 }
 
+impl From<Landing> for DutyOutcome {
+    fn from(landing: Landing) -> Self {
+        Self { landing: Some(landing), ..Self::default() }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct ReportDuty {
     pub task_id: TaskId,

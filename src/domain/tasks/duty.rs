@@ -95,8 +95,7 @@ impl Task {
             return self.take_check(ROOM, &outcome, at);
         }
         if duty.status == Status::Cancelled {
-            let outcome =
-                DutyOutcome { landing: Some(Landing::blocked("It was cancelled.")), ..DutyOutcome::default() };
+            let outcome = Landing::blocked("It was cancelled.").into();
             return self.take_landing(ROOM, &outcome, false, at);
         }
         let next = Self { is_unattended: duty.eligibility.hold.is_some(), ..self.successor() };

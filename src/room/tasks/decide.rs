@@ -64,7 +64,7 @@ async fn edit_of(tx: &Tx, caller: &Caller, task: &Task, args: &DecisionArgs) -> 
 
 /// Steps that were proposed for a plan which has ended since become a plan of their own.
 async fn settle_extension(tx: &Tx, proposal: &mut Task) -> Result<()> {
-    match tx.tasks_with_ids(proposal.extends.as_slice()).await?.pop() {
+    match tx.linked_task(proposal.extends.as_ref()).await? {
         Some(plan) if plan.status.is_final() => proposal.extends = None,
         Some(plan) => check_addition(tx, &plan, &tx.tasks_with_ids(&proposal.steps).await?).await?,
         None => {}
@@ -128,7 +128,7 @@ impl Room {
                 }
             }
             // Cancelling a landing ends it for all that it took along.
-            let carrier = tx.tasks_with_ids(task.lands.as_slice()).await?.pop();
+            let carrier = tx.linked_task(task.lands.as_ref()).await?;
             if let Some(carrier) = &carrier {
                 flow.advance(carrier, |carrier, at| carrier.follow_duty(&task, at));
             }

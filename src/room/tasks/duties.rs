@@ -202,7 +202,7 @@ impl Room {
             if task.kind() == TaskKind::Check {
                 flow.advance(&subject, |subject, at| subject.take_check(&caller.name, &outcome, at));
             } else {
-                let repair = tx.tasks_with_ids(subject.repair.as_slice()).await?.pop();
+                let repair = tx.linked_task(subject.repair.as_ref()).await?;
                 let may_repair = repair.is_none_or(|repair| repair.status.is_final());
                 flow.advance(&subject, |subject, at| subject.take_landing(&caller.name, &outcome, may_repair, at));
                 share_landing(&tx, &mut flow, &subject).await?;

@@ -75,7 +75,7 @@ impl Target {
 
     /// What a step finds to be missing builds on its work. Nothing can wait for one that fails, so its inputs stand in.
     async fn of_answer(db: &Db, task: &Task, verdict: Option<Verdict>) -> Result<Self> {
-        let plan = db.tasks_with_ids(task.plan_id.as_slice()).await?.pop();
+        let plan = db.linked_task(task.plan_id.as_ref()).await?;
         let builds_on = match (&plan, verdict) {
             (None, _) => Vec::new(),
             (_, Some(Verdict::Fail)) => task.depends_on.clone(),
@@ -177,7 +177,7 @@ impl Proposal {
 
 /// The goal that this proposal answers.
 pub(super) async fn goal_of(db: &Db, plan: &Task) -> Result<Option<Task>> {
-    let source = db.tasks_with_ids(plan.source.as_slice()).await?.pop();
+    let source = db.linked_task(plan.source.as_ref()).await?;
     Ok(source.filter(|source| source.goal.is_some() && plan.is_plan() && plan.status == Status::PendingApproval))
 }
 

@@ -188,10 +188,7 @@ impl Room {
 
     /// What the task's holder has not been told. Like a reading, this leaves it to be told again.
     pub async fn news_on(&self, caller: &Caller, task: Option<&TaskId>) -> Result<Vec<News>> {
-        let Some(id) = task else { return Ok(Vec::new()) };
-        let Some(task) = self.store.tasks_with_ids(std::slice::from_ref(id)).await?.pop() else {
-            return Ok(Vec::new());
-        };
+        let Some(task) = self.store.linked_task(task).await? else { return Ok(Vec::new()) };
         self.news_in(caller, &Receipt::of_reading(task)).await
     }
 

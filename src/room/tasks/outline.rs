@@ -40,7 +40,7 @@ pub struct OutlinedStep {
 
 impl Outline {
     pub(super) async fn new(db: &Db, plan: (&Task, &Wording), steps: &[(Task, Wording)]) -> Result<Self> {
-        let extended = db.tasks_with_ids(plan.0.extends.as_slice()).await?.pop();
+        let extended = db.linked_task(plan.0.extends.as_ref()).await?;
         let earlier = db.tasks_with_ids(&extended.map(|plan| plan.steps).unwrap_or_default()).await?;
         let name_of = |id: &TaskId| {
             let step = steps.iter().map(|(step, _)| step).chain(&earlier).find(|step| step.id == *id);

@@ -114,7 +114,7 @@ async fn save_handover(tx: &Tx, change: &mut Change, caller: &Caller, task: &Tas
 }
 
 async fn spend(tx: &Tx, change: &mut Change, caller: &Caller, task: &Task, run: &Run) -> Result<()> {
-    let reviewed = tx.tasks_with_ids(task.reviews.as_slice()).await?.pop();
+    let reviewed = tx.linked_task(task.reviews.as_ref()).await?;
     change.spend(&caller.name, reviewed.as_ref().unwrap_or(task).plan_id.as_ref(), run.usage.unwrap_or_default());
     Ok(())
 }
@@ -162,9 +162,10 @@ impl Room {
                 let mut flow = flow_among(&tx, &change, team);
                 let outcome = match flow.apply(&task, &Command::Update(update.clone()), &caller, text.clone()) {
                     Ok(reported) => {
-                        if reported.proposal != task.proposal {
-                            let earlier = tx.tasks_with_ids(task.proposal.as_slice()).await?;
-                            earlier.iter().for_each(|earlier| flow.advance(earlier, Task::supersede));
+                        if reported.proposal != task.proposal
+                            && let Some(earlier) = tx.linked_task(task.proposal.as_ref()).await?
+                        {
+                            flow.advance(&earlier, Task::supersede);
                         }
                         proposal.map_or(Ok(()), |proposal| proposal.submit(&mut flow))?;
                         Ok(reported)

@@ -136,7 +136,7 @@ impl Room {
         needs_you.sort_by_key(|need| need.kind == Reason::Blocked);
 
         let is_landing_blocked = task.landing_status() == Some(LandingStatus::Blocked);
-        let mut repair = self.store.tasks_with_ids(task.repair.as_slice()).await?.pop();
+        let mut repair = self.store.linked_task(task.repair.as_ref()).await?;
         repair.take_if(|repair| !is_landing_blocked || repair.status.is_final());
         let is_over = task.status.is_final() && task.landing_status() != Some(LandingStatus::Waiting);
         let proposal = if task.plan_id.is_none() { task.proposal.as_ref() } else { None };

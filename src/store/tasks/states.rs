@@ -117,7 +117,13 @@ impl Db {
         self.states(sql!("WHERE t.id IN").then_list(ids)).await
     }
 
-    /// Those of `ids` that the caller may see, in no order.
+    /// Reads the task that another one points to, if it points to any.
+    pub async fn linked_task(&self, id: Option<&TaskId>) -> Result<Option<Task>> {
+        let Some(id) = id else { return Ok(None) };
+        Ok(self.states(sql!("WHERE t.id = $1", id)).await?.pop())
+    }
+
+    /// Reads those of `ids` that the caller may see, in no order.
     pub async fn task_records(&self, caller: &Caller, ids: &[TaskId], length: usize) -> Result<Vec<TaskRecord>> {
         if ids.is_empty() {
             return Ok(Vec::new());

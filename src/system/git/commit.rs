@@ -9,7 +9,11 @@ use super::{
     command::{complaint, object_in},
     records,
 };
-use crate::domain::{id::TaskId, jobs::changes::ObjectId, text};
+use crate::domain::{
+    id::TaskId,
+    jobs::{changes::ObjectId, landing::TASK_TRAILER},
+    text,
+};
 
 const AUTHOR: &str = "Agent Bridge";
 const ADDRESS: &str = "agent-bridge@localhost";
@@ -33,7 +37,7 @@ impl Repository {
 
     /// The commit of a task's work. It is `base` itself if the tree is no different.
     pub async fn commit_work(&self, task: &TaskId, title: &str, base: &ObjectId, tree: &ObjectId) -> Result<ObjectId> {
-        let message = format!("{}\n\nAgent-Bridge-Task: {task}", text::one_line(title));
+        let message = format!("{}\n\n{TASK_TRAILER}: {task}", text::one_line(title));
         self.commit_change(base, tree, &message).await
     }
 

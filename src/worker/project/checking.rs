@@ -43,7 +43,7 @@ impl DutyRun<'_> {
     }
 
     async fn check_commit(&self, own: &RevisionId, tip: &ObjectId) -> Result<DutyOutcome> {
-        let read_patch = |file| self.read_patch(file);
+        let read_patch = |file| self.worker.room.read_patch(file);
         let mut integrator = Integrator::new(&self.repository, &self.duty.work, &read_patch).await?;
         let revision = self.duty.work.get(own)?;
         let (mut change, is_new) = match (integrator.under_review(revision, tip).await, &revision.source) {
@@ -85,7 +85,7 @@ impl DutyRun<'_> {
     /// All of the work as one commit on `tip`, or else a failed check that lists the conflicts.
     pub(super) async fn merge_onto(&self, tip: &ObjectId) -> Result<Result<Commits, DutyOutcome>> {
         let Duty { work, subject, description, project, .. } = self.duty;
-        let read_patch = |file| self.read_patch(file);
+        let read_patch = |file| self.worker.room.read_patch(file);
         let merge = Integrator::new(&self.repository, work, &read_patch).await?.unlanded_onto(tip).await?;
         if !merge.conflicts.is_empty() {
             let conflicts = merge.list_conflicts();

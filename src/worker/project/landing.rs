@@ -35,7 +35,7 @@ impl DutyRun<'_> {
         let Duty { project, withheld, .. } = self.duty;
         if !withheld.is_empty() {
             let reason = format!("A change that was withheld or redacted never lands:\n{}", text::bullets(withheld));
-            return Ok(DutyOutcome { landing: Some(Landing::blocked(reason)), ..DutyOutcome::default() });
+            return Ok(Landing::blocked(reason).into());
         }
         if project.land == LandMode::PullRequest {
             return self.propose().await;
@@ -107,7 +107,7 @@ impl DutyRun<'_> {
 
     /// The commit of `tip` with which all of the work was there, by whoever's hand.
     pub(super) async fn find_on(&self, tip: &ObjectId) -> Result<Option<ObjectId>> {
-        let read_patch = |file| self.read_patch(file);
+        let read_patch = |file| self.worker.room.read_patch(file);
         Integrator::new(&self.repository, &self.duty.work, &read_patch).await?.find_on(tip).await
     }
 
@@ -117,6 +117,6 @@ impl DutyRun<'_> {
         if let Err(cause) = branch::remove_all(&self.repository.without_quarantine(), revisions).await {
             tracing::warn!("the branches of landed work stay, for `agent-bridge prune`: {cause:#}");
         }
-        DutyOutcome { landing: Some(Landing::landed(commit)), ..DutyOutcome::default() }
+        Landing::landed(commit).into()
     }
 }

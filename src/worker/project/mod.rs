@@ -12,7 +12,7 @@ mod watching;
 use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
-use futures_util::{FutureExt, future::LocalBoxFuture};
+use futures_util::FutureExt;
 use tempfile::TempDir;
 use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
@@ -25,7 +25,7 @@ use crate::{
         projects::{self, ProjectFile},
     },
     domain::{
-        id::{FileId, TaskId},
+        id::TaskId,
         jobs::{
             check::{Check, CheckStatus},
             duties::{Duties, Duty, DutyOutcome, GetDuty, ReportDuty, WatchDuties},
@@ -194,7 +194,7 @@ impl ProjectWorker {
             Err(cause) if queue == Queue::Checks => Some(checking::could_not_run(format!("{cause:#}."), duty)),
             Err(cause) => {
                 let reason = format!("Nothing was changed: {cause:#}\n{}", landing::how_to_retry(duty));
-                Some(DutyOutcome { landing: Some(Landing::blocked(reason)), ..DutyOutcome::default() })
+                Some(Landing::blocked(reason).into())
             }
         }
     }
@@ -241,10 +241,6 @@ impl ProjectWorker {
 }
 
 impl DutyRun<'_> {
-    fn read_patch(&self, file: FileId) -> LocalBoxFuture<'_, Result<Option<Vec<u8>>>> {
-        async move { Ok(self.worker.room.download(&file).await?) }.boxed_local()
-    }
-
     /// Gives `work` a moment to end its programs once the duty is stopped, and then drops it.
     async fn until_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let outcome = super::room::with_grace(&self.stop, crate::system::process::LONGEST_AFTERLIFE, work).await;

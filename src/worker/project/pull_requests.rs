@@ -82,7 +82,7 @@ impl DutyRun<'_> {
         branch: &str,
     ) -> Result<ControlFlow<DutyOutcome, DutyOutcome>> {
         if let Some(pull) = forge.find_open(branch).await? {
-            return Ok(ControlFlow::Break(DutyOutcome { landing: Some(landing_for(&pull)), ..DutyOutcome::default() }));
+            return Ok(ControlFlow::Break(landing_for(&pull).into()));
         }
         // On the owner's own tip, it would publish the commits that they have not pushed.
         let tip = in_time(remote.fetch(&self.duty.project.branch)).await?;
@@ -173,7 +173,7 @@ impl ProjectWorker {
             }
         };
         if landing != *known {
-            self.report(task_id, DutyOutcome { landing: Some(landing), ..DutyOutcome::default() }).await?;
+            self.report(task_id, landing.into()).await?;
         }
         Ok(())
     }
