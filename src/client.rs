@@ -21,13 +21,13 @@ pub const PROJECT_HEADER: &str = "Agent-Bridge-Project";
 /// The JSON-RPC errors for a request that is malformed, or has an unknown method, tool or protocol version.
 const BAD_REQUEST_CODES: [i64; 7] = [-32700, -32600, -32601, -32602, -32020, -32021, -32022];
 const SLACK: Duration = Duration::from_secs(15);
-/// In seconds: the room cuts a longer wait to this.
+/// The room cuts a longer wait to this many seconds.
 const LONGEST_WAIT: u64 = 50;
 const LONGEST_TRANSFER: Duration = Duration::from_mins(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
-    /// Worth trying again.
+    /// The call is worth trying again.
     #[error("the room is unavailable: {0}")]
     Unavailable(String),
     #[error("the room does not accept the token")]
@@ -79,7 +79,7 @@ impl Client {
         read_result(tool, &self.request("tools/call", tool, arguments).await?)
     }
 
-    /// The result of a tool call or of `prompts/get`, as the room sent it.
+    /// Returns the result of a tool call or of `prompts/get`, as the room sent it.
     pub async fn request(&self, method: &str, name: &str, arguments: &Value) -> Result<Value, Failure> {
         let meta = json!({
             "io.modelcontextprotocol/protocolVersion": PROTOCOL,
@@ -103,7 +103,7 @@ impl Client {
         result_of(name, status, serde_json::from_slice(&body).unwrap_or_default())
     }
 
-    /// For the calls of others, which may wait without saying so.
+    /// Allows every call the longest wait. A call that is relayed for another client may wait without saying so.
     pub fn patient(self) -> Self {
         Self { patience: SLACK + Duration::from_secs(LONGEST_WAIT), ..self }
     }

@@ -12,7 +12,7 @@ use super::{
 pub const NONE: &str = "none";
 /// In place of a list of names, it stands for every project in a worker's home.
 pub const ALL: &str = "all";
-/// In bytes. The notes are in every claim and every prompt of the project's tasks.
+/// The notes are limited to this many bytes, because they are in every claim and every prompt of the project's tasks.
 pub const LONGEST_NOTES: usize = 4_000;
 
 words! {

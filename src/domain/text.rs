@@ -46,7 +46,7 @@ impl Screen<'_> {
         Ok(text.to_owned())
     }
 
-    /// For a program's output, which nobody could correct and send again.
+    /// Masks the secrets in a program's output. It is not refused, since nobody could correct it and send it again.
     pub fn mask(&self, text: &str) -> String {
         secrets::mask(&text.replace('\0', "\u{fffd}"), self.0)
     }

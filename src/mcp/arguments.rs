@@ -165,7 +165,8 @@ impl Param {
     }
 }
 
-/// As JSON, JavaScript and Python print it. A lower-case `none` may be a name, or a wish that deserves an answer.
+/// Says whether the text is null as JSON, JavaScript or Python prints it. A lower-case `none` may be a name, or a wish
+/// that deserves an answer.
 pub fn spells_null(text: &str) -> bool {
     matches!(text.trim(), "null" | "NULL" | "Null" | "undefined" | "None")
 }

@@ -26,7 +26,7 @@ const LARGEST_IMAGE: usize = 1 << 20;
 /// More than a reply holds, also in UTF-16, so that a piece never ends in half a character.
 const WINDOW: usize = 2 * BUDGET + 8;
 
-/// As models send it: wrapped, unpadded, in either alphabet, or as a `data:` address.
+/// Decodes base64 as models send it: wrapped, unpadded, in either alphabet, or as a `data:` address.
 fn decode(given: &str) -> Result<Vec<u8>> {
     let given = given.rsplit_once(";base64,").map_or(given, |(_, data)| data);
     let plain = given.replace(|c: char| c.is_ascii_whitespace() || c == '=', "").replace('-', "+").replace('_', "/");

@@ -50,7 +50,7 @@ pub struct Handler {
     pub room: Arc<Room>,
     /// Where subscriptions may lead.
     pub callbacks: Reach,
-    /// By identity. Each challenge is a request to an address of the agent's choosing.
+    /// Challenges are limited for each identity, because each is a request to an address of the agent's choosing.
     pub challenges: Arc<governor::DefaultKeyedRateLimiter<String>>,
 }
 

@@ -21,9 +21,9 @@ const GOAL_BYTES: usize = 2_000;
 const INPUT_FILES_BYTES: usize = 1_500;
 /// What the lists must leave to the task's own texts, if those need it.
 const OWN_TEXTS_BYTES: usize = 6_000;
-/// For all in a full list of news but its texts.
+/// A full list of news needs this many bytes besides its texts.
 const NEWS_FRAMES_BYTES: usize = 5_000;
-/// For the marks that cutting adds.
+/// This many bytes are kept free for the marks that cutting adds.
 const MARKS_BYTES: usize = 100;
 
 impl Reply {
@@ -32,7 +32,7 @@ impl Reply {
         Self::whole(&brief)
     }
 
-    /// For a write beside a task, such as a checkpoint.
+    /// Makes the reply to a write that concerns a task without changing it, such as a checkpoint.
     pub fn with_news(written: &impl Serialize, mut news: Vec<News>) -> Self {
         #[derive(Serialize)]
         struct WithNews<T> {

@@ -43,7 +43,7 @@ pub struct Room {
     sightings: Mutex<status::Sightings>,
 }
 
-/// Hears what a long run is doing, how much of that is done, and out of how much.
+/// A long operation calls this with what it is doing, how much of that is done, and the total.
 pub type Progress<'a> = &'a (dyn Fn(&'static str, u64, u64) + Send + Sync);
 
 pub fn unwatched(_: &'static str, _: u64, _: u64) {}
@@ -55,7 +55,7 @@ pub struct Page<T> {
 }
 
 impl<T> Page<T> {
-    /// `items` were fetched with a limit one above `limit`.
+    /// Cuts `items` to `limit`. The caller fetches one more than that, which shows whether the list goes on.
     fn of(mut items: Vec<T>, limit: usize) -> Self {
         let has_more = items.len() > limit;
         items.truncate(limit);
@@ -98,7 +98,7 @@ impl Room {
         tokio::time::timeout(Duration::from_secs(3), checks).await.unwrap_or(false)
     }
 
-    /// Includes what other processes have added a moment ago.
+    /// Returns the identities, roles and projects, with any that another process has just added.
     pub async fn directory(&self) -> Result<Arc<Directory>> {
         self.store.catch_up().await?;
         Ok(self.store.directory())
@@ -135,7 +135,7 @@ impl Room {
     }
 }
 
-/// The position in a list that a `next_cursor` stands for.
+/// Returns the position in a list that a `next_cursor` stands for.
 fn parse_cursor(cursor: &str) -> Result<i64> {
     let position = cursor.trim().parse().ok().filter(|position| *position >= 0);
     position.ok_or_else(|| {

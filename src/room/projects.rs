@@ -23,17 +23,17 @@ use crate::{
     store::{Outcome, Tx},
 };
 
-/// The project of new tasks.
+/// The project that new tasks get, or the reason why they get none.
 #[derive(Default)]
 pub(super) enum ProjectChoice {
     #[default]
     Nowhere,
     In(String),
-    /// Nothing that the caller said decides it: it is that of their folder, or the only one.
+    /// The caller named no project, so the tasks get that of the caller's folder, or the room's only one.
     Assumed(String),
-    /// They are for workers whose roots differ.
+    /// The tasks are for workers whose roots are different projects.
     Several,
-    /// Nothing tells which of these it is.
+    /// The tasks could belong to any of these projects.
     Unknown(Vec<String>),
 }
 
@@ -142,7 +142,7 @@ impl Room {
         .await
     }
 
-    /// Refused while a task or a schedule needs it. Its finished tasks stay readable.
+    /// Removes a project, unless a task or a schedule needs it. Its finished tasks stay readable.
     pub async fn remove_project(&self, caller: &Caller, name: &str) -> Result<String> {
         let name = name.to_owned();
         self.write(caller, Action::Administer, move |tx, caller| async move {
@@ -171,7 +171,7 @@ impl Room {
     }
 }
 
-/// The name for a new project, if it is free.
+/// Returns the name for a new project, or refuses one that is reserved or taken.
 pub fn new_project_name(given: &str, directory: &Directory) -> Result<String> {
     let name = identity::slug("project's name", given)?;
     if [NONE, ALL].contains(&&*spelling::fold(&name)) {

@@ -23,7 +23,7 @@ impl Room {
         self.keep_up("advance the queue", Duration::from_millis(100), |room| async move { room.advance_queue().await });
     }
 
-    /// What a server does besides.
+    /// Starts the background work that a server does besides answering calls.
     pub async fn start_upkeep(self: &Arc<Self>) {
         if let Err(cause) = self.reconsider_old_queue().await.and(self.discard_abandoned_uploads().await) {
             tracing::warn!(%cause, "cannot tidy up");

@@ -20,7 +20,7 @@ impl Db {
 }
 
 impl Change {
-    /// Also clears away those that have expired.
+    /// Saves an endpoint, and clears away those that have expired.
     pub fn save_endpoint(&mut self, draft: Draft, endpoint: &Endpoint, now: Time) {
         let insert = sql!(
             "INSERT INTO endpoints (id, seq, identity, grant_id, feed, target, expires_at, position, failures)

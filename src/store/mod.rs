@@ -116,7 +116,7 @@ impl Store {
             catching_up: tokio::sync::Mutex::default(),
             open_texts: OpenTexts::default(),
         };
-        // Now is when a rewrite of the file holds up nobody. The room works without it.
+        // Just after an upgrade, rewriting the file holds up nobody. The room also works if that fails.
         if was_upgraded && let Err(failure) = store.scrub().await {
             tracing::warn!("old text is not yet cleared from the file's free space, because {}", failure.cause());
         }
@@ -137,7 +137,7 @@ impl Store {
         self.shared.lease
     }
 
-    /// As of the last local write or [`Self::catch_up`].
+    /// Returns the directory as of the last local write or [`Self::catch_up`].
     pub fn directory(&self) -> Arc<Directory> {
         self.shared.directory.lock().directory.clone()
     }
@@ -167,17 +167,17 @@ impl Store {
         self.shared.signals.subscribe(interests)
     }
 
-    /// Has the upkeep look for work, though no event has been written.
+    /// Wakes the upkeep to look for work, though no event has been written.
     pub fn wake_upkeep(&self) {
         self.shared.signals.wake(&Interest::Upkeep);
     }
 
-    /// Every event up to this one has woken whom it concerns.
+    /// Returns the newest event that has woken the waiters whom it concerns. All earlier ones have too.
     pub fn announced(&self) -> i64 {
         self.shared.signals.announced()
     }
 
-    /// A connection on which all reads see one moment.
+    /// Opens a connection on which all reads see one moment.
     pub async fn snapshot(&self) -> Result<Db> {
         let db = self.location().connect().await?;
         db.script(db.engine().begin_snapshot()).await?;

@@ -12,7 +12,7 @@ pub struct Agenda(watch::Sender<Tasks>);
 #[derive(Default)]
 struct Tasks {
     due: BTreeSet<TaskId>,
-    /// Each with whether it is running as a write job.
+    /// The tasks that slots are working on, each with whether it is running as a write job.
     in_hand: BTreeMap<TaskId, bool>,
     /// How often the room has had news.
     news: u64,
@@ -28,7 +28,7 @@ pub struct InHand<'a> {
 /// What a free slot does next.
 pub enum Next<'a> {
     Due(InHand<'a>),
-    /// Ask the room for a task. It holds the count of news up to now.
+    /// The slot asks the room for a task. The number is the count of news up to now.
     Claim(u64),
 }
 
@@ -37,7 +37,8 @@ impl Agenda {
         self.0.send_if_modified(|tasks| tasks.due.insert(task_id));
     }
 
-    /// `held` are all the tasks that the worker holds, and `changed` those that someone else has touched.
+    /// Takes the room's news. `held` are all the tasks that the worker holds, and `changed` those that someone else has
+    /// touched.
     pub fn hear(&self, held: Vec<TaskId>, changed: Vec<TaskId>) {
         self.0.send_modify(|tasks| {
             let unattended: Vec<_> = held.into_iter().filter(|id| !tasks.in_hand.contains_key(id)).collect();
@@ -55,7 +56,7 @@ impl Agenda {
         self.until(next).await
     }
 
-    /// The same for the spare slot, which is open while a write job is among those that fill the others.
+    /// Waits for news for the spare slot, which is open only while the others are full and one of them has a write job.
     pub async fn next_for_spare(&self, heard: u64, slots: usize) -> Next<'_> {
         let is_open = |tasks: &Tasks| tasks.in_hand.len() >= slots && tasks.in_hand.values().any(|writes| *writes);
         self.until(|tasks| (is_open(tasks) && tasks.has_news(heard)).then_some(Next::Claim(tasks.news))).await
@@ -76,7 +77,7 @@ impl Agenda {
         self.0.borrow().in_hand.keys().cloned().collect()
     }
 
-    /// For whoever has the task in hand.
+    /// Waits until the room has news of a task that the caller has in hand.
     pub async fn news_of(&self, task_id: &TaskId) {
         self.until(|tasks| tasks.due.take(task_id)).await;
     }

@@ -43,7 +43,7 @@ struct Message<'a> {
 }
 
 impl Job<'_> {
-    /// `changed` are the paths that the task's runs have changed so far.
+    /// Asks the model, and returns its final answer. `changed` are the paths that the task's runs have changed so far.
     pub async fn attempt(&self, workspace: &Workspace, changed: &[String]) -> Result<String, Fault> {
         let Self { worker, spec, .. } = self;
         let settings = &worker.settings;
@@ -108,7 +108,7 @@ impl Job<'_> {
     }
 
     async fn untold_notes(&self) -> Option<Untold> {
-        // If the room is away for long, its result will wait for the owner as one that may have missed a note.
+        // If the room does not answer in time, the result will wait for the owner as one that may have missed a note.
         self.stop.run_until_cancelled(timeout(PATIENCE, self.notes.refresh(&self.worker.room, self.spec))).await;
         self.notes.untold()
     }
@@ -141,7 +141,7 @@ impl Job<'_> {
         Ok(lacks_verdict || has_plan)
     }
 
-    /// A plan that the room would refuse goes back to the model once. The room judges what comes of that.
+    /// Sends a plan that the room would refuse back to the model, once. The room judges what comes of that.
     async fn mend_plan(&self, answer: &mut String, turns: &[Turn], workspace: &Workspace) -> Result<(), Fault> {
         let is_goal = self.spec.kind == TaskKind::Goal;
         let block = plan_block::in_answer(answer, is_goal);
@@ -157,14 +157,15 @@ impl Job<'_> {
         match (plan_block::expected(&reply), block) {
             (Some(mended), Some(block)) => block.replace(answer, &mended.json),
             (Some(mended), None) => *answer += &format!("\n\n{}", plan_block::fenced(&mended.json)),
-            // It may have a question for the owner after all.
+            // The model may have a question for the owner after all.
             (None, None) => *answer += &format!("\n\n{reply}"),
             (None, Some(_)) => {}
         }
         Ok(())
     }
 
-    /// If this fails too, the answer stands as it is, and the room leaves it to the owner.
+    /// Asks the model for a clear verdict. If this fails too, the answer stands as it is, and the room leaves it to the
+    /// owner.
     async fn clarify_verdict(&self, answer: &str, workspace: &Workspace) {
         let asked = text::preview(&self.spec.request.words(self.spec.kind), text::NOTE);
         let exchange = [Turn { asked, answered: answer.into() }];
@@ -176,7 +177,7 @@ impl Job<'_> {
         }
     }
 
-    /// A further turn in this run's thread. `turns` are told again if the back end cannot resume that.
+    /// Sends a further turn in this run's thread. `turns` are told again if the back end cannot resume that.
     async fn follow_up(
         &self,
         prompt: &str,
@@ -230,7 +231,7 @@ impl Job<'_> {
                 Progress::Spent(more) if more == Usage::default() => {}
                 Progress::Spent(more) => *entry.run.usage.get_or_insert_default() += more,
             }
-            // The thread and the tokens should outlive this worker.
+            // The thread's id and the tokens spent are saved at once, so that they outlive this worker.
             if let Err(cause) = journal.save(&entry) {
                 tracing::warn!("{cause:#}");
             }

@@ -17,7 +17,7 @@ use crate::{
     system::{platform, process},
 };
 
-/// What git gets to save the work of a job that was stopped. A filter may block for ever.
+/// Git gets this long to save the work of a job that was stopped, since a filter may block for ever.
 pub const TIME_TO_COMMIT: Duration = Duration::from_secs(10);
 const TIME_TO_SALVAGE: Duration = Duration::from_mins(2);
 
@@ -81,13 +81,13 @@ impl Worker {
         }
         *outcome = Err(match std::mem::replace(outcome, Ok(String::new())) {
             Ok(answer) => Fault { partial: answer, ..Fault::new(kind, problem) },
-            // The cause of a stop replaces the message, and keeps the rest.
+            // If the job was stopped, the cause replaces `message` later. So the problem goes into `partial`.
             Err(fault) => Fault { partial: format!("{problem}\n\n{}", fault.partial), ..fault },
         });
         has_patch
     }
 
-    /// Moves a checkout to where it stays until its task is final, and says so.
+    /// Moves a checkout to where it stays until its task is final. It returns a sentence that tells the owner where.
     fn keep_files(&self, task: &TaskId, folder: PathBuf) -> String {
         let kept = self.host.checkouts.kept(task);
         match checkout::disarm(&folder)

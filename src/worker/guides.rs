@@ -11,13 +11,13 @@ use crate::{
 };
 
 const FOR_ALL: &str = "AGENTS.md";
-/// In characters, of each file.
+/// Each file is cut to this many characters.
 const LONGEST: usize = 32_000;
 
 /// Each file's name, and its text.
 pub type Guides = Vec<(String, String)>;
 
-/// The files that this vendor's agent should know, and does not load by itself.
+/// Returns the files that this vendor's agent should know, and does not load by itself.
 fn unread_by(vendor: Option<Vendor>, root: &Path) -> &'static [&'static str] {
     match vendor {
         Some(Vendor::Claude) => &[FOR_ALL, "CLAUDE.md", ".claude/CLAUDE.md"],
@@ -30,7 +30,7 @@ fn unread_by(vendor: Option<Vendor>, root: &Path) -> &'static [&'static str] {
 }
 
 impl Worker {
-    /// They are taken from the owner's commit, so that no job writes the rules for its own review.
+    /// Reads the guides from the owner's commit, so that no job writes the rules for its own review.
     pub(super) async fn guides_at(&self, repository: &Repository, commit: &ObjectId, root: &Path) -> Result<Guides> {
         let inside = root.strip_prefix(repository.top()).unwrap_or(Path::new(""));
         let inside: String = inside.iter().map(|part| format!("{}/", part.display())).collect();
@@ -39,13 +39,13 @@ impl Worker {
         Ok(self.each_once(repository.files_at(commit, &names).await?))
     }
 
-    /// For a job that has no checkout.
+    /// Reads the guides from the root, for a job that has no checkout.
     pub(super) fn guides_in(&self, root: &Path) -> Guides {
         let read = |name: &&str| Some((name.to_string(), std::fs::read(self.resolve(root, root, name).ok()?).ok()?));
         self.each_once(unread_by(self.settings.backend.vendor(), root).iter().filter_map(read))
     }
 
-    /// A vendor's file is often a link to the common one, a copy of it, or a line that imports it.
+    /// Drops repeats, since a vendor's file is often a link to the common one, a copy of it, or a line that imports it.
     fn each_once(&self, files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Guides {
         let mut guides = Guides::new();
         for (name, bytes) in files {

@@ -11,7 +11,7 @@ use crate::{
     system::{platform, sandbox::Sandbox},
 };
 
-/// While there is none, each job and probe looks again.
+/// The sandbox, once one has been found. Until then, each job and probe looks again.
 static SANDBOX: OnceLock<Sandbox> = OnceLock::new();
 
 pub struct Host {
@@ -20,7 +20,7 @@ pub struct Host {
     pub checkouts: Checkouts,
     /// Values to mask wherever they turn up.
     pub secrets: Vec<String>,
-    /// Those in the home's `.env`.
+    /// The variables in the home's `.env`.
     pub variables: HashMap<String, String>,
     /// Files of the room's that no grant opens, wherever they are.
     pub room_files: Vec<PathBuf>,
@@ -43,7 +43,7 @@ impl Host {
         })
     }
 
-    /// The best one of this machine. The inner error says why there is none.
+    /// Returns the best sandbox of this machine. The inner error says why there is none.
     pub async fn sandbox(&self) -> io::Result<Result<Sandbox>> {
         if let Some(sandbox) = SANDBOX.get() {
             return Ok(Ok(sandbox.clone()));

@@ -20,7 +20,7 @@ pub struct Installed {
 }
 
 impl Vendor {
-    /// The program and the arguments with which it speaks ACP, if that is how we drive it.
+    /// Returns the program and the arguments with which it speaks ACP, if that is how we drive it.
     pub fn acp_command(self) -> &'static [&'static str] {
         match self {
             Self::Claude => &[CLAUDE_ADAPTER],
@@ -48,7 +48,7 @@ impl Vendor {
         }
     }
 
-    /// No model is run, so a login that has been revoked shows only at the first job.
+    /// Looks for a login. No model is run, so a login that has been revoked shows only at the first job.
     async fn is_signed_in(self, variables: &Variables) -> bool {
         let folder = self.folder(&std::env::home_dir().unwrap_or_default(), variables);
         let has_any =
@@ -88,7 +88,7 @@ fn is_installed(program: &str) -> bool {
     which::which(program).is_ok()
 }
 
-/// It runs outside the repository, whose settings the owner may not trust.
+/// Runs a program outside the repository, whose settings the owner may not trust.
 async fn succeeds(program: &str, arguments: &[&str], variables: &Variables) -> bool {
     let Ok(path) = which::which(program) else { return false };
     let mut command = process::command(path);

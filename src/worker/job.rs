@@ -36,7 +36,7 @@ pub(super) struct Job<'a> {
     pub aim: Aim,
     /// The back end's own session to resume.
     pub session: Option<String>,
-    /// Cancelled by the deadline, a lost claim and shutdown.
+    /// The deadline, a lost claim and shutdown each cancel this.
     pub stop: CancellationToken,
     pub entry: Mutex<Entry>,
     pub log: &'a Logbook<'a>,
@@ -49,7 +49,8 @@ impl Worker {
         job.mode == Mode::Write && self.settings.backend.is_agent()
     }
 
-    /// What a run starts with. What earlier runs changed is still the task's, also if another worker made them.
+    /// Makes the record that a run starts with. What earlier runs changed is still the task's, even if another worker
+    /// made them.
     pub(super) fn new_run(&self, job: &JobSpec) -> Run {
         let earlier = job.last_run.clone().unwrap_or_default();
         let is_remainder = job.aim(self.settings.backend.is_agent()) == Aim::Remainder;
@@ -133,7 +134,7 @@ impl Job<'_> {
             Ok(workspace) => workspace,
             Err(fault) => {
                 if let Some(folder) = reserved {
-                    // Nothing of a model's is in it. If this fails, the log says so.
+                    // No model has written in the folder, so nothing is lost. `discard` logs its own failure.
                     let _ = self.worker.host.checkouts.discard(&folder).await;
                 }
                 return Err(fault);
@@ -156,7 +157,8 @@ impl Job<'_> {
         outcome
     }
 
-    /// From when this succeeds, a death is followed by a salvage and not by a second run.
+    /// Sets the workspace up, and saves it in the journal. If the worker dies after that, the next one commits the
+    /// job's files and does not run it again.
     async fn set_up(&mut self, reserved: &mut Option<PathBuf>) -> Result<Workspace, Fault> {
         // `--prepare` ends its own programs when it is stopped, which takes a moment.
         let setting_up = self.worker.set_up(self.spec, reserved, self.log, &self.stop);
@@ -173,7 +175,8 @@ impl Job<'_> {
         Ok(workspace)
     }
 
-    /// Also gives the checkout as the last attempt left it. That is `None` without one, or if git did not end in time.
+    /// Asks the back end, with retries. It also returns the checkout as the last attempt left it, unless there is none
+    /// or git did not end in time.
     async fn try_back_end(&mut self, workspace: &Workspace) -> (Result<String, Fault>, Option<Result<Inspection>>) {
         let mode = self.spec.mode;
         let mut retries = Retries::default();

@@ -26,7 +26,7 @@ impl Worker {
     /// Renews the lease and fetches the owner's notes. Returns when the claim is lost.
     pub(super) async fn hold_claim(&self, job: &JobSpec, renewal: &RunReport, notes: &Notes) -> Result<(), Failure> {
         let third = (job.lease / 3).max(Duration::from_millis(100));
-        // Once the lease has run out, another worker may be doing a role's task.
+        // A cover gives up before its lease runs out, because another worker may then start the role's task.
         let patience = if job.role.is_some() { third * 3 / 2 } else { Duration::MAX };
         loop {
             // News may mean that the claim is lost, or that the lease ran out while this machine slept.

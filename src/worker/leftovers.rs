@@ -20,7 +20,7 @@ pub struct Leftover {
     pub kept_for: Option<TaskId>,
 }
 
-/// All in a worker's folder of checkouts but those whose job has yet to be accounted for.
+/// Lists a worker's checkouts, except those whose job has yet to be reported.
 fn unused(journal: &Journal, checkouts: &Checkouts) -> Result<Vec<Leftover>> {
     let entries = journal.entries()?;
     let running = entries.iter().filter(|entry| entry.phase == Phase::Running);
@@ -37,7 +37,8 @@ fn unused(journal: &Journal, checkouts: &Checkouts) -> Result<Vec<Leftover>> {
     Ok(unused)
 }
 
-/// Those of a worker that is not running, for `prune`. The worker cannot start until the first value is dropped.
+/// Lists the unused checkouts of a worker that is not running, for `prune`. The worker cannot start until the first
+/// value is dropped.
 pub fn leftovers(home: &Path, name: &str) -> Result<(impl Sized + use<>, Vec<Leftover>)> {
     let checkouts = Checkouts::of(&dunce::canonicalize(home)?, name);
     let journal = if checkouts.folder().exists() { Journal::open(home, name)? } else { None };

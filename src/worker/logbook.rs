@@ -18,13 +18,13 @@ use crate::{
 
 /// However much is printed, the room gets one piece in this time.
 const GATHERING: Duration = Duration::from_millis(600);
-/// In bytes. The rest of a longer line is left out.
+/// A line is cut after this many bytes.
 const LONGEST_LINE: usize = 16 << 10;
 const LONGEST_KEY: usize = 16 << 10;
 const SHORTEST_SECRET_LINE: usize = 8;
 const LONGEST_PLAIN_WORD: usize = 11;
 
-/// Each gathers its own lines, so that two do not mix within one.
+/// Each channel gathers its own lines, so that two do not mix within one line.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Channel {
     Output,
@@ -50,7 +50,7 @@ struct State {
     activity: String,
     is_steerable: bool,
     has_news: bool,
-    /// It stays here until the room has it.
+    /// The piece that is being sent. It stays here until the room has it.
     on_its_way: Option<AppendLog>,
 }
 
@@ -62,8 +62,8 @@ pub struct Logbook<'a> {
     written: Notify,
 }
 
-/// How much of a line can be shown before its end has come. Half a secret cannot be masked, so the last word waits
-/// unless it is a short and plain one, and so do any words that a known secret begins with.
+/// Returns how much of a line can be shown before its end has come. Half a secret cannot be masked, so the last word
+/// waits unless it is a short and plain one, and so do any words that a known secret begins with.
 fn whole_words(line: &[u8], host: &Host) -> usize {
     let start = line.iter().rposition(u8::is_ascii_whitespace).map_or(0, |at| at + 1);
     let word = &line[start..];
@@ -143,7 +143,8 @@ impl<'a> Logbook<'a> {
         }
     }
 
-    /// The line is shortened only once it is masked.
+    /// Sets the line that says what the job is doing. It is masked before it is shortened, since half a secret cannot
+    /// be masked.
     pub fn show_activity(&self, activity: &str) {
         let line = text::one_line(&mask(activity, self.host));
         if !line.is_empty() {

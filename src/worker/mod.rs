@@ -62,7 +62,7 @@ pub struct Settings {
     pub timeout: Duration,
     /// How many jobs run at once.
     pub jobs: usize,
-    /// In characters, for back ends that cannot open files.
+    /// How many characters a prompt may have, if the back end cannot open files.
     pub context_budget: usize,
     /// What a shell runs in each checkout, after its project's own command.
     pub prepare: Option<String>,
@@ -76,7 +76,7 @@ pub struct Worker {
     host: Host,
     agenda: Agenda,
     readiness: Health,
-    /// The first commit of its root, which takes a walk through history to find.
+    /// The first commit of the worker's root. It is cached, because finding it takes a walk through history.
     first_commit: Mutex<Option<ObjectId>>,
     stopping: CancellationToken,
 }
@@ -108,7 +108,7 @@ impl Worker {
         let name = &self.settings.name;
         let Err(cause) = self.serve().await else { return self.say_goodbye().await };
         match cause.downcast_ref() {
-            // A call that was under way as the token ended is refused, and not turned away.
+            // A call that was under way as the token was revoked gets `Forbidden` in place of `Unauthorized`.
             Some(Failure::Unauthorized | Failure::Refused(Error { code: Code::Forbidden, .. })) => bail!(
                 "the room does not accept the token of {name}. `agent-bridge agent rotate {name}` issues a new one"
             ),
@@ -139,13 +139,14 @@ impl Worker {
     }
 
     async fn say_goodbye(&self) -> Result<()> {
-        // If this is lost, the room takes the silence for the same.
+        // If this report is lost, the room soon takes the worker's silence to mean the same.
         let _ = self.report_readiness(Fitness::Offline, None).await;
         Ok(())
     }
 }
 
-/// When one loop ends, the others are told to, so that a running job still ends its programs and is accounted for.
+/// Runs the loops to their end. When one ends, the others are told to, so that a running job still ends its programs
+/// and reports.
 async fn run_together(loops: Vec<LocalBoxFuture<'_, Result<()>>>, stopping: &CancellationToken) -> Result<()> {
     let outcomes = join_all(loops.into_iter().map(|each| each.inspect(|_| stopping.cancel()))).await;
     // A call is given up as unavailable only when the worker stops.

@@ -65,12 +65,12 @@ impl Notes {
         self.0.send_modify(|known| known.told = untold.through);
     }
 
-    /// A new attempt may begin a new thread, which has heard nothing.
+    /// Forgets what the model was told, because a new attempt may begin a new thread.
     pub fn mark_all_untold(&self) {
         self.0.send_modify(|known| known.told = 0);
     }
 
-    /// The newest version of the task that the model has been told of.
+    /// Returns the newest version of the task that the model has been told of.
     pub fn version_told(&self) -> Option<i64> {
         let known = self.0.borrow();
         known.notes.iter().filter(|note| note.seq <= known.told).filter_map(|note| note.version).max()

@@ -21,7 +21,7 @@ use crate::{
     system::sandbox::Access,
 };
 
-/// In characters, of a failure of `--prepare` that the job goes on after.
+/// The model is shown this many characters of a failure of `--prepare`, if the job goes on after it.
 const MOST_TOLD: usize = 1_500;
 
 impl Worker {
@@ -46,14 +46,16 @@ impl Worker {
         let own = self.settings.prepare.as_ref().filter(|own| Some(*own) != root.prepare.as_ref());
         let commands = [(root.prepare.as_ref(), checkout.record.folder.clone()), (own, checkout.root())];
         let commands: Vec<_> = commands.iter().filter_map(|(command, folder)| Some(((*command)?, folder))).collect();
-        // What an agent wrote runs only in a sandbox, or where the owner has said so. We write in `.git` before that.
+        // `--prepare` runs on an agent's code only in a sandbox, or where the owner has allowed it. Otherwise it runs
+        // on the owner's commit. The switch writes in `.git`, so it must come before any agent's code runs.
         let runs_on_the_start = confinement.sandbox.is_some() || root.grants.is_unconfined();
         if runs_on_the_start {
             checkout.switch_to_start().await.map_err(Fault::of_git)?;
         }
         let outcome = run_each(&commands, confinement, log, stop).await.map_err(|fault| confinement.explain(fault));
         match outcome {
-            // An earlier job or a conflict may have broken it, and this one may be there to mend or to judge that.
+            // An earlier job or a conflict may have broken `--prepare`, and this job may be there to mend or to judge
+            // that.
             Err(fault)
                 if fault.kind == ErrorType::BackendError && runs_on_the_start && !job.work.revisions.is_empty() =>
             {

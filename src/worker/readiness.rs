@@ -28,12 +28,12 @@ use crate::{
 const RECHECK_WHEN_READY: Duration = Duration::from_mins(10);
 const RECHECK_OTHERWISE: Duration = Duration::from_secs(30);
 
-/// What a job would meet.
+/// The reason why a job would fail now.
 #[derive(Clone, PartialEq)]
 pub struct Obstacle {
     kind: ErrorType,
     detail: String,
-    /// A probe runs no model, so it cannot tell that what a job met is gone.
+    /// Only a job can show that this obstacle is gone, because a probe runs no model.
     outlasts_probes: bool,
     /// The task whose job met it.
     task_id: Option<TaskId>,
@@ -82,7 +82,7 @@ impl Health {
 }
 
 impl Worker {
-    /// The room learns where this worker works before it is asked for any task.
+    /// Probes the back end and reports to the room, which must know where this worker works before it offers any task.
     pub(super) async fn join(&self) -> Result<()> {
         self.probe().await;
         match self.report_health().await {
@@ -157,7 +157,7 @@ impl Worker {
         }
     }
 
-    /// Gives the obstacle that it reported.
+    /// Reports the worker's readiness, and returns the obstacle that it reported.
     pub(super) async fn report_health(&self) -> Result<Option<Obstacle>, Failure> {
         let obstacle = self.readiness.0.borrow().clone();
         match &obstacle {

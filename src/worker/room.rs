@@ -18,7 +18,7 @@ use crate::{
 
 const WAIT_SECONDS: u64 = 45;
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
-/// What a call gets once the worker is stopping.
+/// A call gets this long once the worker is stopping.
 const LAST_CHANCE: Duration = Duration::from_secs(3);
 
 pub struct RoomClient {
@@ -49,7 +49,7 @@ impl RoomClient {
         self.call("report_run", json!(report), LAST_CHANCE).await
     }
 
-    /// A job is worth more than its log, so a refusal is no failure.
+    /// Sends pieces of a log. A job is worth more than its log, so a refusal is no failure.
     pub async fn append_log(&self, pieces: &[AppendLog]) -> Result<(), Failure> {
         for piece in pieces {
             unless_refused(self.ask(piece).await)?;
@@ -57,7 +57,7 @@ impl RoomClient {
         Ok(())
     }
 
-    /// `None` for a file that has been redacted.
+    /// Downloads a file, or returns `None` if it has been redacted.
     pub async fn download(&self, file: &FileId) -> Result<Option<Vec<u8>>, Failure> {
         unless_refused(self.persist("download", Duration::ZERO, || self.client.download(file)).await)
     }
@@ -75,7 +75,7 @@ impl RoomClient {
         self.persist(tool, grace, || self.client.call(tool, &arguments)).await
     }
 
-    /// Gives up when the worker has been stopping for `grace`.
+    /// Repeats a call while the room is unavailable. It gives up when the worker has been stopping for `grace`.
     async fn persist<T, F: Future<Output = Result<T, Failure>>>(
         &self,
         tool: &str,
@@ -101,7 +101,7 @@ impl RoomClient {
     }
 }
 
-/// `None` if the work has not ended so long after `stop`.
+/// Runs `work`, and returns `None` if it has not ended within `grace` after `stop`.
 pub async fn with_grace<T>(stop: &CancellationToken, grace: Duration, work: impl Future<Output = T>) -> Option<T> {
     let deadline = async {
         stop.cancelled().await;
@@ -113,7 +113,7 @@ pub async fn with_grace<T>(stop: &CancellationToken, grace: Duration, work: impl
     }
 }
 
-/// For a call whose refusal is an answer too.
+/// Turns a refusal into `None`, for a call whose refusal is an answer too.
 pub fn unless_refused<T>(reply: Result<T, Failure>) -> Result<Option<T>, Failure> {
     match reply {
         Err(Failure::Refused(_)) => Ok(None),

@@ -44,7 +44,8 @@ impl Worker {
         }
     }
 
-    /// The spare slot does only read-only jobs, so that a question need not wait for a long write job.
+    /// Takes one task after another until the worker stops. The spare slot does only read-only jobs, so that a question
+    /// need not wait for a long write job.
     pub(super) async fn fill_slot(&self, is_spare: bool) -> Result<()> {
         let mut heard = 0;
         loop {
@@ -65,7 +66,8 @@ impl Worker {
             };
             if let Some(in_hand) = in_hand {
                 self.advance(in_hand).await?;
-                // The room does not tell a worker what its own report has set free.
+                // The slot asks again at once, because the room sends no news of tasks that the worker's own report has
+                // set free.
                 heard = 0;
             }
         }
@@ -125,7 +127,8 @@ impl Worker {
         }
     }
 
-    /// An idle task needs an entry only so that its end, or its redaction, finds the files that were kept for a person.
+    /// Saves or removes the journal's entry. An idle task needs one only so that its end, or its redaction, finds the
+    /// files that were kept for a person.
     fn save(&self, entry: &Entry) -> Result<()> {
         let task_id = &entry.task_id;
         let is_needed = entry.phase != Phase::Idle
@@ -152,7 +155,7 @@ impl Worker {
         }))
     }
 
-    /// The inner error says why the patch stays here.
+    /// Uploads the task's patch. The inner error says why the patch stays on this machine.
     async fn upload(&self, task_id: &TaskId) -> Result<Result<FileId, String>> {
         const SECRET: &str = "it holds a secret";
         let path = self.journal.patch(task_id);

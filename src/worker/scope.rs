@@ -33,7 +33,7 @@ pub struct Root {
     /// The project's command for a new checkout.
     pub prepare: Option<String>,
     pub check: Option<String>,
-    /// The project's.
+    /// The project's grants.
     pub grants: Grants,
     pub first_commit: Option<ObjectId>,
 }
@@ -46,7 +46,7 @@ impl Root {
 }
 
 impl Serves {
-    /// With a canonical root. It fails for a folder or a project that is not there.
+    /// Makes the root canonical. It fails for a folder or a project that is not there.
     pub fn checked(self, home: &Path) -> Result<Self> {
         match self {
             Self::Root(root) => {
@@ -73,7 +73,7 @@ impl std::fmt::Display for Serves {
     }
 }
 
-/// The repository that holds a root. A folder that it ignores is no part of it.
+/// Finds the repository that holds a root. A folder that it ignores is no part of it.
 pub async fn repository_of(root: &Path) -> Result<Repository> {
     let repository = Repository::containing(root).await.context("it must be a git repository")?;
     if root != repository.top() {
@@ -83,7 +83,7 @@ pub async fn repository_of(root: &Path) -> Result<Repository> {
     Ok(repository)
 }
 
-/// The repository in a project's folder, if it still is that project's.
+/// Finds the repository in a project's folder, if it still is that project's.
 pub async fn repository_of_project(root: &Path, project: &Project) -> Result<Repository> {
     let finding = async {
         let repository = Repository::containing(root).await?;
@@ -115,7 +115,7 @@ impl Worker {
         }
     }
 
-    /// The home's files of the projects that it serves.
+    /// Reads the home's files of the projects that the worker serves.
     pub(super) async fn project_files(&self) -> Vec<ProjectFile> {
         let names = match self.scope().await {
             Scope::Projects(names) => names,

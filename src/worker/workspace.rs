@@ -42,7 +42,7 @@ use crate::{
 pub struct Workspace {
     /// The owner's folder that the job is about.
     pub root: PathBuf,
-    /// `None` for a back end that cannot write, which is shown the root itself.
+    /// A back end that cannot write has no checkout, and is shown the root itself.
     pub checkout: Option<Checkout>,
     /// Where the back end starts, as a folder in the root.
     pub cwd: PathBuf,
@@ -63,7 +63,7 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// Where the model finds a path in the owner's root.
+    /// Returns where the model finds a path in the owner's root.
     pub fn path_in_checkout(&self, path: &Path) -> PathBuf {
         match (&self.checkout, path.strip_prefix(&self.root)) {
             (Some(checkout), Ok(inside)) => inside.iter().fold(checkout.root(), |folder, part| folder.join(part)),
@@ -114,7 +114,7 @@ fn under_review(job: &JobSpec) -> Result<Option<&Revision>> {
     Ok(if job.kind == TaskKind::Review { job.work.own()? } else { None })
 }
 
-/// A patch as a model should read it, without the contents of binary files.
+/// Returns a patch as a model should read it, without the contents of binary files.
 fn readable(patch: &[u8]) -> String {
     let mut is_binary = false;
     let is_shown = |line: &&str| {
@@ -126,7 +126,8 @@ fn readable(patch: &[u8]) -> String {
 }
 
 impl Worker {
-    /// `reserved` gets the checkout's folder as soon as there is one, since this may be dropped at any point.
+    /// Sets up all that the job needs. `reserved` gets the checkout's folder as soon as there is one, so that the
+    /// caller can remove it if this future is dropped.
     pub(super) async fn set_up(
         &self,
         job: &JobSpec,

@@ -22,7 +22,7 @@ const RESERVED: [&str; 3] = [OWNER, ANY, "manual"];
 pub struct Directory {
     pub identities: Vec<Identity>,
     pub roles: Vec<String>,
-    /// Their history can still be read.
+    /// The history of a removed role can still be read.
     pub removed_roles: Vec<String>,
     pub projects: Vec<Project>,
     by_token: HashMap<TokenHash, usize>,
@@ -47,7 +47,7 @@ impl Directory {
         Self { removed_roles, ..self }
     }
 
-    /// As it will be once this identity is saved, credentials aside.
+    /// Returns the directory as it will be once this identity is saved, credentials aside.
     pub fn with(&self, identity: &Identity) -> Self {
         let mut next = self.clone();
         match next.identities.iter_mut().find(|known| known.name == identity.name) {

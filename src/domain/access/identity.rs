@@ -123,7 +123,7 @@ impl Identity {
         !self.revoked && matches!(self.class, Class::Agent | Class::AnyRole)
     }
 
-    /// Its role, or for people what it is instead.
+    /// Returns the identity's role or, for people to read, what it is instead.
     pub fn acts_as(&self) -> &str {
         match self.class {
             Class::Owner => "the human",
@@ -231,7 +231,7 @@ impl Caller {
         }
     }
 
-    /// All that the caller answers to.
+    /// Returns every recipient that stands for the caller.
     fn recipients(&self) -> Vec<Recipient> {
         let mut recipients = vec![Recipient::identity(&self.name), Recipient::Everyone];
         recipients.extend(self.role.as_deref().map(Recipient::role));

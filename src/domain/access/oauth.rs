@@ -96,12 +96,12 @@ pub fn redirect_host(uri: &str) -> String {
 pub struct Issuer(String);
 
 impl Issuer {
-    /// `None` for an address that tokens cannot travel to safely.
+    /// Returns `None` for an address that tokens cannot travel to safely.
     pub fn at(public: String) -> Option<Self> {
         Url::parse(&public).is_ok_and(|url| url.scheme() == "https" || is_loopback(&url)).then_some(Self(public))
     }
 
-    /// What its tokens are bound to.
+    /// Returns what its tokens are bound to.
     pub fn resource(&self) -> String {
         format!("{self}/mcp")
     }

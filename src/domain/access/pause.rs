@@ -24,7 +24,7 @@ words! {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Pause {
     pub cause: Cause,
-    /// `None` lasts until the owner resumes.
+    /// A pause with no end lasts until the owner resumes.
     pub until: Option<Time>,
     /// Jobs in a row that ran out of quota.
     pub strikes: u32,
@@ -55,7 +55,7 @@ impl Pause {
     }
 }
 
-/// As in `paused, out of quota, until 2026-01-01T06:00:00.000Z`.
+/// A pause reads like `paused, out of quota, until 2026-01-01T06:00:00.000Z`.
 impl std::fmt::Display for Pause {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self.cause {

@@ -9,7 +9,7 @@ use super::{
 use crate::domain::{access::identity::OWNER, spelling::short, tasks::TaskKind, text};
 
 const MOST_CHANGES_TOLD: usize = 200;
-/// In characters. An agent gets a longer diff as a file too.
+/// A prompt shows this many characters of a diff. An agent gets a longer diff as a file too.
 pub const LONGEST_DIFF: usize = 40_000;
 
 /// What only the worker knows, as it is about to ask its model.
@@ -21,7 +21,7 @@ pub struct PromptContext<'a> {
     pub is_agent: bool,
     /// The back end resumes the thread by itself.
     pub is_remembered: bool,
-    /// In characters.
+    /// How many characters the prompt may have.
     pub budget: usize,
     /// There are files from the room.
     pub has_files: bool,
@@ -34,11 +34,11 @@ pub struct PromptContext<'a> {
     pub left_out: &'a [String],
     /// The job is read-only, but may leave files that git does not track.
     pub may_build: bool,
-    /// `None` without a sandbox.
+    /// What the job can reach, if it is in a sandbox.
     pub reach: Option<Reach<'a>>,
     /// The repository's instructions for agents that this one does not load by itself, each with its file's name.
     pub guides: &'a [(String, String)],
-    /// `None` unless the job has a checkout.
+    /// The commands of the job's checkout, if it has one.
     pub checkout: Option<Commands<'a>>,
 }
 
@@ -52,7 +52,7 @@ pub struct Commands<'a> {
 /// What sets one sandboxed job apart from another.
 #[derive(Clone, Copy)]
 pub struct Reach<'a> {
-    /// As options of the command line.
+    /// The grants, written as options of the command line.
     pub grants: &'a [String],
     pub are_commands_offline: bool,
 }
@@ -84,7 +84,8 @@ pub enum Content<'a> {
 }
 
 impl TaskRequest {
-    /// As it was put to the model. The title of a question or a goal is only its start.
+    /// Returns the request as it is put to the model. The title of a question or a goal is only its start, so it is
+    /// left out.
     pub fn words(&self, kind: TaskKind) -> String {
         match kind {
             TaskKind::Consultation | TaskKind::Goal => self.instructions.clone(),
@@ -92,7 +93,7 @@ impl TaskRequest {
         }
     }
 
-    /// The owner's notes, a reviewer's findings, and what the check said.
+    /// Returns the owner's notes, a reviewer's findings, and what the check said.
     pub fn remarks(&self) -> String {
         let mut sections = match &self.notes[..] {
             [] => String::new(),
@@ -113,7 +114,7 @@ impl TaskRequest {
 }
 
 impl JobSpec {
-    /// How many characters of each input's result are in the prompt.
+    /// Returns how many characters of each input's result are in the prompt.
     fn share(&self, budget: usize) -> usize {
         budget / 3 / self.inputs.len().max(1)
     }
@@ -143,7 +144,8 @@ impl JobSpec {
         handouts
     }
 
-    /// `attach` gives the sections on the files that a question names and those from the room, within a budget.
+    /// Writes the prompt. `attach` gives the sections on the files that a question names and those from the room,
+    /// within a budget.
     pub fn brief(&self, at: PromptContext, attach: impl FnOnce(&[String], usize) -> Attachments) -> Brief {
         let mut left_out = Vec::new();
         let mut fit = |text: String, limit: usize, what: &str| {
@@ -215,7 +217,7 @@ impl JobSpec {
         format!("{plan}\n{} {}", prompt::QUESTION_ALLOWED, prompt::VERDICT_ALLOWED).trim_start().into()
     }
 
-    /// The task, or the request to revise its result, with all the notes that the model must follow.
+    /// Writes the task, or the request to revise its result, with all the notes that the model must follow.
     fn what_to_do(&self, at: PromptContext) -> String {
         let words = self.request.words(self.kind);
         let mut text = if at.aim == Aim::Rework { prompt::FOR_REWORK.into() } else { words.clone() };
@@ -235,14 +237,14 @@ impl JobSpec {
         text
     }
 
-    /// The job's role, its plan, its inputs, and what came before it.
+    /// Writes the job's role, its plan, its inputs, and what came before it.
     fn background(&self, at: PromptContext) -> String {
         let mut text = String::new();
         if let Some(role) = &self.role {
             let caution = if role.is_craft { String::new() } else { format!("{}\n\n", prompt::AS_A_COVER) };
             text += &section(&format!("Your role: {}", role.name), &(caution + &role.profile));
         }
-        // A thread that is resumed has had them.
+        // A thread that is resumed has had the guides already.
         if !at.is_remembered {
             text.extend(at.guides.iter().map(|(name, rules)| section(&format!("The repository's {name}"), rules)));
         }
@@ -291,7 +293,7 @@ impl JobSpec {
         files
     }
 
-    /// What the room has, and the prompt and the folder lack.
+    /// Lists what the room has, and the prompt and the folder lack.
     fn omissions(&self, at: PromptContext) -> Vec<String> {
         let share = self.share(at.budget);
         let cut = self.inputs.iter().filter(|input| text::head(&input.result, share).len() < input.result.len());
@@ -307,7 +309,7 @@ impl JobSpec {
         lines
     }
 
-    /// What the folder holds, what judges it, and what lies beyond it.
+    /// Says what the folder holds, what judges it, and what lies beyond it.
     fn folder(&self, at: PromptContext) -> String {
         let mut sentences = Vec::new();
         if let Some(Commands { prepared, check }) = at.checkout {
@@ -324,7 +326,7 @@ impl JobSpec {
         if sentences.is_empty() { String::new() } else { section("Your folder", &sentences.join(" ")) }
     }
 
-    /// What the model must know of the files in its folder.
+    /// Says what the model must know of the files in its folder.
     fn folder_state(&self, at: PromptContext) -> String {
         let mut text = String::new();
         if let Some(diff) = at.diff {

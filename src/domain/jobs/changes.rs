@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::revision::RevisionId;
 use crate::domain::{id::FileId, is_default, text, words};
 
-/// For the list of changes, so that a task's reply keeps room for its text.
+/// The list of changes is cut to this size, so that a task's reply keeps room for its text.
 const LIST_BYTES: usize = 3_000;
 const UNVERIFIED_BYTES: usize = 1_000;
 const LONGEST_NOTE: usize = 600;
@@ -63,7 +63,7 @@ words! {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Change {
-    /// From the top of the repository.
+    /// The path from the top of the repository.
     pub path: String,
     pub change: Kind,
     /// The old path of a renamed file.
@@ -164,7 +164,7 @@ impl std::fmt::Display for Totals {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct NetChange {
-    /// By kind, and cut to fit.
+    /// The changes, sorted by kind and cut to fit.
     pub changes: Vec<Change>,
     #[serde(skip_serializing_if = "Totals::is_empty")]
     pub change_totals: Totals,
@@ -188,7 +188,7 @@ pub struct NetChange {
     /// The parents conflicted with each other or with `origin`, so `base` has markers.
     #[serde(skip_serializing_if = "is_default")]
     pub resolves_conflicts: bool,
-    /// That of `commit`, by which another clone knows that it has rebuilt the same files.
+    /// The tree of `commit`, by which another clone knows that it has rebuilt the same files.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tree: Option<ObjectId>,
     /// The patch of an earlier run that worked in place.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::changes::{Change, Kind, ObjectId, within};
 use crate::domain::{id::FileId, is_default, text, words};
 
-/// For the list of changed tests, which is in every later event of the task.
+/// The list of changed tests is cut to this size, because it is in every later event of the task.
 const TESTS_BYTES: usize = 1_000;
 
 static TEST: LazyLock<Regex> = LazyLock::new(|| {
@@ -32,12 +32,12 @@ words! {
         Running,
         Passed,
         Failed,
-        /// It says nothing of the change, and is never a pass.
+        /// This says nothing about the change, and never counts as a pass.
         CouldNotRun,
     }
 }
 
-/// Part of the stored format.
+/// One run of a project's check. It is part of the stored format.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Check {
@@ -67,13 +67,13 @@ impl Check {
         Self { tests_changed: Vec::new(), ..self.clone() }
     }
 
-    /// Cut to size, with `clean` applied to each text.
+    /// Cuts the check to size, and applies `clean` to each text.
     pub fn bounded(self, clean: impl Fn(&str) -> String) -> Self {
         let paths = self.tests_changed.iter().map(|path| text::preview(&clean(path), text::TITLE));
         Self { tests_changed: within(TESTS_BYTES, paths), ..self }
     }
 
-    /// One line for a reader, such as `checked at 3f9a1c0b7d2e`.
+    /// Returns one line for a reader, such as `checked at 3f9a1c0b7d2e`.
     pub fn summary(&self) -> String {
         let at = self.commit.as_ref().map(|commit| format!(" at {:.12}", &**commit)).unwrap_or_default();
         let base = if self.base_fails { ", and the base fails too" } else { "" };
@@ -86,14 +86,15 @@ impl Check {
         }
     }
 
-    /// A pass is worth less if the change has had a say in what is tested.
+    /// Warns if the change has touched its own tests, since a pass is then worth less.
     pub fn caution(&self) -> Option<String> {
         let paths = self.tests_changed.join(", ");
         (!paths.is_empty()).then(|| format!("It changed or deleted existing tests, or what defines the check: {paths}"))
     }
 }
 
-/// The paths among `changes` that decide what `commands` test. A new test weakens nothing, but new settings may.
+/// Returns the paths among `changes` that decide what `commands` test. A new test weakens nothing, but new settings
+/// may.
 pub fn tests_among(changes: &[Change], commands: &str) -> Vec<String> {
     let named: Vec<&str> = commands.split(|c: char| c.is_whitespace() || "\"';&|()=<>".contains(c)).collect();
     let is_named = |path: &str| named.iter().any(|word| word.replace('\\', "/").trim_start_matches("./") == path);

@@ -31,9 +31,9 @@ static LABEL: LazyLock<Regex> = LazyLock::new(|| {
 });
 static VALUE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^[^\p{L}]* (?: (?<pass>pass(?:ed|es)?) | fail(?:ed|s)? ) \b (?<rest>.*)"));
-/// As in `pass/fail`, which only repeats the instruction.
+/// Matches the rest of `pass/fail`, which only repeats the instruction.
 static BOTH: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ (?: [^\p{L}]* | \s*or\s* ) (?:pass|fail)(?:ed)?\b"));
-/// A pass that goes on so may have a condition.
+/// A pass that is followed by one of these words may have a condition.
 static HEDGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"\? | \b(if|but|unless|once|provided|except|however|although|though|pending|assuming|conditional(ly)?|subject
@@ -49,7 +49,7 @@ static CONTEXT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[\s*_`\#]* context
 struct Line<'a> {
     number: usize,
     raw: &'a str,
-    /// Without Markdown's emphasis.
+    /// The line without Markdown's emphasis.
     plain: String,
 }
 
@@ -115,11 +115,11 @@ fn verdict_in(lines: &[Line], ends: &[usize]) -> Option<Closing> {
     })
 }
 
-/// Either verdict may give its reason.
+/// Reads the verdict that the text begins with. A reason may follow it.
 fn value_of(text: &str) -> Option<Verdict> {
     let found = VALUE.captures(text)?;
     let rest = &found["rest"];
-    // As in `fail-safe`.
+    // A word such as `fail-safe` is no verdict.
     let is_other_word = rest.strip_prefix('-').is_some_and(|rest| rest.starts_with(char::is_alphabetic));
     if is_other_word || BOTH.is_match(rest) {
         return None;

@@ -45,9 +45,9 @@ pub struct Duty {
     pub project: Project,
     /// The task or plan whose work is checked or landed.
     pub subject: TaskId,
-    /// The one commit to check. Without it, the tips of `work` are merged with the branch.
+    /// The one revision to check. Without it, the tips of `work` are merged with the branch.
     pub exactly: Option<RevisionId>,
-    /// Its tips are all that would land.
+    /// The tips of this work are all that would land.
     pub work: Work,
     /// Why part of the work must not land, such as a secret or a redaction.
     pub withheld: Vec<String>,
@@ -71,14 +71,15 @@ pub struct Description {
     /// The task's result, or the plan's summary.
     pub summary: String,
     pub reference: Option<String>,
-    /// The subject comes first. A plan stands for its steps.
+    /// The tasks that land, with the subject first. A plan stands for its steps.
     pub tasks: Vec<TaskId>,
     pub agents: Vec<String>,
     pub reviewers: Vec<String>,
 }
 
 impl Description {
-    /// No title can pass for a trailer, since each stays on one line, outside the last paragraph.
+    /// Writes the commit's message. No title can pass for a trailer, since each stays on one line, outside the last
+    /// paragraph.
     pub fn commit_message(&self) -> String {
         let mut trailers: Vec<String> = self.tasks.iter().map(|task| format!("{TASK_TRAILER}: {task}")).collect();
         trailers.extend(self.agents.iter().map(|name| format!("{AGENT_TRAILER}: {name}")));
@@ -89,7 +90,8 @@ impl Description {
         paragraphs.into_iter().filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n")
     }
 
-    /// The summary is an agent's words. In a fence, it can mention nobody and close no issue.
+    /// Writes the pull request's text. The summary is an agent's words, so it goes in a fence, where it can mention
+    /// nobody and close no issue.
     pub fn pull_request_body(&self, check: Option<&Check>) -> String {
         let mut body = format!("Check: {}.", check.map_or("not checked".into(), Check::summary));
         let caution = check.and_then(Check::caution);
@@ -107,7 +109,7 @@ fn plain(title: &str) -> String {
 /// Ends a check or a landing, or tells what has become of completed work. Sending it twice is safe.
 #[derive(Default, Serialize, Deserialize)]
 pub struct DutyOutcome {
-    /// Absent if no command was run, and nothing kept one from running.
+    /// The check is absent if no command was run, and nothing kept one from running.
     pub check: Option<Check>,
     /// Why the check did not pass, in the words that matter.
     pub output: Option<String>,

@@ -21,7 +21,7 @@ words! {
     }
 }
 
-/// Part of the stored format.
+/// How the landing of some work stands. It is part of the stored format.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Landing {
@@ -30,7 +30,7 @@ pub struct Landing {
     pub url: Option<String>,
     /// What blocks it, or what is wrong with its pull request.
     pub reason: Option<String>,
-    /// That of its pull request.
+    /// The number of its pull request.
     #[serde(skip_serializing_if = "is_default")]
     pub number: Option<u64>,
     /// The owner asked for no check.
@@ -54,7 +54,7 @@ impl Landing {
         Self { url: None, reason: None, ..self.clone() }
     }
 
-    /// For people.
+    /// Describes the landing in a few words, for people.
     pub fn summary(&self) -> String {
         let mut summary = match (self.status, &self.commit) {
             (LandingStatus::Waiting, _) => "being landed".into(),

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::domain::text;
 
-/// In bytes, of the start and of the end of a log that is too long to keep whole.
+/// A log that is too long to keep whole keeps this many bytes of its start and of its end.
 pub const START: usize = 64 << 10;
 pub const END: usize = 192 << 10;
 /// Stands in place of a log's middle.
@@ -14,7 +14,7 @@ pub const GAP: &str = "[lines are left out here]\n";
 /// The files that a finished run and a finished check have their logs in.
 pub const OF_A_RUN: &str = "run.log";
 pub const OF_A_CHECK: &str = "check.log";
-/// In bytes, of each of an excerpt's two parts.
+/// Each of an excerpt's two parts has at most this many bytes.
 const EXCERPT: usize = 2_500;
 const LONGEST_EXCERPTED_LINE: usize = 400;
 const LINES_AFTER_A_FAILURE: usize = 8;

@@ -34,7 +34,7 @@ use super::{
 pub struct JobSpec {
     pub task_id: TaskId,
     pub claim_id: ClaimId,
-    /// The task's, as this was read.
+    /// The task's version when this was read.
     pub version: i64,
     /// The event that made that version.
     pub seq: i64,
@@ -50,19 +50,19 @@ pub struct JobSpec {
     pub takes_closing_line: bool,
     /// A `plan` block in the answer becomes a proposal.
     pub takes_plan: bool,
-    /// For a planner: the roles that someone is there to take.
+    /// The roles that some agent is there to take. Only a planner gets them.
     pub staffed_roles: Vec<String>,
     /// The role in whose place the worker holds the task.
     pub role: Option<Role>,
     pub project: Option<Project>,
-    /// The worker takes tasks of that project, or without one those that have none.
+    /// The worker takes the tasks of that project or, if there is no project, tasks that have none.
     pub is_served: bool,
     pub plan: Option<TaskRequest>,
     pub inputs: Vec<Input>,
     pub files: Vec<Attachment>,
     pub plan_files: Vec<Attachment>,
     pub topic_files: Vec<Attachment>,
-    /// For a reply to a mention.
+    /// The topic around the mention, if the job is a reply to one.
     pub topic: Option<Conversation>,
     /// The newest checkpoint, as a model should read it.
     pub checkpoint: Option<String>,
@@ -73,14 +73,15 @@ pub struct JobSpec {
     /// The tasks that it builds on, and whose changes are in another repository.
     pub foreign_work: Vec<TaskId>,
     pub last_run: Option<Run>,
-    /// The newest in the whole room.
+    /// The event of the newest redaction in the whole room.
     pub last_redaction: Option<i64>,
 }
 
 /// What has happened under the present claim.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Stage {
-    /// Nothing. `has_begun` says that an earlier holder or run did something which a new run could repeat.
+    /// Nothing has happened yet. `has_begun` says that an earlier holder or run did something which a new run could
+    /// repeat.
     Claimed { has_begun: bool },
     /// A result was sent back or a question answered. `was_edited` says that the task may read differently now.
     SentBack { was_edited: bool },
@@ -103,11 +104,11 @@ pub enum Aim {
 pub struct TaskRequest {
     pub title: String,
     pub instructions: String,
-    /// The owner's, oldest first.
+    /// The owner's notes, oldest first.
     pub notes: Vec<String>,
-    /// Who failed its last result, and why.
+    /// The reviewer who failed the last result, and their findings.
     pub findings: Option<(String, String)>,
-    /// Of its last result, with the output that says why it did not pass.
+    /// The check of the last result, with the output that says why it did not pass.
     pub check: Option<(Check, Option<String>)>,
 }
 
@@ -115,7 +116,7 @@ pub struct TaskRequest {
 pub struct Role {
     pub name: String,
     pub profile: String,
-    /// The profile has been cut down to what holds without the room's tools.
+    /// The profile has been cut down to its advice on the work itself, since a job has none of the room's tools.
     pub is_craft: bool,
 }
 
@@ -127,7 +128,7 @@ pub struct Input {
     pub holder: Option<String>,
     pub result: String,
     pub files: Vec<Attachment>,
-    /// Present if it is the task under review.
+    /// What that task asked for, if it is the task under review.
     pub request: Option<TaskRequest>,
 }
 
@@ -142,22 +143,22 @@ pub struct Attachment {
 #[derive(Serialize, Deserialize)]
 pub struct Conversation {
     pub title: String,
-    /// Each with its number and author.
+    /// The comments, each with its number and author.
     pub comments: Vec<String>,
 }
 
-/// What was said before. The room holds it, so it outlives the worker.
+/// The earlier exchanges of a task's thread. The room holds them, so they outlive the worker.
 #[derive(Serialize, Deserialize)]
 pub struct Thread {
     /// The task that began it.
     pub first: TaskId,
     /// The back ends' own sessions that no redaction has outdated, newest first: a back end's name, and its id.
     pub sessions: Vec<(String, String)>,
-    /// Oldest first.
+    /// The exchanges, oldest first.
     pub turns: Vec<Turn>,
-    /// Those that its earlier questions named.
+    /// The files that the thread's earlier questions named.
     pub files: Vec<String>,
-    /// It goes back further than `turns`.
+    /// The thread goes back further than `turns`.
     pub is_longer: bool,
 }
 
@@ -168,7 +169,7 @@ pub struct Turn {
 }
 
 impl JobSpec {
-    /// Only an agent can leave something behind.
+    /// Says what the next run is for. Only an agent writes files, so only an agent can have left work half-done.
     pub fn aim(&self, is_agent: bool) -> Aim {
         match self.stage {
             Stage::SentBack { .. } => Aim::Rework,

@@ -11,7 +11,7 @@ use crate::domain::{
     tasks::Status,
 };
 
-/// It goes up with any change to these types, or to what they mean.
+/// This version goes up with any change to these types, or to what they mean.
 pub const VERSION: u64 = 5;
 
 /// A request that travels as JSON, in the argument `request` of its tool.
@@ -34,7 +34,7 @@ pub trait Request: Serialize + DeserializeOwned {
 /// Says how the worker stands. It is a worker's first call.
 #[derive(Serialize, Deserialize)]
 pub struct ReportWorker {
-    /// Whom the worker takes itself for, in case it was given another's token.
+    /// The name that the worker expects to have, so that the room can notice another's token.
     pub name: String,
     pub readiness: Readiness,
     pub scope: Scope,
@@ -95,11 +95,11 @@ pub struct GetJob {
 
 #[derive(Serialize, Deserialize)]
 pub struct Assignment {
-    /// Present if the worker holds the task.
+    /// The job, if the worker holds the task.
     pub job: Option<Box<JobSpec>>,
     /// The task is final, or the worker can no longer see it.
     pub is_over: bool,
-    /// The newest redaction of this task.
+    /// The event of this task's newest redaction.
     pub redacted_at: Option<i64>,
 }
 
@@ -137,17 +137,18 @@ pub struct GetNotes {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LateNote {
-    /// Its event.
+    /// The event that holds the note.
     pub seq: i64,
-    /// As the model should read it.
+    /// The note as the model should read it.
     pub text: String,
-    /// The version of the task that an answer to it follows. `None` if no words can bring the job up to date.
+    /// The version of the task that the model is up to date with once it has this note. It is `None` if the job would
+    /// need more than words, such as a new dependency's files.
     pub version: Option<i64>,
 }
 
 impl Request for GetNotes {
     const TOOL: &str = "get_notes";
-    /// Oldest first.
+    /// The notes come oldest first.
     type Reply = Vec<LateNote>;
 }
 
@@ -173,7 +174,7 @@ pub struct RunReport {
     /// The answer, or why there is none. Absent while the run goes on.
     pub text: Option<String>,
     pub idempotency_key: Option<String>,
-    /// Of the task that the model was shown.
+    /// The version of the task that the model was shown.
     #[serde(skip_serializing_if = "is_default")]
     pub version: Option<i64>,
     /// The run was stopped before it had any effect, so the task goes back to the queue.

@@ -15,7 +15,7 @@ use crate::domain::{
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RevisionId {
     pub task: TaskId,
-    /// Work that an earlier release did in place has none.
+    /// The commit is absent if an earlier release did the work directly in the owner's files.
     pub commit: Option<ObjectId>,
 }
 
@@ -36,12 +36,12 @@ pub struct Landed {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Revision {
     pub id: RevisionId,
-    /// Its task's, which is also its commit's subject.
+    /// The task's title, which is also the commit's subject.
     pub title: String,
     /// The first commit of its repository, where that is known.
     pub repository: Option<ObjectId>,
     pub source: Source,
-    /// Leads from its base to its commit. It holds nothing of its parents.
+    /// The patch leads from the base to the commit. It holds nothing of the parents.
     pub patch: Option<FileId>,
     /// Its commit has the files of its base.
     pub is_empty: bool,
@@ -63,7 +63,7 @@ pub enum Source {
 }
 
 impl Revision {
-    /// The work that the task holds in this state, if any.
+    /// Returns the work that the task holds in this state, if any.
     pub fn of(task: &Task, title: &str) -> Option<Self> {
         let net = task.run.as_ref().map(|run| run.net.clone()).unwrap_or_default();
         let source = match (&task.commit, net.origin, net.base, net.tree) {
@@ -116,7 +116,7 @@ impl Revision {
 /// The revisions that a job starts from, or that `apply` takes.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Work {
-    /// All that are named below, with their ancestors. The oldest comes first.
+    /// Every revision that the other fields name, with its ancestors. The oldest comes first.
     pub revisions: Vec<Revision>,
     /// The inputs that no other input was built on.
     pub tips: Vec<RevisionId>,
@@ -134,12 +134,12 @@ impl Work {
         self.own.as_ref().map(|own| self.get(own)).transpose()
     }
 
-    /// All that the revision was built on, however indirectly.
+    /// Returns all that the revision was built on, however indirectly.
     pub fn ancestors(&self, revision: &Revision) -> BTreeSet<RevisionId> {
         self.reachable_from(revision.parents().iter().collect())
     }
 
-    /// Those of the revisions that no other of them was built on, oldest first.
+    /// Returns those of the revisions that no other of them was built on, oldest first.
     pub fn tips_among<'a>(&self, ids: impl Iterator<Item = &'a RevisionId>) -> Vec<RevisionId> {
         let ids: BTreeSet<_> = ids.collect();
         let among = || self.revisions.iter().filter(|revision| ids.contains(&revision.id));
@@ -147,14 +147,14 @@ impl Work {
         among().map(|revision| revision.id.clone()).filter(|id| !covered.contains(id)).collect()
     }
 
-    /// The revisions that have landed neither by themselves nor beneath another.
+    /// Returns the revisions that have landed neither by themselves nor beneath another.
     pub fn unlanded(&self) -> impl Iterator<Item = &Revision> {
         let landed = self.revisions.iter().filter(|revision| revision.landed.is_some());
         let landed = self.reachable_from(landed.map(|revision| &revision.id).collect());
         self.revisions.iter().filter(move |revision| !landed.contains(&revision.id))
     }
 
-    /// How many conflicts' resolutions the revision brings along, its own included.
+    /// Counts the revisions that resolve conflicts among this one and its ancestors.
     pub fn resolutions_in(&self, revision: &Revision) -> usize {
         let brought = self.reachable_from(vec![&revision.id]);
         self.revisions.iter().filter(|each| each.resolves_conflicts() && brought.contains(&each.id)).count()

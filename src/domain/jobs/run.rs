@@ -13,7 +13,7 @@ use crate::domain::{
 
 const MOST_FILES: usize = 100;
 const LONGEST_PATH: usize = 1_000;
-/// For each list of paths, so that a task's reply keeps room for its text.
+/// Each list of paths is cut to this size, so that a task's reply keeps room for its text.
 const LIST_BYTES: usize = 4_000;
 const DENIED_BYTES: usize = 1_500;
 
@@ -41,12 +41,12 @@ pub struct Consultation {
 }
 
 impl Consultation {
-    /// What may stand in the chain. Every field is named, so that a new one must be judged.
+    /// Returns the part that may stay in the chain for ever. Every field is named, so that a new one needs a decision.
     pub fn without_text(&self) -> Self {
         Self { kind: self.kind, files: Vec::new(), cwd: None, model: None, timeout_seconds: self.timeout_seconds }
     }
 
-    /// Only the worker can tell whether a path lies inside its root.
+    /// Screens and bounds the texts. Only the worker can tell whether a path lies inside its root.
     pub fn screened(self, screen: &Screen) -> Result<Self> {
         if self.files.len() > MOST_FILES || self.files.iter().map(String::len).sum::<usize>() > LIST_BYTES {
             refuse!(TooLarge, "`files` takes at most {MOST_FILES} paths and {LIST_BYTES} characters. Name fewer.");
@@ -133,7 +133,7 @@ words! {
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,
-    /// Only if the back end states it.
+    /// The cost is known only if the back end states it.
     pub cost_usd: Option<f64>,
 }
 
@@ -193,11 +193,11 @@ pub struct Run {
     /// The thread that broke off, when the work went on in a fresh one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub interrupted_thread_id: Option<String>,
-    /// Absent from the runs of releases that had none.
+    /// The runs of releases that had no sandbox lack this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<Mechanism>,
     pub duration_ms: u64,
-    /// May exceed the length of `changed_files`, which is cut to fit.
+    /// This count may exceed the length of `changed_files`, which is cut to fit.
     pub changed_count: usize,
     pub changed_files: Vec<String>,
     /// What the model was not shown, and why.
@@ -206,7 +206,7 @@ pub struct Run {
     /// What the model asked to do, and was not allowed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub denied: Vec<String>,
-    /// By this run alone.
+    /// What this run alone has used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
     /// A read-only job changed something.
@@ -231,7 +231,7 @@ pub struct Run {
 }
 
 impl Run {
-    /// What may stand in the chain. Every field is named, so that a new one must be judged.
+    /// Returns the part that may stay in the chain for ever. Every field is named, so that a new one needs a decision.
     pub fn without_text(&self) -> Self {
         Self {
             backend: String::new(),
@@ -256,7 +256,7 @@ impl Run {
         }
     }
 
-    /// Cut to size, with `clean` applied to each text.
+    /// Cuts the run to size, and applies `clean` to each text.
     pub fn bounded(mut self, clean: impl Fn(&str) -> String) -> Self {
         let names = [&mut self.model, &mut self.thread_id, &mut self.interrupted_thread_id].into_iter().flatten();
         names.chain([&mut self.backend]).for_each(|name| *name = text::preview(&clean(name), text::TITLE));
@@ -277,29 +277,30 @@ impl Run {
         self.partial_execution_possible || self.changed_count > 0 || was_cut_off
     }
 
-    /// The job began, and the room has not heard what came of it.
+    /// Says whether the job began, and the room has not heard what came of it.
     pub fn is_open(&self) -> bool {
         self.duration_ms == 0 && self.error_type.is_none()
     }
 
-    /// The job may have written files that the room has not heard of.
+    /// Says whether the job may have written files that the room has not heard of.
     pub fn is_unreported(&self) -> bool {
         self.partial_execution_possible && self.is_open()
     }
 
-    /// It changed files, or may have, and the room has no patch of that. A worker of the first release stores none.
+    /// Says whether the run may have changed files of which the room has no patch. A worker of the first release stores
+    /// none.
     pub fn lacks_patch(&self) -> bool {
         let has_changed_files = self.changed_files.len() > self.changed_in_git().count();
         self.net.lacks_patch() || (self.net == NetChange::default() && has_changed_files)
     }
 
-    /// One line for each path, and one for those that did not fit.
+    /// Returns one line for each path, and one for those that did not fit.
     pub fn changed_paths(&self) -> Vec<String> {
         let unlisted = self.changed_count.saturating_sub(self.changed_files.len());
         self.changed_files.iter().cloned().chain((unlisted > 0).then(|| format!("and {unlisted} more"))).collect()
     }
 
-    /// For people: each change with its kind and size, then what no patch holds, such as git's own state.
+    /// Lists each change with its kind and size for people, and then what no patch holds, such as git's own state.
     pub fn change_lines(&self) -> Vec<String> {
         let NetChange { changes, change_totals, .. } = &self.net;
         if changes.is_empty() {
@@ -312,12 +313,12 @@ impl Run {
         lines
     }
 
-    /// What it changed of git's own state, which no patch holds.
+    /// Returns what the run changed of git's own state, which no patch holds.
     pub fn changed_in_git(&self) -> impl Iterator<Item = &String> {
         self.changed_files.iter().filter(|path| path.split('/').any(|part| part == ".git"))
     }
 
-    /// What the owner must not overlook.
+    /// Returns what the owner must not overlook.
     pub fn warning(&self) -> Option<&'static str> {
         match self {
             Self { violation: true, .. } => Some("This read-only job changed files."),
@@ -343,7 +344,7 @@ pub struct Readiness {
 pub enum Fitness {
     Ready,
     Offline,
-    /// What a job would meet.
+    /// A job would fail in this way.
     Failing(ErrorType),
 }
 

@@ -15,9 +15,9 @@ use crate::domain::{
 #[derive(Debug, Clone)]
 pub struct Entry {
     pub event: Event,
-    /// Of the topic, or of the task as it was submitted.
+    /// The title of the topic, or of the task as it was submitted.
     pub title: Option<String>,
-    /// Only for the event that submitted the task.
+    /// Only the event that submitted a task has its instructions.
     pub instructions: Option<String>,
     pub comment: Option<Comment>,
     pub checkpoint: Option<Checkpoint>,

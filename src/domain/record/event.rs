@@ -179,7 +179,7 @@ pub struct Event {
     pub details: Option<String>,
     /// JSON that holds the free text of the facts. A redaction removes it.
     pub texts: Option<String>,
-    /// Absent once the event is redacted.
+    /// The salt is dropped when the event is redacted.
     pub salt: Option<String>,
     pub digest: String,
     pub hash: String,

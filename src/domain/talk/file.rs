@@ -47,7 +47,7 @@ pub struct File {
     pub name: String,
     pub media_type: String,
     pub bytes: usize,
-    /// Absent once it is redacted.
+    /// The hash is dropped when the file is redacted.
     pub sha256: Option<String>,
     pub actor: String,
     #[serde(skip)]
@@ -69,7 +69,7 @@ struct Facts {
     patch: bool,
 }
 
-/// With the hash, a short file could be guessed after its redaction.
+/// The hash is among the texts that a redaction drops, because a short file could be guessed from it.
 #[derive(Serialize, Deserialize)]
 struct Texts {
     name: String,

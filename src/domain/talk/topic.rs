@@ -199,7 +199,7 @@ pub fn answered_by(actor: &str, role: &str) -> [Recipient; 2] {
     [Recipient::identity(actor), Recipient::role(role)]
 }
 
-/// Those of a comment's audience in whose inbox it stays until they answer. To the others it is only news.
+/// Returns those of a comment's audience in whose inbox it stays until they answer. To the others it is only news.
 pub fn awaiting_answer(audience: &Audience) -> impl Iterator<Item = (&Recipient, Reason)> {
     audience.iter().map(|(recipient, reason)| (recipient, *reason)).filter(|(_, reason)| *reason != Reason::Comment)
 }

@@ -23,7 +23,7 @@ impl Task {
         named.map(Recipient::identity).chain(self.assigned_to.recipients()).chain(self.readers.clone()).collect()
     }
 
-    /// Who must act for the task to move on.
+    /// Returns who must act for the task to move on.
     pub fn needs(&self) -> Audience {
         let mut needs = Audience::new();
         if let (Status::Claimed, Some(holder)) = (self.status, &self.claimed_by) {
@@ -71,7 +71,8 @@ impl Task {
         }
     }
 
-    /// Its title for services outside the room. That of a question is the start of the question, so it stays inside.
+    /// Returns the title for services outside the room. A question's title is the start of the question, so it stays
+    /// inside.
     pub fn outside_title(&self, title: &str) -> String {
         match self.kind() {
             TaskKind::Consultation => format!("{} asks {}", self.created_by, self.assigned_to.name()),

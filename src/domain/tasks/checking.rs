@@ -17,7 +17,7 @@ use crate::domain::{
 };
 
 impl Task {
-    /// Whether it has code for its project's branch. A repair stands for the work that it mends.
+    /// Says whether the task has a change for its project's branch. A repair stands for the work that it mends.
     pub fn has_change(&self) -> bool {
         self.has_changed_steps || self.repairs.is_some() || self.has_own_change()
     }
@@ -30,7 +30,7 @@ impl Task {
         self.status == Status::InReview && self.duty.is_some()
     }
 
-    /// Its check has failed, or could not run.
+    /// Says whether the task's check has failed, or could not run.
     pub fn lacks_a_pass(&self) -> bool {
         self.check.as_ref().is_some_and(|check| matches!(check.status, CheckStatus::Failed | CheckStatus::CouldNotRun))
     }
@@ -39,7 +39,8 @@ impl Task {
         at.directory.project(self.project.as_deref()?)
     }
 
-    /// Has the result checked if there is anything to check, and says whether there is. A plan is merged in any case.
+    /// Starts a check of the result if there is anything to check, and says whether there is. A plan's steps are merged
+    /// even without a check command.
     pub(super) fn begin_check(&mut self, at: Context) -> bool {
         let is_checked = self.project_in(at).is_some_and(|project| {
             self.is_plan() || (project.is_checked && Revision::of(self, "").is_some_and(|own| own.id.commit.is_some()))
@@ -64,13 +65,13 @@ impl Task {
         Ok(Verb::CheckRequested)
     }
 
-    /// Keeps the check of an outcome, whose output is the details of the event that is being made.
+    /// Stores the outcome's check. Its output becomes the details of the event that is being made.
     pub(super) fn note_check(&mut self, outcome: &DutyOutcome, at: Context) {
         let output_seq = outcome.output.as_ref().map(|_| at.seq);
         self.check = outcome.check.clone().map(|check| Check { output_seq, ..check }.into());
     }
 
-    /// Follows the end of its check.
+    /// Moves the task on once its check has ended.
     pub fn take_check(&self, worker: &str, outcome: &DutyOutcome, at: Context) -> Option<Transition> {
         if !self.is_being_checked() {
             return None;
@@ -110,7 +111,7 @@ impl Task {
         Verb::CheckFailed
     }
 
-    /// What the owner must not overlook about a result that has not passed.
+    /// Returns what the owner must not overlook about a result that has not passed.
     pub(super) fn warning_of_check(&self) -> Option<&'static str> {
         let (Status::ApprovalRequired, Some(check)) = (self.status, &self.check) else { return None };
         match check.status {

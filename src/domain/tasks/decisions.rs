@@ -11,7 +11,7 @@ use crate::domain::{
     words,
 };
 
-/// Each is in every later event of the task. Older ones stay in its history.
+/// A task keeps only this many notes, because each is in every later event of the task. Older ones stay in its history.
 const MOST_NOTES: usize = 30;
 
 #[derive(Debug, Clone)]
@@ -83,7 +83,7 @@ pub(super) fn push_within_limit<T>(list: &mut Vec<T>, item: T) {
 }
 
 impl Task {
-    /// A task of format 1 knows only its last note.
+    /// Returns the owner's notes that still apply. A task of format 1 recorded only its last one.
     pub fn standing_notes(&self) -> Vec<Note> {
         match self.note_seq {
             Some(seq) if self.notes.is_empty() => vec![Note { seq, question: None }],
@@ -91,7 +91,8 @@ impl Task {
         }
     }
 
-    /// Without its question, an answer would mislead. It stays in `notes`, where it has it.
+    /// Stops showing an answer as the owner's last note, since it would mislead without its question. `notes` keeps
+    /// both.
     pub(super) fn forget_answer(&mut self) {
         if self.notes.iter().any(|note| Some(note.seq) == self.note_seq && note.question.is_some()) {
             self.note_seq = None;
@@ -144,7 +145,7 @@ impl Task {
         }
         let (status, verb) = match (decision, self.status) {
             (Decision::Edit(edit), _) => return self.edit(edit, has_note, at),
-            // Its steps go on in the plan that they join.
+            // The proposal is complete at once, and its steps go on in the plan that they join.
             (Decision::Approve, PendingApproval) if self.extends.is_some() => (Completed, Verb::DispatchApproved),
             (Decision::Approve, PendingApproval) => (self.status_once_approved(), Verb::DispatchApproved),
             (Decision::Approve, ApprovalRequired) => (Completed, Verb::CompletionApproved),

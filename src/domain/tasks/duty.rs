@@ -21,9 +21,10 @@ use crate::domain::{
     time::Time,
 };
 
-/// A running worker renews it about once a minute, so the owner soon hears of one that has died.
+/// A running worker renews a duty's lease about once a minute, so the owner soon hears of one that has died.
 pub const LEASE: Duration = Duration::from_mins(4);
-/// A running worker claims all its duties at once, however busy it is.
+/// A running worker claims all its duties at once, however busy it is. So it is absent if one is still free after this
+/// long.
 const TIME_TO_CLAIM: Duration = Duration::from_secs(20);
 
 impl Task {
@@ -31,12 +32,12 @@ impl Task {
         matches!(self.kind(), TaskKind::Check | TaskKind::Landing)
     }
 
-    /// The task that this duty checks or lands.
+    /// Returns the task that this duty checks or lands.
     pub fn duty_to(&self) -> Option<&TaskId> {
         self.checks.as_ref().or(self.lands.as_ref())
     }
 
-    /// The duty that this task waits for, before it is submitted.
+    /// Builds the duty that this task waits for, ready to be submitted.
     pub(super) fn new_duty(&self, at: Context) -> Option<(Self, Wording)> {
         let worker = Assignee::Identity(projects::worker_name(self.project.as_ref()?));
         let mut duty = Self::new(self.duty.clone()?, ROOM, worker, at.now);
@@ -67,7 +68,7 @@ impl Task {
         is_due.then(|| self.transition_to(next, worker, Verb::LeaseRenewed, None, at))
     }
 
-    /// What came of a duty is told in an event of the task that it was for.
+    /// Completes this duty. Its outcome goes into an event of the task that it was for.
     pub fn finish_duty(&self, at: Context) -> Option<Transition> {
         let mut next = self.successor();
         next.enter(Status::Completed);
@@ -83,7 +84,8 @@ impl Task {
         Eligibility { recheck_at: deadline, ..Eligibility::default() }
     }
 
-    /// Has this task follow a change of its duty that brings no outcome: its worker's absence, or its cancellation.
+    /// Updates this task when its duty changes without an outcome: the duty's worker is absent, or the duty is
+    /// cancelled.
     pub fn follow_duty(&self, duty: &Self, at: Context) -> Option<Transition> {
         if self.duty.as_ref() != Some(&duty.id) {
             return None;
@@ -107,7 +109,7 @@ impl Task {
         self.is_unattended = false;
     }
 
-    /// What the owner can do for work that waits for its project's worker, if that is absent.
+    /// Names the absent project's worker that this task waits for, and says how the owner can start it.
     pub fn how_to_get_it_attended(&self) -> Option<String> {
         let (true, Some(project)) = (self.is_unattended, &self.project) else { return None };
         Some(format!(

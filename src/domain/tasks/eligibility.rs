@@ -78,7 +78,7 @@ impl Task {
             .filter(|agent| agent.may_take(&self.assigned_to) && !self.barred.contains(&agent.name))
     }
 
-    /// What keeps this agent from starting the task, if anything.
+    /// Returns the pause that keeps this agent from starting the task, if there is one.
     pub(super) fn pause_of(&self, agent: &Identity, directory: &Directory, now: Time) -> Option<Pause> {
         let of_room = if agent.is_worker() { directory.room_pause(now) } else { None };
         // A consultation is short, and shows whether the quota is back.
@@ -87,7 +87,7 @@ impl Task {
         of_room.or(own)
     }
 
-    /// From when a cover may take it.
+    /// Returns the time from which a cover may take the task.
     fn turn_of(&self, cover: &Identity, directory: &Directory, now: Time) -> Time {
         let is_away = |agent: &Identity| agent.revoked || agent.pause_at(now).is_some();
         let mut bound =
@@ -106,12 +106,13 @@ impl Task {
         self.claimable_since.unwrap_or(self.updated_at).min(now).plus(cover.terms.cover_after())
     }
 
-    /// For a review: the agent's model may well have the same blind spots as one that did the work.
+    /// Says whether the agent has the same provider as an author of the work under review, and so may have the same
+    /// blind spots.
     pub fn shares_provider_with_author(&self, agent: &Identity, directory: &Directory) -> bool {
         self.barred.iter().filter_map(|name| directory.get(name)).any(|author| author.provider == agent.provider)
     }
 
-    /// Why a queued task has not started. `obstacle` says what keeps a worker from taking it.
+    /// Says why a queued task has not started. `obstacle` says what keeps a worker from taking it.
     pub fn waiting_for(
         &self,
         directory: &Directory,

@@ -13,10 +13,10 @@ use crate::domain::{
     record::event::{Draft, Verb},
 };
 
-/// The tasks as they stood before the flow began.
+/// Reads tasks as they stood before the flow began.
 pub trait TaskReader: Sync {
     fn tasks(&self, ids: &[TaskId]) -> impl Future<Output = Result<Vec<Task>>> + Send;
-    /// Those that are unfinished.
+    /// Reads the unfinished tasks that depend on this one.
     fn dependants(&self, id: &TaskId) -> impl Future<Output = Result<Vec<Task>>> + Send;
     fn title(&self, task: &Task) -> impl Future<Output = Result<String>> + Send;
 }
@@ -26,7 +26,7 @@ pub trait TaskReader: Sync {
 pub struct Wording {
     pub title: String,
     pub instructions: String,
-    /// Tells a repeated submission.
+    /// A repeated submission is recognised by this.
     pub fingerprint: Option<String>,
 }
 
@@ -72,17 +72,17 @@ impl<'a, S: TaskReader> Flow<'a, S> {
         }
     }
 
-    /// The time and the team that this flow goes by.
+    /// Returns the time and the team that this flow goes by.
     pub fn context(&self) -> Context<'a> {
         self.at
     }
 
-    /// The task as this flow has left it so far.
+    /// Returns the task as this flow has left it so far.
     pub fn latest<'t>(&'t self, task: &'t Task) -> &'t Task {
         self.latest.get(&task.id).unwrap_or(task)
     }
 
-    /// An event that changes no state. Gives its place in the chain.
+    /// Adds an event that changes no state, and returns its place in the chain.
     pub fn log(&mut self, event: Draft) -> i64 {
         self.write(Written::Logged(event.into()));
         self.at.seq - 1
@@ -193,7 +193,8 @@ impl<'a, S: TaskReader> Flow<'a, S> {
         Ok(())
     }
 
-    /// The other tasks that the completed ones among these depend on, however indirectly, down to work that has landed.
+    /// Returns the other tasks that the completed ones among these depend on, however indirectly, down to work that has
+    /// landed.
     async fn inputs_of(&mut self, tasks: &[Task]) -> Result<Vec<Task>> {
         let mut seen: HashSet<TaskId> = tasks.iter().map(|task| task.id.clone()).collect();
         let (mut layer, mut inputs) = (tasks.to_vec(), Vec::new());
@@ -221,7 +222,7 @@ impl<'a, S: TaskReader> Flow<'a, S> {
         Ok(())
     }
 
-    /// In their latest state, and in the order of `ids`.
+    /// Reads tasks in their latest state, and in the order of `ids`.
     async fn tasks(&mut self, ids: impl IntoIterator<Item = &TaskId>) -> Result<Vec<Task>> {
         let ids: Vec<TaskId> = ids.into_iter().cloned().collect();
         let unread: Vec<TaskId> = ids.iter().filter(|id| !self.latest.contains_key(id)).cloned().collect();

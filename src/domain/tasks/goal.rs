@@ -12,7 +12,7 @@ use crate::domain::{
     time::Time,
 };
 
-/// Part of the stored format.
+/// The settings of a goal. They are part of the stored format.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Goal {
     /// The owner has approved its plan beforehand.
@@ -37,7 +37,7 @@ impl Task {
         self.goal.is_some() || is_planners || self.plan_id.is_some()
     }
 
-    /// Refuses a goal that is planned, or a proposal whose steps have joined a plan. That plan must be meant.
+    /// Refuses a goal that is planned, or a proposal whose steps have joined a plan. The caller must mean that plan.
     pub fn check_not_passed_on(&self) -> Result<()> {
         match (self.status, self.goal.and(self.proposal.as_ref()).or(self.extends.as_ref())) {
             (Status::Completed, Some(plan)) => {
@@ -51,7 +51,7 @@ impl Task {
         self.goal.is_some() && self.status == Status::Completed && self.claimed_by.as_deref() == Some(name)
     }
 
-    /// This goal again, with the note that `rejected`, its plan, was rejected with.
+    /// Builds this goal again, with the note that its plan, `rejected`, was rejected with.
     pub fn goal_again(&self, rejected: &Self, now: Time) -> Option<Self> {
         let mut next = Self::new_goal(rejected.next_try.clone()?, Goal::default(), now);
         next.assigned_to = self.assigned_to.clone();

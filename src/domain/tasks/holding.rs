@@ -20,12 +20,12 @@ pub enum HolderAction {
     Report,
 }
 
-/// One write of a holder's.
+/// What a task's holder sends in one call: an action, and all that comes with it.
 #[derive(Debug, Clone)]
 pub struct HolderUpdate {
     pub action: HolderAction,
     pub claim_id: Option<String>,
-    /// Only a worker gives one.
+    /// Only a worker reports a run.
     pub run: Option<Box<Run>>,
     pub verdict: Option<Verdict>,
     /// The version that a result follows.
@@ -41,7 +41,7 @@ impl HolderUpdate {
         Self { action, claim_id, run: None, verdict: None, version: None, commit: None, proposal: None }
     }
 
-    /// What is worth keeping of it even if the claim is lost. A worker's failure may hold most of an answer.
+    /// Returns the text that is worth keeping even if the claim is lost. A worker's failure may hold most of an answer.
     pub fn late_result(&self, text: Option<String>) -> Option<String> {
         let Some(run) = &self.run else { return if self.action == HolderAction::Report { text } else { None } };
         if self.action == HolderAction::Progress || (self.action == HolderAction::Release && run.usage.is_none()) {
@@ -53,14 +53,14 @@ impl HolderUpdate {
             let place = run.net.branch.as_ref().map(|branch| format!(", on the branch {branch}"));
             kept = format!("{heading}: {}{}.\n\n{kept}", run.changed_paths().join(", "), place.unwrap_or_default());
         }
-        // This also tells two runs apart that broke off with the same words, so that both are counted.
+        // The usage also tells apart two runs that broke off with the same words, so that both are counted.
         kept.extend(run.usage.map(|usage| format!("\n\nUsed: {usage}.")));
         Some(kept)
     }
 }
 
 impl Task {
-    /// Renews the lease if the caller, who has saved a checkpoint for `role`, holds the task as it.
+    /// Renews the lease if the caller holds the task as `role`. Saving a checkpoint for that role calls this.
     pub fn renew(&self, caller: &Caller, role: &str, at: Context) -> Option<Transition> {
         let mut next = self.successor();
         next.lease(at);
@@ -83,7 +83,7 @@ impl Task {
         is_theirs.then(|| self.transition_to(next, ROOM, Verb::HandedOver, Some(format!("{holder} was paused.")), at))
     }
 
-    /// Returns the event's details.
+    /// Gives the task to the caller, and returns the details for the event.
     pub(super) fn claim(
         &mut self,
         caller: &Caller,
@@ -128,7 +128,7 @@ impl Task {
         Ok(Verb::Resumed)
     }
 
-    /// The reply to a claim shows the task as it is, so nothing is news after it.
+    /// Starts a new claim. Its reply shows the task as it is, so no earlier edit is news after it.
     fn begin_claim(&mut self, caller: &Caller, claim_id: &ClaimId) {
         self.claim_id = Some(claim_id.clone());
         self.cut_off = None;
@@ -242,7 +242,7 @@ impl Task {
             }
             None => {}
         }
-        // A worker renews its lease while its model, which cannot be told anything, works on.
+        // A worker renews its lease while its model works on unaware, so a renewal does not count as being told.
         if run.is_none() || *action != HolderAction::Progress {
             self.tell_news();
         }
@@ -281,7 +281,7 @@ impl Task {
         })
     }
 
-    /// A job's commit holds the work of any commit that was named before it.
+    /// Stores the run. A job's commit includes any commit that a chat named before it, so it replaces that one.
     pub(super) fn take_run(&mut self, run: &Run) {
         if run.net.commit.is_some() {
             self.commit = None;

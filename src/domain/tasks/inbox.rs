@@ -129,7 +129,7 @@ impl Reason {
         matches!(self, Self::Held | Self::Edited)
     }
 
-    /// For the owner.
+    /// Returns the line that tells the owner of an item.
     pub fn headline(self, actor: &str) -> String {
         match self {
             Self::Proposal => format!("{actor} proposes a task"),

@@ -16,7 +16,7 @@ use crate::domain::{
 };
 
 impl Task {
-    /// Whether it has a change that lands under its own name. That of a step lands with its plan.
+    /// Says whether the task has a change that lands under its own name. A step's change lands with its plan.
     pub fn lands_by_itself(&self) -> bool {
         self.project.is_some() && (self.plan_id.is_none() || self.is_left_by_plan) && self.has_change()
     }
@@ -34,12 +34,13 @@ impl Task {
         Some(Landed { commit: commit.clone()?, task: with.as_ref().unwrap_or(&self.id).clone() })
     }
 
-    /// Whether it has an open pull request.
+    /// Says whether the task has an open pull request.
     pub(super) fn is_proposed(&self) -> bool {
         self.landing_status() == Some(LandingStatus::PullRequest)
     }
 
-    /// Whether its project's worker should look out for its arrival on the branch.
+    /// Says whether the work could reach the branch without a new landing, so that its project's worker must watch for
+    /// it.
     pub fn may_reach_branch(&self) -> bool {
         match self.landing.as_deref() {
             _ if self.status != Status::Completed => false,
@@ -50,7 +51,7 @@ impl Task {
         }
     }
 
-    /// Why completed work is in the owner's inbox, if it is.
+    /// Returns why completed work is in the owner's inbox, if it is.
     pub(super) fn need_of_completed(&self) -> Option<Reason> {
         match self.landing.as_deref() {
             _ if !self.may_reach_branch() || self.is_dismissed => None,
@@ -60,7 +61,7 @@ impl Task {
         }
     }
 
-    /// What the owner's acceptance of its result does, besides completing it.
+    /// Starts the landing of a result that the owner has accepted, unless its project lands by hand.
     pub(super) fn land_if_due(&mut self, at: Context) {
         if self.lands_by_itself() && self.project_in(at).is_some_and(|project| project.land != LandMode::Manual) {
             self.begin_landing(false);
@@ -107,7 +108,8 @@ impl Task {
         Ok(Verb::Dismissed)
     }
 
-    /// Follows the end of its landing, or news of its branch or its pull request. `may_repair` says that no repair is open.
+    /// Records the end of the task's landing, or news of its branch or its pull request. `may_repair` says that no
+    /// repair is open.
     pub fn take_landing(
         &self,
         worker: &str,
@@ -133,14 +135,14 @@ impl Task {
         Some(self.transition_to(next, worker, verb, details, at))
     }
 
-    /// Has this work follow the landing of `carrier`, which takes it along.
+    /// Copies the landing of `carrier`, whose commit includes this task's work.
     pub fn share_landing(&self, carrier: &Self, at: Context) -> Option<Transition> {
         let shared = Landing { with: Some(carrier.id.clone()), reason: None, ..*carrier.landing.clone()? };
         let is_carried = self.landing.as_ref().is_some_and(|own| own.with == shared.with);
         let is_free = self.lands_by_itself() && self.landing_status().is_none_or(|own| own == LandingStatus::Blocked);
         let landing = match shared.status {
             _ if self.status != Status::Completed || self.has_landed() || !self.has_change() => return None,
-            // Its own landing is under way, and will find out.
+            // The task's own landing is under way, and will find the work on the branch.
             _ if self.duty.is_some() => return None,
             LandingStatus::Landed => Some(shared),
             LandingStatus::Waiting | LandingStatus::PullRequest if is_carried || is_free => Some(shared),

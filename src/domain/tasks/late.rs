@@ -37,7 +37,7 @@ struct Facts {
 }
 
 impl Task {
-    /// The job that is cut off if `actor` ends the claim now.
+    /// Returns the job that is cut off if `actor` ends the claim now.
     pub(super) fn job_cut_off_by(&self, actor: &str, now: Time) -> Option<CutOff> {
         let (worker, run) = (self.holder()?, self.run.as_ref()?);
         if self.status != Status::Claimed || worker == actor || !run.is_open() {
@@ -47,7 +47,7 @@ impl Task {
         Some(CutOff { worker: worker.clone(), claim_id: self.claim_id.clone()?, until })
     }
 
-    /// The worker whose half-done work `taker` must wait for, and until when.
+    /// Returns the worker whose half-done work `taker` must wait for, and until when.
     pub(super) fn awaited_by(&self, taker: &Identity, now: Time) -> Option<(&str, Time)> {
         let CutOff { worker, until, .. } = self.cut_off.as_ref()?;
         (taker.is_worker() && taker.name != *worker && now < *until).then_some((worker, *until))
@@ -66,7 +66,7 @@ impl Task {
         self.is_awaiting(worker, claim_id, run).then(|| self.transition_to(next, worker, Verb::WorkKept, None, at))
     }
 
-    /// The event to log, unless the result is a repeat, and what to tell its sender.
+    /// Returns the event to log, unless the result is a repeat, and what to tell its sender.
     pub fn keep_late_result(
         &self,
         caller: &Caller,

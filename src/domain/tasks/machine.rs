@@ -66,7 +66,7 @@ pub struct Transition {
 }
 
 impl Task {
-    /// `approved` says that the task needs no approval to start.
+    /// Makes the task's first event. `approved` says that the task needs no approval to start.
     pub fn submit(&self, approved: bool, at: Context) -> Transition {
         let status = if approved { self.status_once_approved() } else { Status::PendingApproval };
         let details = (!approved).then(|| "Owner approval required before claim".to_owned());
@@ -79,7 +79,7 @@ impl Task {
         )
     }
 
-    /// `text` is the note or result that comes with the command.
+    /// Carries out a caller's command, or refuses it. `text` is the note or result that comes with the command.
     pub fn apply(
         &self,
         command: &Command,
@@ -108,7 +108,8 @@ impl Task {
         Ok(self.transition_to(next, &caller.name, verb, text, at))
     }
 
-    /// Records what time or a change of the team has done: the end of the lease or of its holder, or other prospects.
+    /// Records what time or a change of the team has done: the lease has ended, the holder is revoked, or others may
+    /// now take the task.
     pub fn reconsider(&self, at: Context) -> Option<Transition> {
         let mut next = self.successor();
         let holder = self.holder().and_then(|name| at.directory.get(name));
@@ -139,7 +140,7 @@ impl Task {
         self.transition_to(self.successor(), actor, Verb::Amended, None, at)
     }
 
-    /// The start of the next state: this one, without what spoke only of its own event.
+    /// Copies this state as the start of the next, without the fields that describe only its own event.
     pub(super) fn successor(&self) -> Self {
         Self { changed: Vec::new(), told: Vec::new(), ..self.clone() }
     }
@@ -184,7 +185,8 @@ impl Task {
         self.lease_expires_at = Some(at.now.plus(if self.is_duty() { duty::LEASE } else { at.lease }));
     }
 
-    /// Only a claimed task has a lease, so one that waits for the owner never stalls.
+    /// Sets the status, and clears what belonged to the old one. Only a claimed task has a lease, so one that waits for
+    /// the owner never stalls.
     pub(super) fn enter(&mut self, status: Status) {
         self.status = status;
         self.leased_at = None;
@@ -206,7 +208,8 @@ impl Task {
             self.verdict = None;
             self.caveat = None;
             self.outdated = false;
-            // A failure still guides whoever works on it next. A pass would seem to speak of their work.
+            // A failed check still guides whoever works on the task next. A passed one would seem to vouch for their
+            // work.
             self.check.take_if(|check| check.has_passed());
         }
         if status == Status::Queued {
@@ -215,14 +218,14 @@ impl Task {
         }
     }
 
-    /// Back to the queue, from its holder.
+    /// Moves the task from its holder back to the queue.
     pub(super) fn hand_back(&mut self) {
         let holder = self.claimed_by.clone();
         self.enter(Status::Queued);
         self.handed_back_by = holder;
     }
 
-    /// Back to its holder, or to the queue if the holder cannot work now.
+    /// Sends the task back to its holder, or to the queue if the holder cannot work now.
     pub(super) fn return_to_holder(&mut self, at: Context) {
         let holder = self.claimed_by.as_ref().and_then(|name| at.directory.get(name));
         if holder.is_some_and(|holder| holder.revoked || self.pause_of(holder, at.directory, at.now).is_some()) {

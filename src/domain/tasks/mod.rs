@@ -70,17 +70,17 @@ pub use states::{Dependencies, Mode, Priority, Status, TaskKind};
 pub use stored::StoredTask;
 
 pub const MOST_DEPENDENCIES: usize = 100;
-/// Unfinished tasks that wait for one task. They all change in the write that ends it.
+/// At most this many unfinished tasks may wait for one task, because they all change in the write that ends it.
 pub const MOST_DEPENDANTS: usize = 200;
 /// A lease that begins further ahead than this was taken while the clock was wrong.
 pub const CLOCK_SLACK: Duration = Duration::from_hours(1);
 
-/// A digest of what a submission says, white space aside. `manner` is how a question to a worker is put.
+/// Returns a digest of what a submission says, white space aside. `manner` is how a question to a worker is put.
 pub fn wording_digest(title: &str, instructions: &str, manner: Option<String>) -> String {
     sha256(&to_json(&(text::one_line(title), text::one_line(instructions), manner)))
 }
 
-/// Stands in for the fingerprint of a submission that names an issue, however the address was copied.
+/// Returns the fingerprint of a submission that names an issue. It is the same however the address was copied.
 pub fn fingerprint_of_issue(reference: &str) -> String {
     let page = reference.split('#').next().unwrap_or_default();
     sha256(&format!("issue {}", page.trim_end_matches('/').to_lowercase()))
@@ -88,7 +88,7 @@ pub fn fingerprint_of_issue(reference: &str) -> String {
 
 const DUPLICATE_WINDOW: Duration = Duration::from_mins(10);
 
-/// Part of the stored format: a field added later needs a default.
+/// The whole state of a task. It is part of the stored format, so a field that is added later needs a default.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub id: TaskId,
@@ -109,7 +109,7 @@ pub struct Task {
     pub run: Option<Box<Run>>,
     pub claimed_by: Option<String>,
     pub claimed_role: Option<String>,
-    /// Present while the claim stands.
+    /// The id of the claim, while the claim stands.
     pub claim_id: Option<ClaimId>,
     /// How often each identity has claimed the task.
     pub holders: BTreeMap<String, u32>,
@@ -144,27 +144,27 @@ pub struct Task {
     pub title_seq: Option<i64>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub instructions_seq: Option<i64>,
-    /// The edits since the holder's last write.
+    /// The events of the owner's edits and notes since the holder's last write.
     #[serde(default, skip_serializing_if = "is_default")]
     pub news: Vec<i64>,
-    /// The edits that the holder's write which made this state was told of.
+    /// The `news` that the holder got in reply to the write which made this state.
     #[serde(default, skip_serializing_if = "is_default")]
     pub told: Vec<i64>,
-    /// Of the last edit to the work, until the holder has been told.
+    /// The version that the last edit to the work made, until the holder has been told of it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub edited_at_version: Option<i64>,
     /// The result may not follow the latest edit.
     #[serde(default, skip_serializing_if = "is_default")]
     pub outdated: bool,
-    /// Given with the result.
+    /// The verdict that the holder gave with its result.
     #[serde(default, skip_serializing_if = "is_default")]
     pub verdict: Option<Verdict>,
-    /// Why the result waits for the owner, whatever the waiver.
+    /// Why the result waits for the owner, even if their approval was waived.
     #[serde(default, skip_serializing_if = "is_default")]
     pub caveat: Option<Caveat>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub review_by: Option<Assignee>,
-    /// Of the latest result.
+    /// The review of the latest result.
     #[serde(default, skip_serializing_if = "is_default")]
     pub review: Option<Review>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -200,13 +200,13 @@ pub struct Task {
     pub schedule: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub project: Option<String>,
-    /// The project was chosen before the task's worker had ever told its root, which then has the last word.
+    /// The project was guessed before the task's worker had ever reported its root. That root decides it at the claim.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_project_assumed: bool,
-    /// The work of an agent that has a clone of its own. A worker's is in `run`.
+    /// The commit that an agent with a clone of its own has named. A worker's commit is in `run`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub commit: Option<ObjectId>,
-    /// The job that it was taken from, until that job reports or the task is claimed again.
+    /// The running job that the task was taken from, until that job reports or the task is claimed again.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cut_off: Option<CutOff>,
     /// The first task of the thread that it continues.
@@ -215,7 +215,7 @@ pub struct Task {
     /// The issue that it is for.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reference: Option<String>,
-    /// Of the latest result, or of the latest attempt to land it.
+    /// The check of the latest result, or of the latest attempt to land it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub check: Option<Box<Check>>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -272,7 +272,7 @@ pub struct Task {
 }
 
 impl Task {
-    /// A task with every default, before it is submitted.
+    /// Makes a task with every default, before it is submitted.
     pub fn new(id: TaskId, created_by: &str, assigned_to: Assignee, now: Time) -> Self {
         Self {
             id,
@@ -356,7 +356,7 @@ impl Task {
         }
     }
 
-    /// Equal for two submissions that differ only in white space and in how they spell names.
+    /// Returns a hash that is equal for two submissions which differ only in white space and in how they spell names.
     pub fn fingerprint(&self, wording: &str) -> String {
         let terms = (self.requires_completion_approval, self.priority, self.mode);
         let links = (&self.depends_on, &self.topic_id, &self.continues);
@@ -366,7 +366,7 @@ impl Task {
         sha256(&whole)
     }
 
-    /// The worker that the task is assigned to, if any.
+    /// Returns the worker that the task is assigned to, if any.
     pub fn worker<'a>(&self, directory: &'a Directory) -> Option<&'a Identity> {
         directory.get(self.assigned_to.name()).filter(|identity| identity.class == Class::Worker)
     }
@@ -402,7 +402,7 @@ impl Task {
         self.thread_start = Some(earlier.thread_start.as_ref().unwrap_or(&earlier.id).clone());
     }
 
-    /// The role whose unfinished work this is.
+    /// Returns the role whose unfinished work this is.
     pub fn active_role(&self) -> Option<&str> {
         if self.status.is_final() {
             return None;
@@ -413,7 +413,7 @@ impl Task {
         }
     }
 
-    /// Who holds it, while their claim stands.
+    /// Returns the name of the task's holder, while their claim stands.
     pub fn holder(&self) -> Option<&String> {
         self.claim_id.as_ref().and(self.claimed_by.as_ref())
     }
@@ -443,17 +443,17 @@ impl Task {
         matches!(self.assigned_to, Assignee::Role(_))
     }
 
-    /// The task for whose sake the room made this one.
+    /// Returns the task for whose sake the room made this one.
     pub fn subject(&self) -> Option<&TaskId> {
         self.reviews.as_ref().or(self.duty_to()).or(self.repairs.as_ref()).or(self.source.as_ref())
     }
 
-    /// The tasks whose results it needs. Its holders may read them.
+    /// Returns the tasks whose results this one needs. Its holders may read them.
     pub fn inputs(&self) -> impl Iterator<Item = &TaskId> {
         self.reviews.iter().chain(&self.depends_on)
     }
 
-    /// When time alone will change it: its lease runs out, a pause ends, or a cover's turn comes.
+    /// Returns when time alone will change the task: its lease runs out, a pause ends, or a cover's turn comes.
     pub fn due_at(&self) -> Option<Time> {
         let lease_end = if self.stalled { None } else { self.lease_expires_at };
         lease_end.into_iter().chain(self.eligibility.recheck_at).min()

@@ -13,7 +13,7 @@ use crate::domain::{
 };
 
 pub const MOST_STEPS: usize = 50;
-/// In characters, of a title that is taken from the start of a longer text.
+/// A title that is taken from the start of a longer text has at most this many characters.
 pub const SHORT_TITLE: usize = 80;
 
 /// An order in which each step comes after those that it waits for, or else the steps of a ring.
@@ -115,7 +115,7 @@ impl Task {
         Some((step, Wording { title, instructions, fingerprint: None }))
     }
 
-    /// Has this step follow its plan.
+    /// Updates this step when its plan's status changes.
     pub(super) fn follow_plan(&self, plan: &Self, at: Context) -> Option<Transition> {
         match plan.status {
             Status::Running if self.status == Status::PendingApproval => {

@@ -9,7 +9,8 @@ const INSTRUCTIONS: &str = "The work that this task depends on conflicts with th
     delete a test to get there, and change nothing else.";
 
 impl Task {
-    /// The repair that this task or plan waits for, before it is submitted. `steps` are those that a plan had before.
+    /// Builds the repair that this task or plan waits for, ready to be submitted. `steps` are those that a plan had
+    /// before.
     pub(super) fn new_repair(&self, title: &str, steps: &[Self], at: Context) -> Option<(Self, Wording)> {
         let mut authors: Vec<&Self> =
             steps.iter().filter(|step| step.status == Status::Completed && step.has_change()).collect();
@@ -23,7 +24,7 @@ impl Task {
         repair.project = self.project.clone();
         repair.topic_id = self.topic_id.clone();
         repair.readers = [Recipient::identity(&self.created_by)].into();
-        // It begins as a task does that its check has sent back.
+        // The repair starts with the failed check, like a task that its check has sent back.
         repair.check = self.check.as_deref().map(Check::without_text).map(Into::into);
         if self.status == Status::Running {
             repair.plan_id = Some(self.id.clone());

@@ -48,7 +48,7 @@ pub struct Findings {
 }
 
 impl Task {
-    /// What the owner must not overlook.
+    /// Returns what the owner must not overlook.
     pub fn warning(&self) -> Option<&'static str> {
         let of_run = if self.status == Status::Queued { None } else { self.run.as_ref().and_then(|run| run.warning()) };
         of_run.or(self.warning_of_check()).or(match (self.caveat, self.verdict) {
@@ -64,7 +64,7 @@ impl Task {
         })
     }
 
-    /// The review that it waits for.
+    /// Returns the review that the task waits for.
     pub fn open_review(&self) -> Option<&TaskId> {
         let is_open = self.status == Status::InReview && !self.is_being_checked();
         if is_open { self.review.as_ref().map(|review| &review.id) } else { None }
@@ -86,7 +86,7 @@ impl Task {
                 "this is a goal, which is answered with submit_plan. If it cannot be planned, use update_task with \
                  `ask` or `fail`."
             ),
-            // Its plan waits for the owner, who needs no second decision.
+            // The goal's plan waits for the owner, who needs no second decision on the goal.
             _ if self.goal.is_some() => self.enter(Status::Completed),
             _ if self.begin_check(at) => self.caveat = is_in_doubt.then_some(Caveat::UnclearVerdict),
             _ => self.route_checked_result(is_in_doubt),
@@ -94,7 +94,7 @@ impl Task {
         Ok(())
     }
 
-    /// The same once it has passed its check, or needs none.
+    /// Sets the status of a result that has passed its check, or needs none.
     pub(super) fn route_checked_result(&mut self, is_in_doubt: bool) {
         let has_passed_review =
             self.findings().is_some_and(|found| found.verdict == Verdict::Pass && Some(found.seq) > self.result_seq);
@@ -135,14 +135,15 @@ impl Task {
         self.caveat = Some(caveat);
     }
 
-    /// No waiver covers a violation, a check that has not passed, or a result that may have missed an edit.
+    /// Completes the task, or leaves it to the owner. No waiver covers a violation, a check that has not passed, or a
+    /// result that may have missed an edit.
     fn conclude(&mut self) {
         let is_violation = self.run.as_ref().is_some_and(|run| run.violation);
         let needs_owner = self.requires_completion_approval || self.outdated || is_violation || self.lacks_a_pass();
         self.enter(if needs_owner { Status::ApprovalRequired } else { Status::Completed });
     }
 
-    /// The review that this task waits for, before it is submitted.
+    /// Builds the review that this task waits for, ready to be submitted.
     pub(super) fn new_review(&self, at: Context) -> Option<Self> {
         let mut review = Self::new(self.open_review()?.clone(), ROOM, self.review_by.clone()?, at.now);
         review.reviews = Some(self.id.clone());
@@ -158,7 +159,7 @@ impl Task {
         Some(review)
     }
 
-    /// Follows the end of its review.
+    /// Moves the task on once its review has ended.
     pub(super) fn take_review(&self, review: &Self, at: Context) -> Option<Transition> {
         if self.open_review() != Some(&review.id) || !review.status.is_final() {
             return None;

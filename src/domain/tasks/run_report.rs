@@ -9,7 +9,7 @@ use crate::domain::{
     text,
 };
 
-/// A task that kills its worker must reach the owner in the end.
+/// An interrupted task is handed back only so often, so that one which kills its worker reaches the owner in the end.
 const MOST_CLAIMS_WHEN_INTERRUPTED: u32 = 4;
 
 impl Task {

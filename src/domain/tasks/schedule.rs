@@ -78,7 +78,7 @@ impl Rhythm {
             .map_err(|_| error!(InvalidArgument, "{name} is not a time zone. Give one such as Europe/Berlin."))
     }
 
-    /// As a sentence.
+    /// Describes the schedule in a sentence.
     pub fn describe(&self) -> String {
         let words = Cron::from_str(&self.cron).map_or_else(|_| self.cron.clone(), |cron| cron.describe());
         match self.cron.strip_suffix(" * * *") {

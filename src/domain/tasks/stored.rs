@@ -62,7 +62,7 @@ impl Task {
         self
     }
 
-    /// Has the event carry this state.
+    /// Puts this state into the event.
     pub fn record_in(&self, event: Draft) -> Draft {
         let Self { consultation, run, key, reference, check, landing, .. } = self.clone();
         let texts = Texts { consultation, run, key, reference, check, landing };
@@ -70,7 +70,7 @@ impl Task {
         event.facts(&self.clone().without_text()).texts(texts)
     }
 
-    /// The state that an event left its task in, if it has one.
+    /// Returns the state that an event left its task in, if it has one.
     pub fn after(event: &Event) -> Option<Self> {
         let texts = event.texts.as_deref().map(serde_json::from_str).transpose().ok()?;
         Some(StoredTask { facts: event.facts()?, texts, salt: event.salt.clone() }.into())

@@ -1,4 +1,4 @@
-//! What only `agent-bridge worker` and a project's own worker call.
+//! The tools that only `agent-bridge worker` and a project's own worker call.
 
 use super::*;
 use crate::domain::jobs::{

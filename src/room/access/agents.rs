@@ -217,7 +217,7 @@ impl Room {
         .await
     }
 
-    /// Also brings a revoked identity back.
+    /// Issues a new token, which also brings a revoked identity back.
     pub async fn rotate_token(&self, caller: &Caller, name: &str) -> Result<Issued> {
         let token = Token::generate();
         let identity = self.replace_token(caller, name, Some(token.clone())).await?;

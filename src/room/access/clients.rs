@@ -101,7 +101,7 @@ impl Room {
         self.store.clients(clock::now()).await
     }
 
-    /// Revokes its grants too.
+    /// Removes a client, and revokes its grants.
     pub async fn remove_client(&self, caller: &Caller, id: &str) -> Result<Client> {
         let id = ClientId::prefix(id)?;
         self.write(caller, Action::Administer, move |tx, caller| async move {

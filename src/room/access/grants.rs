@@ -163,7 +163,8 @@ impl Room {
         .await
     }
 
-    /// For a consent that arrived twice, whose first code the browser may have dropped. `None` once a code is used.
+    /// Issues another code for a consent that arrived twice, since the browser may have dropped the first. It returns
+    /// `None` once a code is used.
     pub async fn another_code(&self, caller: &Caller, asked: Authorization) -> Result<Option<Token>> {
         self.write(caller, Action::Administer, move |tx, caller| async move {
             let is_asked = |grant: &Grant| grant.client_id == asked.client_id && grant.challenge == asked.challenge;
@@ -177,7 +178,7 @@ impl Room {
         .await
     }
 
-    /// New tokens, or why there are none.
+    /// Returns new tokens, or why there are none.
     pub async fn exchange(&self, exchange: Exchange) -> Result<Result<TokenPair, &'static str>> {
         const UNKNOWN: &str = "it is unknown, expired or revoked";
         // A stranger's guess must not reach the write lock.

@@ -63,7 +63,7 @@ impl From<Option<Pause>> for Rest {
 }
 
 impl Rest {
-    /// For people, in this machine's time zone.
+    /// Describes the pause for people, in this machine's time zone.
     pub fn describe(&self) -> Option<String> {
         let why = match self.pause_reason? {
             Cause::Quota => "out of quota",
@@ -105,7 +105,7 @@ pub struct AgentView {
 }
 
 impl AgentView {
-    /// For people: its terms, and whether it is paused.
+    /// Lists the agent's terms for people, and whether it is paused.
     pub fn duties(&self) -> Vec<String> {
         let terms = &self.terms;
         let wait = humantime::format_duration(terms.cover_after());
@@ -127,7 +127,7 @@ impl AgentView {
         self.identity.is_worker() && self.worker.as_ref().is_none_or(|worker| worker.readiness == Fitness::Offline)
     }
 
-    /// For people, such as `codex: not signed in`.
+    /// Describes the worker for people, such as `codex: not signed in`.
     pub fn worker_state(&self) -> Option<String> {
         self.worker
             .as_ref()
@@ -138,13 +138,13 @@ impl AgentView {
 #[derive(Serialize)]
 pub struct RoomStatus {
     pub you: You,
-    /// The whole room.
+    /// The whole room is paused.
     pub paused: bool,
     pub version: &'static str,
     /// How many of the tasks that the caller may see have each status.
     pub tasks: BTreeMap<Status, i64>,
     pub roles: Vec<String>,
-    /// Without their notes, which come with each claim.
+    /// The projects, without their notes, which come with each claim.
     pub projects: Vec<Project>,
     pub agents: Vec<AgentView>,
 }
@@ -165,7 +165,7 @@ pub(in crate::room) fn has_lost_its_worker(task: &Task, workers: &[AgentView]) -
     workers.iter().any(|worker| task.holder() == Some(&worker.identity.name) && worker.is_absent_worker())
 }
 
-/// The owner's stands for the room's.
+/// Returns the identity's own pause. A pause that is stored on the owner is the room's.
 fn own_pause(identity: &Identity) -> Option<Pause> {
     if identity.class == Class::Owner { None } else { identity.pause_at(clock::now()) }
 }

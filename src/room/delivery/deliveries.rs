@@ -13,7 +13,7 @@ use crate::{
 };
 
 impl Room {
-    /// As it is stored now, unless it has been removed or has expired.
+    /// Reads the endpoint as it is stored now, unless it has been removed or has expired.
     pub async fn reread_endpoint(&self, known: &Endpoint) -> Result<Option<Endpoint>> {
         Ok(self.store.endpoint(&known.id, clock::now()).await?.filter(|stored| stored.seq == known.seq))
     }

@@ -44,7 +44,7 @@ pub struct Subscribed {
     pub truncated: bool,
 }
 
-/// The same for the same identity, events and address, so that subscribing again renews.
+/// Returns an id that is the same identity, events and address, so that subscribing again renews.
 fn id_of(caller: &Caller, feed: &Feed, url: &str) -> String {
     format!("sub_{:.20}", sha256(&to_json(&(&caller.name, feed, url))))
 }
@@ -65,7 +65,7 @@ async fn place_for(db: &Db, caller: &Caller, id: &str, now: Time) -> Result<Opti
 }
 
 impl Room {
-    /// With whole ids and proper names, all of which the caller may see.
+    /// Returns the feed with whole ids and proper names, all of which the caller may see.
     pub async fn canonical_feed(&self, caller: &Caller, feed: Feed) -> Result<Feed> {
         self.authorize(caller, Action::Subscribe).await?;
         let directory = self.directory().await?;

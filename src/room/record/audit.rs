@@ -34,7 +34,7 @@ pub struct AuditLine {
     pub texts: Option<Value>,
     pub details: Option<String>,
     pub hash: String,
-    /// Of the task or topic, or the name of a grant's client.
+    /// The title of the task or topic, or the name of a grant's client.
     #[serde(skip)]
     pub title: Option<String>,
 }
@@ -49,7 +49,7 @@ impl From<Event> for AuditLine {
 }
 
 impl AuditLine {
-    /// Such as `comment 12` or `task 3f9a1c07`.
+    /// Names what the event is about, such as `comment 12` or `task 3f9a1c07`.
     pub fn about(&self) -> String {
         let subject = if self.subject.len() == 36 { short(&self.subject) } else { &self.subject };
         if let (Kind::Grant, Some(agent), Some(host)) = (self.kind, self.fact("identity"), self.fact("redirects_to")) {
@@ -141,7 +141,7 @@ pub(in crate::room) async fn verify(db: &Db, expected: Option<&str>, progress: P
 }
 
 impl Room {
-    /// Oldest first. Without `after`, the newest `limit` events.
+    /// Reads events, oldest first. Without `after`, it reads the newest `limit` of them.
     pub async fn audit_log(&self, caller: &Caller, after: Option<i64>, limit: usize) -> Result<Vec<AuditLine>> {
         let head = self.audit_head(caller).await?.seq;
         let mut after = after.unwrap_or_else(|| head.saturating_sub(limit.try_into().unwrap_or(i64::MAX)));
@@ -160,7 +160,7 @@ impl Room {
         Ok(lines)
     }
 
-    /// Newest first, from before event `before`.
+    /// Reads events, newest first, from before event `before`.
     pub async fn audit_page(&self, caller: &Caller, filter: &AuditFilter, limit: usize) -> Result<Page<AuditLine>> {
         self.authorize(caller, Action::Administer).await?;
         let mut after = 0;

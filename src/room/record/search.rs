@@ -39,7 +39,7 @@ const TEXTS_PER_QUERY: usize = 100;
 const INDEXED_PER_WRITE: usize = 500;
 /// So many events are searched without the index. A search then needs no write.
 const UNINDEXED: i64 = 200;
-/// For one write to the index. After that a search goes on without it.
+/// A search waits this long for one write to the index, and then goes on without it.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Default, Deserialize)]
@@ -80,7 +80,7 @@ pub struct Hit {
     pub id: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topic_id: Option<String>,
-    /// Of the task or topic. For a checkpoint it is the role.
+    /// The title of the task or topic. For a checkpoint it is the role.
     pub title: String,
     pub actor: String,
     pub created_at: Time,
@@ -135,7 +135,7 @@ fn score(query: &Query, entry: Entry, text: &str) -> Option<(f64, Hit)> {
 }
 
 impl Room {
-    /// Best match first.
+    /// Searches the room, and returns the best match first.
     pub async fn search(&self, caller: &Caller, request: SearchQuery) -> Result<Found> {
         self.authorize(caller, Action::Read).await?;
         let query = Query::parse(&request.query)?;

@@ -38,7 +38,7 @@ pub struct RoleContext {
     pub role: String,
     /// Whether checkpoints or tasks were left out to keep the reply small.
     pub has_more: bool,
-    /// So that an empty list is not taken for an idle role.
+    /// This note keeps an empty list from being taken for an idle role.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<&'static str>,
     /// Before the profile, in case a client cuts the reply.
@@ -74,7 +74,7 @@ impl Room {
         })
     }
 
-    /// Newest first, among those saved before event `before`.
+    /// Lists checkpoints, newest first, among those saved before event `before`.
     pub async fn checkpoints(
         &self,
         caller: &Caller,
@@ -86,7 +86,7 @@ impl Room {
         Ok(Page::of(self.store.checkpoints(&role.name, before, limit + 1).await?, limit))
     }
 
-    /// Also renews the leases of the tasks that the caller holds as that role.
+    /// Saves a checkpoint, and renews the leases of the tasks that the caller holds as that role.
     pub async fn save_checkpoint(&self, caller: &Caller, new: NewCheckpoint) -> Result<Checkpoint> {
         let retry = retry::new(caller, Action::SaveCheckpoint, new.idempotency_key.as_deref(), &new)?;
         let directory = self.store.directory();

@@ -31,7 +31,7 @@ pub(super) struct Bundle {
 /// What the owner's decision on a result will do.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct LandingPreview {
-    /// Such as "Accept and land on main".
+    /// The label of the approval, such as "Accept and land on main".
     #[serde(skip_serializing_if = "Option::is_none")]
     pub accepting: Option<String>,
     /// The other tasks whose unlanded work would land with it.
@@ -58,7 +58,8 @@ impl Bundle {
         Ok(Self { parts, work })
     }
 
-    /// A part that has landed is among these if the work builds on an earlier version of it, which has not.
+    /// Returns the parts that have yet to land. One that has landed counts if the work builds on an earlier version of
+    /// it.
     fn unlanded(&self) -> impl Iterator<Item = &TaskRecord> {
         let changes = self.work.unlanded().filter(|revision| revision.has_change());
         let brought: BTreeSet<&TaskId> = changes.map(|revision| &revision.id.task).collect();
@@ -66,13 +67,13 @@ impl Bundle {
         self.parts.iter().filter(move |part| is_unlanded(&part.task))
     }
 
-    /// The parts that land as they are now. The work may hold only an earlier version of the others.
+    /// Returns the parts that land as they are now. The work may hold only an earlier version of the others.
     pub fn carried(&self) -> impl Iterator<Item = &TaskRecord> {
         let is_current = |own: Revision| !own.has_change() || self.work.get(&own.id).is_ok();
         self.parts.iter().filter(move |part| revision_of(part).is_none_or(is_current))
     }
 
-    /// The unlanded parts but for the steps of a plan that is among them.
+    /// Returns the unlanded parts, with each plan standing for its steps.
     fn wholes(&self) -> impl Iterator<Item = &TaskRecord> {
         let is_among = |id: &TaskId| self.parts.iter().any(|part| part.task.id == *id);
         self.unlanded().filter(move |part| !part.task.plan_id.as_ref().is_some_and(is_among))
@@ -82,7 +83,7 @@ impl Bundle {
         self.wholes().filter(|part| part.task.id != task.id)
     }
 
-    /// Why part of the work must not land.
+    /// Returns the reasons why part of the work must not land.
     pub async fn withheld(&self, db: &Db) -> Result<Vec<String>> {
         let parts = self.parts.iter().filter(|part| !part.task.has_landed());
         Ok(gaps_in(db, parts.collect(), self.work.unlanded().collect()).await?.1)

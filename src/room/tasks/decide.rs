@@ -19,10 +19,11 @@ use crate::{
     store::Tx,
 };
 
-/// As `review_by`, it removes the review.
+/// Giving this name as `review_by` removes the review.
 const NOBODY: &str = "none";
 
-/// What comes with a decision of the owner's. The fields after `version` are for reassigning and editing.
+/// The arguments of an owner's decision a decision of the owner's. The fields after `version` are for reassigning and
+/// editing.
 #[derive(Default, Clone, Deserialize)]
 pub struct DecisionArgs {
     pub task_id: String,
@@ -34,7 +35,7 @@ pub struct DecisionArgs {
     pub instructions: Option<String>,
     pub priority: Option<Priority>,
     pub review_by: Option<String>,
-    /// For landing.
+    /// The landing skips the project's check.
     #[serde(default)]
     pub unchecked: bool,
 }
@@ -127,7 +128,7 @@ impl Room {
                     flow.submit(&step, true, wording);
                 }
             }
-            // Cancelling a landing ends it for all that it took along.
+            // A landing may carry other tasks' work, so a decision on it applies to those tasks too.
             let carrier = tx.linked_task(task.lands.as_ref()).await?;
             if let Some(carrier) = &carrier {
                 flow.advance(carrier, |carrier, at| carrier.follow_duty(&task, at));

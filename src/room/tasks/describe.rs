@@ -1,4 +1,4 @@
-//! What the terminal and the console both say of a task.
+//! The words and flags with which both the terminal and the console describe a task.
 
 use super::TaskView;
 use crate::domain::{
@@ -8,7 +8,7 @@ use crate::domain::{
 };
 
 impl TaskView {
-    /// What the room itself knows of its change, in a few words. `None` if it has none.
+    /// Says in a few words how the task's check went. It returns `None` if there is no change to check.
     pub fn check_summary(&self) -> Option<String> {
         let unchecked = (self.has_change && self.result.is_some()).then(|| "not checked".into());
         self.check.as_ref().map(|view| view.check.summary()).or(unchecked)
@@ -22,7 +22,7 @@ impl TaskView {
         self.unlanded || self.landing.as_ref().is_some_and(|landing| landing.status == LandingStatus::Blocked)
     }
 
-    /// It waits for the owner, and its check has failed or could not run.
+    /// Says whether the task waits for the owner with a check that has failed or could not run.
     pub fn may_be_checked_again(&self) -> bool {
         let is_open = self.status == Status::ApprovalRequired || self.may_be_landed();
         is_open && self.check.as_ref().is_some_and(|view| !view.check.has_passed())
@@ -41,7 +41,7 @@ impl TaskView {
         self.landing.as_ref()?.reason.as_deref()
     }
 
-    /// What a person should know of a worker's task besides its texts, as headed lines.
+    /// Returns what a person should know of a worker's task besides its texts, as headed lines.
     pub fn job_details(&self) -> Vec<(&'static str, Vec<String>)> {
         let named = |name: &str, value: &Option<String>| value.as_ref().map(|value| format!("{name} {value}"));
         let mut details = Vec::new();
@@ -75,7 +75,7 @@ impl TaskView {
         details
     }
 
-    /// It is queued behind a task that will not complete.
+    /// Says whether the task is queued behind one that will not complete.
     pub fn is_blocked(&self) -> bool {
         self.status == Status::Queued && self.dependencies == Some(Dependencies::Broken)
     }
@@ -92,7 +92,7 @@ impl TaskView {
         self.mode == Mode::Write
     }
 
-    /// A step is approved with its plan.
+    /// Says whether the owner can approve the task now. A step is approved only with its plan.
     pub fn is_to_approve(&self) -> bool {
         self.status == Status::ApprovalRequired || (self.status == Status::PendingApproval && self.plan_id.is_none())
     }
@@ -105,13 +105,13 @@ impl TaskView {
         self.kind == TaskKind::Review
     }
 
-    /// Whether its waiver still has a say.
+    /// Says whether the task can still complete without the owner, because its approval was waived.
     pub fn completes_unasked(&self) -> bool {
         let is_waived = !self.requires_completion_approval && self.kind != TaskKind::Goal;
         is_waived && !self.status.is_final() && self.status != Status::ApprovalRequired
     }
 
-    /// What its worker's job leaves behind if the task is cancelled.
+    /// Says what the task's job leaves behind if the task is cancelled.
     pub fn leftovers(&self) -> Option<String> {
         let run = self.run.as_ref()?;
         let changed = text::preview(&run.changed_paths().join(", "), 1_000);
@@ -121,7 +121,7 @@ impl TaskView {
             None if run.is_unreported() => {
                 Some("Its job was under way. What it has changed goes to a branch, which its history will name.".into())
             }
-            // An earlier release worked in place.
+            // A run with changes and no commit was made by an earlier release, directly in the owner's files.
             None if run.changed_count > 0 && run.net.commit.is_none() && !run.violation => {
                 Some(format!("Its changes stay in the worker's tree: {changed}"))
             }
@@ -129,7 +129,7 @@ impl TaskView {
         }
     }
 
-    /// What becomes of a note that the owner has just sent.
+    /// Says when the task's holder will get a note that the owner has just sent.
     pub fn fate_of_note(&self) -> Option<String> {
         if let Some((holder, delivery)) = self.claimed_by.as_ref().zip(self.note_delivery) {
             return Some(format!("{holder} gets it {}.", delivery.when()));

@@ -15,13 +15,13 @@ use crate::{
     store::{TaskFilter, TaskRecord, Window},
 };
 
-/// Of each status.
+/// The list of possible dependencies has at most this many tasks of each status.
 const MOST_PREREQUISITES: usize = 500;
 const MOST_FINDINGS: usize = 5;
 
 pub struct TaskDetail {
     pub task: TaskView,
-    /// The oldest version on which a decision still holds. Progress leaves it as it is.
+    /// The oldest version on which a decision still holds. A report of progress does not raise it.
     pub version: i64,
     /// The unfinished tasks that wait for it.
     pub dependants: Vec<TaskLink>,
@@ -32,9 +32,9 @@ pub struct TaskDetail {
     /// The events whose texts the task shows as its own.
     pub instructions_event: Option<i64>,
     pub result_event: Option<i64>,
-    /// A plan's is the sum of its steps'.
+    /// The size of the change. For a plan, it is the sum over its steps.
     pub size: Totals,
-    /// Its own and its steps', the newest first.
+    /// The failed reviews of the task and its steps, newest first.
     pub failed_reviews: Vec<FailedReview>,
 }
 
@@ -54,7 +54,7 @@ pub struct FailedReview {
 }
 
 impl Room {
-    /// With long texts cut to `length` characters.
+    /// Reads a task for the owner, with long texts cut to `length` characters.
     pub async fn task_detail(&self, caller: &Caller, id: &str, length: usize) -> Result<TaskDetail> {
         self.authorize(caller, Action::Administer).await?;
         let receipt = self.task(caller, id, 0).await?;
@@ -99,7 +99,7 @@ impl Room {
         Ok(reviews)
     }
 
-    /// The newest tasks that another could usefully wait for, unfinished ones first.
+    /// Returns the newest tasks that another could usefully wait for, unfinished ones first.
     pub async fn prerequisites(&self, caller: &Caller) -> Result<Vec<TaskLink>> {
         use Status::*;
         self.authorize(caller, Action::Read).await?;

@@ -28,7 +28,7 @@ use crate::{
     system::clock,
 };
 
-/// Of all a worker's duties together. The rest come as these are done.
+/// A worker is told of at most this many duties. It hears of the rest as these are done.
 const MOST_DUTIES: usize = 500;
 const LONGEST_REASON: usize = 1_500;
 
@@ -58,7 +58,7 @@ async fn project_of(db: &Db, worker: &Caller) -> Result<Project> {
     own.ok_or_else(|| error!(NotFound, "the project of {} has been removed.", worker.name))
 }
 
-/// A task of the worker's project, and the task whose work it is about. Those are the same unless it is a duty.
+/// Reads a task of the worker's project, and the task whose work it is about. Those are the same unless it is a duty.
 async fn task_and_subject(db: &Db, project: &Project, id: &TaskId) -> Result<(Task, Task)> {
     let find = async |id: &TaskId| {
         let task = db.tasks_with_ids(std::slice::from_ref(id)).await?.pop();
@@ -74,7 +74,7 @@ fn is_due(task: &Task, subject: &Task) -> bool {
     if task.is_duty() { subject.duty.as_ref() == Some(&task.id) } else { task.may_reach_branch() }
 }
 
-/// Has the work that `carrier` takes along follow its landing.
+/// Passes the state of `carrier`'s landing on to the tasks whose work lands with it.
 pub(super) async fn share_landing(tx: &Tx, flow: &mut Flow<'_, Db>, carrier: &Task) -> Result<()> {
     let carrier = flow.latest(carrier).clone();
     if carrier.landing.as_ref().is_some_and(|landing| landing.with.is_none()) {
@@ -116,7 +116,7 @@ impl Room {
         }
     }
 
-    /// A command that was typed into the project's file counts like one from the command line.
+    /// Marks the project as checked. The owner may have typed the command into its file, without telling the room.
     async fn note_check_command(&self, caller: &Caller) -> Result<()> {
         self.write(caller, Action::ReportDuty, move |tx, caller| async move {
             let project = Project { is_checked: true, ..project_of(&tx, &caller).await? };
@@ -128,7 +128,7 @@ impl Room {
         .await
     }
 
-    /// The worker's tasks, once it holds each duty among them under a fresh lease.
+    /// Claims the worker's free duties, renews the leases of the others, and returns all its tasks.
     async fn claim_duties(&self, caller: &Caller) -> Result<Vec<Task>> {
         let tasks = tasks_of(&self.store, caller).await?;
         let directory = self.store.directory();

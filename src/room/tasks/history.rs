@@ -22,10 +22,10 @@ const PER_PAGE: usize = 40;
 pub(super) struct Stretch {
     pub from: i64,
     pub limit: usize,
-    /// Into the first event's details.
+    /// The offset into the first event's details.
     pub offset: usize,
     pub length: usize,
-    /// Also the late results and redactions after the task's state.
+    /// The history also has the late results and redactions after the task's state.
     pub is_current: bool,
 }
 
@@ -82,7 +82,8 @@ impl Room {
         Ok(lines)
     }
 
-    /// From event `from`, or else around `focus`, or else the newest. Only the details of `focus` are never cut.
+    /// Reads the history from event `from`, or else around `focus`, or else the newest. Only the details of `focus` are
+    /// never cut.
     pub async fn history(&self, caller: &Caller, id: &str, from: Option<i64>, focus: Option<i64>) -> Result<History> {
         let task = self.task(caller, id, 0).await?.task;
         let from = match from {

@@ -62,7 +62,7 @@ pub struct TaskTerms {
     /// The text is this review's, and not the owner's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub review_id: Option<TaskId>,
-    /// How many a plan has.
+    /// How many steps the task has, if it is a plan.
     #[serde(skip_serializing_if = "is_default")]
     pub step_count: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,13 +71,13 @@ pub struct TaskTerms {
     pub landing: Option<Box<Landing>>,
     #[serde(skip)]
     pub project: Option<String>,
-    /// It has code for a project.
+    /// The task has a change for a project.
     #[serde(skip)]
     pub has_change: bool,
     /// It waits for its project's worker, which is not running.
     #[serde(skip)]
     pub is_unattended: bool,
-    /// This and the rest are for the owner.
+    /// Only the owner gets this field and those after it.
     #[serde(flatten)]
     pub preview: LandingPreview,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -107,7 +107,7 @@ pub enum About {
 }
 
 impl About {
-    /// Of the task or topic, or the agent's name.
+    /// Returns the id of the task or topic, or the agent's name.
     pub fn id(&self) -> &str {
         match self {
             Self::Task { task_id, .. } => task_id,
@@ -127,7 +127,7 @@ impl About {
     }
 }
 
-/// What the task's holder must mend, unless the owner has spoken since.
+/// Returns what the task's holder must mend, unless the owner has spoken since.
 fn failed_check(TaskRecord { task, check_output, .. }: &TaskRecord) -> Option<String> {
     let check = task.check.as_ref().filter(|check| check.output_seq > task.note_seq)?;
     Some(format!("The project's check {}.\n\n{}", check.summary(), check_output.as_ref()?))
@@ -151,7 +151,7 @@ impl Item {
         })
     }
 
-    /// An event that is about a comment or an agent.
+    /// Makes the item for an event that is about a comment or an agent.
     pub(super) fn of_entry(kind: Reason, entry: Entry, cursor: Cursor) -> Option<Self> {
         if entry.event.kind != Kind::Agent {
             return Self::of_comment(kind, entry, cursor);
@@ -171,7 +171,7 @@ impl Item {
         })
     }
 
-    /// The task as it stands.
+    /// Makes the item for the task as it stands.
     pub(super) fn of_task(kind: Reason, record: &TaskRecord, cursor: Cursor) -> Self {
         let TaskRecord { task, title, instructions, result, note, remark, .. } = record;
         let holder = task.claimed_by.as_deref().unwrap_or(&task.created_by);
@@ -241,7 +241,7 @@ impl Item {
         }
     }
 
-    /// One event in the task's history.
+    /// Makes the item for one event in the task's history.
     pub(super) fn of_task_event(kind: Reason, record: &TaskRecord, Entry { event, .. }: Entry) -> Self {
         let mut item = Self { created_at: event.created_at, ..Self::of_task(kind, record, Cursor::after(event.seq)) };
         item.text = match (event.verb, event.details) {

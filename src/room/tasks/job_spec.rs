@@ -1,4 +1,4 @@
-//! Stating a job, whole, for the worker that holds its task.
+//! Building the `JobSpec` for the worker that holds a task.
 
 use std::collections::BTreeSet;
 
@@ -58,7 +58,7 @@ impl Room {
     }
 
     async fn job_spec(&self, caller: &Caller, task: &Task, claim_id: &ClaimId, scope: &Scope) -> Result<JobSpec> {
-        // This comes before any text, so that a redaction in between counts as later than the run.
+        // This is read before any text, so that a redaction in between counts as later than the run.
         let last_redaction = self.store.last_redaction().await?;
         let record = self.whole_record(caller, &task.id).await?;
         let record = record.ok_or_else(|| error!(NotFound, "the task is no longer yours to read."))?;
@@ -148,9 +148,9 @@ impl Room {
     async fn is_approved(&self, task: &Task) -> Result<bool> {
         Ok(match task.kind() {
             TaskKind::Consultation | TaskKind::Reply | TaskKind::Check | TaskKind::Landing => false,
-            // The owner has yet to read what is made of it, and its text may be a stranger's.
+            // The owner has yet to read the goal's plan, and the goal's text may come from a stranger's issue.
             TaskKind::Goal => false,
-            // No task with a reviewer starts unasked.
+            // A task with a reviewer never starts without the owner's approval, so that covers its review.
             TaskKind::Review => true,
             // Only work that the owner has approved or accepted is repaired.
             TaskKind::Work if task.repairs.is_some() => true,
@@ -197,7 +197,8 @@ impl Room {
         })
     }
 
-    /// With the findings of the last review that failed it, which the next reviewer must see mended.
+    /// Returns the task's request with the findings of the last review that failed it, which the next reviewer must see
+    /// mended.
     pub(super) async fn request_under_review(&self, record: &TaskRecord) -> Result<TaskRequest> {
         let mut request = self.request_of(record).await?;
         let reviews = self.store.reviews_of(std::slice::from_ref(&record.task.id)).await?;
@@ -209,7 +210,7 @@ impl Room {
         Ok(request)
     }
 
-    /// The roles that a worker of the task's project covers, or whose own agent has ever connected.
+    /// Returns the roles that a worker of the task's project covers, or whose own agent has ever connected.
     async fn staffed_roles(&self, task: &Task) -> Result<Vec<String>> {
         let mut roles = BTreeSet::new();
         for agent in self.agents(&Caller::owner()).await?.into_iter().filter(|agent| !agent.identity.revoked) {
@@ -223,7 +224,8 @@ impl Room {
         Ok(roles.into_iter().collect())
     }
 
-    /// What the job starts from, and the tasks whose changes it cannot have. For a review, `subject` is what it reviews.
+    /// Returns what the job starts from, and the tasks whose changes it cannot have. For a review, `subject` is what it
+    /// reviews.
     async fn work_for(
         &self,
         task: &Task,
@@ -322,7 +324,7 @@ impl Room {
         let mut next = task.continues.clone();
         for _ in 0..LONGEST_THREAD {
             let Some(id) = next.take() else { break };
-            // One that is hidden was another worker's, before the task was reassigned.
+            // A task that this worker cannot read was another worker's, before the thread was reassigned.
             let Some(earlier) = self.whole_record(caller, &id).await? else { break };
             thread.sessions.extend(session(&earlier.task));
             let asked = TaskRequest { findings: None, check: None, ..self.request_of(&earlier).await? };

@@ -1,4 +1,4 @@
-//! Gathering what a caller is shown of a task.
+//! Reading from the store all that a [`TaskView`] shows.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -30,10 +30,10 @@ use crate::{
     system::clock,
 };
 
-/// More characters, and more events, than any reply can hold.
+/// These limits exceed what any reply can hold, so the reply decides where to cut.
 const PIECE: usize = 19_000;
 const EVENTS_IN_A_PIECE: usize = 250;
-/// As many as fit in one reply, however long their details are.
+/// This many events fit in one reply, however long their details are.
 const LATEST_EVENTS: usize = 20;
 
 /// How much of a task to read.
@@ -88,7 +88,7 @@ pub struct Receipt {
     pub(super) marks: Marks,
 }
 
-/// The reply that costs least.
+/// The shortest reply to a write, for a holder that wants to save tokens.
 #[derive(Serialize)]
 pub struct BriefReply {
     id: TaskId,
@@ -186,13 +186,13 @@ impl Room {
         Ok(BriefReply { id, status, version, lease_expires_at, news })
     }
 
-    /// What the task's holder has not been told. Like a reading, this leaves it to be told again.
+    /// Returns the edits that the task's holder has not been told of. It does not mark them as told.
     pub async fn news_on(&self, caller: &Caller, task: Option<&TaskId>) -> Result<Vec<News>> {
         let Some(task) = self.store.linked_task(task).await? else { return Ok(Vec::new()) };
         self.news_in(caller, &Receipt::of_reading(task)).await
     }
 
-    /// As lists show them.
+    /// Turns records into the views that lists show.
     pub(in crate::room) async fn listed(&self, caller: &Caller, records: Vec<TaskRecord>) -> Result<Vec<TaskView>> {
         let tasks: Vec<Task> = records.iter().map(|record| record.task.clone()).collect();
         let directory = self.store.directory();
@@ -202,7 +202,7 @@ impl Room {
         Ok(views)
     }
 
-    /// Those that the caller may see, in the order of `ids`.
+    /// Reads the tasks that the caller may see, in the order of `ids`.
     pub(super) async fn records_in_order(
         &self,
         caller: &Caller,
@@ -214,7 +214,7 @@ impl Room {
         Ok(records)
     }
 
-    /// For the owner, what each of these tasks depends on.
+    /// Returns links to what these tasks depend on. Only the owner gets any.
     pub(super) async fn dependency_links(&self, caller: &Caller, tasks: &[Task]) -> Result<HashMap<TaskId, TaskLink>> {
         if !caller.is_owner() {
             return Ok(HashMap::new());
@@ -252,7 +252,7 @@ impl Room {
         })
     }
 
-    /// What its holder is doing, and how soon a note would reach it.
+    /// Adds what the task's holder is doing, and how soon a note would reach it.
     async fn add_activity(&self, caller: &Caller, view: &mut TaskView, task: &Task) -> Result<()> {
         let (Status::Claimed, Some(claim), Some(holder)) = (task.status, &task.claim_id, &task.claimed_by) else {
             return Ok(());
@@ -269,7 +269,7 @@ impl Room {
         Ok(())
     }
 
-    /// What each waits for.
+    /// Adds to each view what its task waits for.
     async fn add_blockers(&self, caller: &Caller, views: &mut [TaskView], tasks: &[Task]) -> Result<()> {
         let links = self.dependency_links(caller, tasks).await?;
         let shows_worker = |task: &Task| task.status == Status::Claimed && caller.is_owner();
@@ -381,7 +381,7 @@ impl Room {
         Ok(())
     }
 
-    /// What a holder needs to begin: its inputs, its plan's goal and a checkpoint.
+    /// Adds what a holder needs to begin: its inputs, its plan's goal and a checkpoint.
     async fn add_briefing(&self, caller: &Caller, view: &mut TaskView, receipt: &Receipt) -> Result<()> {
         let task = &receipt.task;
         if let Some(name) = &task.project
@@ -438,7 +438,7 @@ impl Room {
         Ok(())
     }
 
-    /// The task's newest checkpoint before event `before`, or else that of its role.
+    /// Returns the task's newest checkpoint before event `before`, or else that of its role.
     pub(super) async fn checkpoint_for(&self, task: &Task, before: i64) -> Result<Option<CheckpointView>> {
         let checkpoint = match self.store.checkpoint_of_task(&task.id, before).await? {
             None => self.store.checkpoints(task.claimed_role.as_deref().unwrap_or_default(), before, 1).await?.pop(),

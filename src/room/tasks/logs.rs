@@ -28,7 +28,7 @@ use crate::{
     system::{decode, heavy},
 };
 
-/// In bytes. A worker caps what it has gathered as a whole log is capped.
+/// A piece has at most this many bytes, since a worker caps what it has gathered as a whole log is capped.
 const LONGEST_PIECE: usize = 2 * (log::START + log::END);
 
 /// Part of a log, or all of it.

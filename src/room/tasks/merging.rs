@@ -25,7 +25,7 @@ impl Changes {
 }
 
 impl Room {
-    /// `None` if it has been redacted.
+    /// Reads a stored patch, or returns `None` if it has been redacted.
     pub fn read_patch<'a>(&'a self, caller: &'a Caller, id: FileId) -> LocalBoxFuture<'a, Result<Option<Vec<u8>>>> {
         let reading = async move {
             match self.file(caller, &id).await {
@@ -37,7 +37,8 @@ impl Room {
         reading.boxed_local()
     }
 
-    /// What the work would change on its branch as it is now, or did change as it landed. The inner error lists conflicts.
+    /// Returns the patch that the work would make on its branch now, or did make as it landed. The inner error lists
+    /// conflicts.
     pub async fn merged_patch(
         &self,
         caller: &Caller,

@@ -23,13 +23,13 @@ words! {
         AtOnce,
         /// Its worker asks the model again.
         BeforeResult,
-        /// It is with a chat.
+        /// A chat holds the task.
         WithNextReply,
     }
 }
 
 impl NoteDelivery {
-    /// For the owner, after "gets it".
+    /// Returns the words that follow "gets it" in a message to the owner.
     pub fn when(self) -> &'static str {
         match self {
             Self::AtOnce => "at once",

@@ -104,10 +104,11 @@ impl Search<'_> {
     }
 }
 
-/// The repositories that hold work on the task, on what it reviews or builds on, or on the other steps of its plan.
+/// Returns the repositories that hold work on the task, on what it reviews or builds on, or on the other steps of its
+/// plan.
 async fn repositories_of(db: &Db, task: &Task, presence: &HashMap<String, Presence>) -> Result<BTreeSet<ObjectId>> {
     let own = task.reviews.as_ref().unwrap_or(&task.id);
-    // The nearest work decides.
+    // Work on the task itself counts before work elsewhere in its plan.
     for around in [vec![own.clone()], task.plan_id.iter().cloned().collect()] {
         let mut repositories = BTreeSet::new();
         for record in Graph::new(db).upstream(around).await? {

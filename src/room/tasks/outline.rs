@@ -19,7 +19,7 @@ pub struct Outline {
     pub title: String,
     pub instructions: String,
     pub project: Option<String>,
-    /// Rejecting it has its goal planned again.
+    /// The plan answers a goal, which is planned again if the plan is rejected.
     #[serde(skip)]
     pub answers_a_goal: bool,
     pub steps: Vec<OutlinedStep>,
@@ -34,7 +34,7 @@ pub struct OutlinedStep {
     pub review_by: Option<String>,
     pub mode: Mode,
     pub requires_completion_approval: bool,
-    /// Keys, or the ids of tasks that have none.
+    /// The keys of other steps, or the ids of tasks that have no key.
     pub depends_on: Vec<String>,
 }
 
@@ -67,7 +67,7 @@ impl Outline {
 }
 
 impl Room {
-    /// Without the steps that were cancelled.
+    /// Outlines a plan, without the steps that were cancelled.
     pub async fn outline(&self, caller: &Caller, id: &str) -> Result<Outline> {
         let plan = self.task(caller, id, 0).await?.task;
         let ids = [std::slice::from_ref(&plan.id), &plan.steps].concat();

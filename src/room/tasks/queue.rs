@@ -14,12 +14,12 @@ use crate::{
     system::clock,
 };
 
-/// Its events follow those of `change`, which must get no other until the flow is recorded.
+/// Starts a flow whose events follow those of `change`. `change` must get no other event until the flow is recorded.
 pub(in crate::room) fn flow<'a>(tx: &'a Tx, change: &Change) -> Flow<'a, Db> {
     flow_among(tx, change, &tx.directory)
 }
 
-/// A flow in a write that also changes the team to `directory`.
+/// Starts a flow in a write that also changes the team to `directory`.
 pub(in crate::room) fn flow_among<'a>(tx: &'a Tx, change: &Change, directory: &'a Directory) -> Flow<'a, Db> {
     Flow::new(tx, Context { now: tx.now, seq: change.next_seq(), lease: tx.lease, directory })
 }
@@ -69,7 +69,7 @@ impl Room {
         Ok(self.store.next_task_due().await?.map(|due| due.since(clock::now())))
     }
 
-    /// A task of format 1 does not know that its agent is revoked. Other rooms are spared the reading of their queue.
+    /// Updates the queue of a room that began in format 1, whose tasks do not record that their agent is revoked.
     pub(in crate::room) async fn reconsider_old_queue(&self) -> Result<()> {
         if self.store.began_in_format_1().await? { self.reconsider_queue().await } else { Ok(()) }
     }

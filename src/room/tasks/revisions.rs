@@ -21,17 +21,18 @@ use crate::{
 /// What a task or a plan changed.
 pub struct Changes {
     pub task: Task,
-    /// A task's change is its own, unless other work would land with it. Then, as for a plan, all of that is in the tips.
+    /// The task's own revision. For a plan, or if other work would land with the task, all of the work is in the tips
+    /// instead.
     pub work: Work,
     /// A plan's steps as the one commit that was checked.
     pub merged: Option<Commits>,
-    /// Each with its task's title, oldest first.
+    /// The stored patches, each with its task's title, oldest first.
     pub patches: Vec<(String, File)>,
     /// For each task whose patch the room lacks: why, and where the change is.
     pub missing: Vec<String>,
 }
 
-/// Tasks, read once each and a layer at a time.
+/// Walks from tasks to those that they build on. It reads each task once, and a whole layer in one query.
 pub(super) struct Graph<'a> {
     db: &'a Db,
     /// The tasks are read as this event left them.
@@ -63,12 +64,12 @@ impl<'a> Graph<'a> {
         Ok(())
     }
 
-    /// One that has been read.
+    /// Returns a task that an earlier call has read.
     pub fn record(&self, id: &TaskId) -> Option<&TaskRecord> {
         self.records.get(id)
     }
 
-    /// These tasks, the steps of those that are plans, and all that they depend on, whoever did it.
+    /// Returns these tasks, the steps of those that are plans, and all that they depend on, whoever did it.
     pub async fn upstream(&mut self, mut layer: Vec<TaskId>) -> Result<Vec<TaskRecord>> {
         let named: BTreeSet<TaskId> = layer.iter().cloned().collect();
         let mut seen = named.clone();
@@ -88,7 +89,7 @@ impl<'a> Graph<'a> {
         Ok(found)
     }
 
-    /// The revisions of `inputs` and `own`, with all that they were built on.
+    /// Returns the revisions of `inputs` and `own`, with all that they were built on.
     pub async fn work(&mut self, inputs: Vec<Revision>, own: Option<Revision>) -> Result<Work> {
         let mut wanted = BTreeSet::new();
         for input in &inputs {
@@ -120,7 +121,7 @@ impl<'a> Graph<'a> {
         Ok(work)
     }
 
-    /// The revision, with a place in the log that comes after those of its dependencies.
+    /// Returns the revision, with a place in the log that comes after those of its dependencies.
     async fn revision(&self, id: &RevisionId) -> Result<Option<(i64, Revision)>> {
         let Some(TaskRecord { task, title, .. }) = self.records.get(&id.task) else { return Ok(None) };
         let in_state = |state: &Task| {
@@ -140,7 +141,7 @@ pub(super) fn revision_of(record: &TaskRecord) -> Option<Revision> {
     Revision::of(&record.task, &record.title)
 }
 
-/// Why the room has no patch of what the task's jobs changed, if that is so.
+/// Says why the room has no patch of what the task's jobs changed, if it has none.
 fn gap_in(TaskRecord { task, title, .. }: &TaskRecord) -> Option<&str> {
     if task.commit.is_some() || task.has_changed_steps {
         return (title == REDACTED).then_some("the owner has redacted it.");
@@ -155,7 +156,7 @@ fn gap_in(TaskRecord { task, title, .. }: &TaskRecord) -> Option<&str> {
     }
 }
 
-/// The patches of these revisions, each with its title, and a line for each task whose change the room lacks.
+/// Returns the patches of these revisions, each with its title, and a line for each task whose change the room lacks.
 pub(super) async fn gaps_in<'a>(
     db: &Db,
     parts: Vec<&'a TaskRecord>,
@@ -178,12 +179,13 @@ pub(super) async fn gaps_in<'a>(
 }
 
 impl Room {
-    /// A plan has the work of its steps, but for cancelled and rejected ones, with all that they build on.
+    /// Returns what a task changed. For a plan, that is the work of its steps, but for cancelled and rejected ones,
+    /// with all that they build on.
     pub async fn changes(&self, caller: &Caller, id: &str) -> Result<Changes> {
         self.changes_at(caller, id, i64::MAX).await
     }
 
-    /// The change as it stood after event `seq`.
+    /// Returns the change as it stood after event `seq`.
     pub async fn changes_at(&self, caller: &Caller, id: &str, seq: i64) -> Result<Changes> {
         self.authorize(caller, Action::Administer).await?;
         let task = self.store.task(caller, &TaskId::prefix(id)?).await?;

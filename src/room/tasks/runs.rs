@@ -1,4 +1,4 @@
-//! What only workers report: their runs and their readiness.
+//! Taking the reports that only workers send: their runs and their readiness.
 
 use std::time::Duration;
 
@@ -36,10 +36,10 @@ use crate::{
     system::clock,
 };
 
-/// Of each part of a handover's checkpoint.
+/// Each part of a handover's checkpoint is cut to this many characters.
 const LONGEST_PART: usize = 2_500;
 
-/// A run names only patches that a worker uploaded for this task.
+/// Refuses a run that names a patch which no worker uploaded for this task.
 async fn check_patches(tx: &Tx, task: &Task, run: &Run) -> Result<()> {
     let named: Vec<&FileId> = run.net.patch.iter().chain(&run.net.replaces).collect();
     let known = if named.is_empty() { Vec::new() } else { tx.patches(&task.id).await? };
@@ -49,7 +49,7 @@ async fn check_patches(tx: &Tx, task: &Task, run: &Run) -> Result<()> {
     }
 }
 
-/// The worker, if the run that has just ended starts or ends a pause of its.
+/// Returns the worker with its new pause, if the run that has just ended starts or ends one.
 async fn after_run(tx: &Tx, worker: &Identity, run: &Run) -> Result<Option<Identity>> {
     let standing = worker.pause_at(tx.now);
     let mut pause = match run.error_type {
@@ -83,7 +83,8 @@ fn pause_event(worker: &Identity, tx: &Tx) -> Draft {
         .audience(Audience::from_iter(told))
 }
 
-/// A model that is out of quota cannot save one itself. The task's earlier checkpoint is carried along.
+/// Saves a checkpoint for a model that is out of quota, and so cannot save one. It includes the task's earlier
+/// checkpoint.
 async fn save_handover(tx: &Tx, change: &mut Change, caller: &Caller, task: &Task, account: &str) -> Result<()> {
     let earlier = tx.checkpoint_of_task(&task.id, i64::MAX).await?;
     let changed = task.run.iter().flat_map(|run| run.changed_paths()).collect::<Vec<_>>().join(", ");
@@ -182,7 +183,7 @@ impl Room {
                             Some(result) => keep_if_late(&tx, &caller, &task, Some(result), refusal).await?,
                             None => (tx.change(), refusal),
                         };
-                        // A report that comes again has been counted.
+                        // This report adds nothing, so it is a repeat whose usage has been counted.
                         let is_awaited = task.is_awaiting(&caller.name, &report.claim_id, &run);
                         if kept.next_seq() == change.next_seq() && !is_awaited && log.is_none() {
                             return Err(refusal);

@@ -181,7 +181,7 @@ impl Room {
         .await
     }
 
-    /// One tick now. The next stays when it was.
+    /// Runs one tick now. The next stays when it was.
     pub async fn run_schedule(&self, caller: &Caller, name: &str) -> Result<Receipt> {
         let name = name.to_owned();
         self.write(caller, Action::Administer, move |tx, caller| async move {

@@ -24,7 +24,7 @@ use crate::{
     system::clock,
 };
 
-/// Enough for a worker to start, and to claim a task.
+/// A worker needs at most this long to start and to claim a task.
 const USUAL_WAIT: Duration = Duration::from_secs(8);
 const MOST_UNDER_WAY: usize = 100;
 
@@ -47,7 +47,7 @@ pub struct StatusReport {
     pub is_landing_blocked: bool,
 }
 
-/// How one task stands.
+/// How one task stands: the followed task itself, or one of its steps.
 #[derive(Clone, PartialEq, Serialize)]
 pub struct StatusLine {
     pub id: TaskId,
@@ -57,20 +57,21 @@ pub struct StatusLine {
     pub status: Status,
     /// Whoever is at work on it, on its review, or last was.
     pub agent: Option<String>,
-    /// In a few words, for people.
+    /// The task's state in a few words, for people.
     pub state: String,
-    /// Present while something is at work on it.
+    /// When the present work on the task began, if there is any.
     pub since: Option<Time>,
     pub activity: Option<String>,
-    /// Of its last run.
+    /// How long the task's last run took.
     pub duration_ms: Option<u64>,
-    /// It waits for the owner, for earlier steps, or just now for a worker, which is no news to one who watches.
+    /// The task waits for the owner, for earlier steps, or briefly for a worker. None of that needs the watcher's
+    /// attention.
     #[serde(skip)]
     pub is_idle: bool,
     /// Whoever holds it has gone quiet, or is a worker that has stopped.
     #[serde(skip)]
     pub is_abandoned: bool,
-    /// Pausing its holder would hand it to another.
+    /// The task is for a role, so pausing its holder would hand it to another.
     #[serde(skip)]
     pub is_for_a_role: bool,
 }
@@ -125,7 +126,7 @@ impl Room {
             let review = reviews.iter().find(|review| Some(&review.id) == record.task.open_review());
             steps.push(self.status_line(record, review, &workers).await?);
         }
-        // It was read a moment ago, so it comes first. The second reading is the newer.
+        // The task was read a moment ago, so its record comes first. That record is the newer of the two readings.
         let (whole, task) = (steps.remove(0), &records[0].task);
 
         let mut proposals = self.store.tasks_that_are(&[Status::PendingApproval]).await?;
@@ -152,7 +153,7 @@ impl Room {
         })
     }
 
-    /// The tasks that agents are at work on now, the oldest first.
+    /// Returns the tasks that agents are at work on now, the oldest first.
     pub async fn work_under_way(&self, caller: &Caller) -> Result<Vec<StatusLine>> {
         self.authorize(caller, Action::Administer).await?;
         let mut tasks = self.store.tasks_that_are(&[Status::Claimed, Status::InReview]).await?;
@@ -167,7 +168,7 @@ impl Room {
         Ok(lines)
     }
 
-    /// A task that waits for its review stands as the review does.
+    /// Describes one task. While it waits for its review, the line shows how the review stands.
     async fn status_line(
         &self,
         record: &TaskRecord,

@@ -47,7 +47,7 @@ pub struct Submission {
 
 const LONGEST_REFERENCE: usize = 500;
 
-/// The address of an issue, in a form that is safe in a link and in a commit's trailer.
+/// Returns the address of an issue, in a form that is safe in a link and in a commit's trailer.
 pub(super) fn read_reference(given: Option<&str>, screen: &Screen) -> Result<Option<String>> {
     let Some(given) = screen.optional("ref", given, LONGEST_REFERENCE)? else { return Ok(None) };
     match url::Url::parse(&given) {
@@ -56,7 +56,8 @@ pub(super) fn read_reference(given: Option<&str>, screen: &Screen) -> Result<Opt
     }
 }
 
-/// The full ids of the named tasks, and how they stand. `known` are those that the task has already.
+/// Returns the full ids of the named tasks, and whether they are completed. `known` are the dependencies that the task
+/// has already.
 pub(super) async fn resolve_dependencies(
     db: &Db,
     caller: &Caller,
@@ -89,7 +90,7 @@ pub(super) async fn resolve_dependencies(
     Ok((ids, Dependencies::of(statuses)))
 }
 
-/// The task that is already doing what a submission asks for, if any. Gives the submission's fingerprint too.
+/// Returns the submission's fingerprint, and the task that is already doing what it asks for, if there is one.
 ///
 /// One issue gets one task. Otherwise the owner, and a caller with a key, may ask for the same thing twice.
 pub(super) async fn duplicate_of(
@@ -116,7 +117,7 @@ impl Submission {
         })
     }
 
-    /// The task, with every name and id resolved.
+    /// Builds the task, with every name and id resolved.
     pub(super) async fn resolve(&self, tx: &Tx, caller: &Caller) -> Result<Task> {
         let mut task = self.resolve_as_step(tx, caller).await?;
         let project_choice =
@@ -125,7 +126,7 @@ impl Submission {
         Ok(task)
     }
 
-    /// The task without its project, which a step gets from its plan.
+    /// Builds the task without its project, which a step gets from its plan.
     pub(super) async fn resolve_as_step(&self, tx: &Tx, caller: &Caller) -> Result<Task> {
         let mut task = Task::new(TaskId::generate(), &caller.name, tx.directory.assignee(&self.assigned_to)?, tx.now);
         task.requires_completion_approval = self.requires_completion_approval.unwrap_or(true);
@@ -163,7 +164,8 @@ impl Room {
                 return Ok(Outcome::unchanged(Receipt::of_duplicate(duplicate)));
             }
             wording.fingerprint = Some(fingerprint);
-            // After the fingerprint, or a repeated question would continue its twin and so differ from it.
+            // This comes after the fingerprint. Otherwise a repeated question would continue the first, and so differ
+            // from it.
             if let Some((consultation, thread)) = new.consultation {
                 task.consultation = Some(consultation.into());
                 if let Some(earlier) = thread.find(&tx, &task).await? {

@@ -66,7 +66,7 @@ fn overlap_of(steps: &[TaskRecord]) -> String {
 }
 
 impl Room {
-    /// `None` unless the task is a plan whose steps have all ended.
+    /// Writes the result of a plan whose steps have all ended. Any other task has none.
     pub(super) async fn summary_of(&self, caller: &Caller, plan: &Task) -> Result<Option<String>> {
         if !plan.is_plan() || matches!(plan.status, Status::PendingApproval | Status::Running) {
             return Ok(None);

@@ -22,7 +22,7 @@ use crate::{
 
 #[derive(Clone, Default, Serialize)]
 pub struct Tally {
-    /// Of the agent, or the plan's title.
+    /// The agent's name, or the plan's title.
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan_id: Option<TaskId>,
@@ -30,7 +30,7 @@ pub struct Tally {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub day: Option<String>,
     pub jobs: u64,
-    /// Those of the jobs whose back end stated no tokens.
+    /// How many of the jobs had a back end that stated no tokens.
     #[serde(skip_serializing_if = "is_default")]
     pub uncounted_jobs: u64,
     #[serde(flatten)]
@@ -93,7 +93,7 @@ pub struct Spending {
     pub total: Tally,
     pub by_agent: Vec<Tally>,
     pub by_plan: Vec<Tally>,
-    /// And by agent within each.
+    /// The usage by day, and by agent within each.
     pub by_day: Vec<Tally>,
     /// Chats are counted here too.
     pub first_tries: Vec<FirstTries>,

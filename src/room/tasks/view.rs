@@ -34,7 +34,7 @@ words! {
 pub enum Gate { Dispatch, Completion }
 }
 
-/// Ids and cursors come first, in case a client cuts the reply.
+/// The ids, cursors and flags of a reply. They come first in it, in case a client cuts the reply.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Marks {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -82,7 +82,7 @@ pub struct TaskView {
     pub mode: Mode,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
-    /// Only with `inputs`: the branch that the project's work starts from, and what every agent should know.
+    /// The branch that the project's work starts from. It and the project's notes come only with `inputs`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub project_branch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,7 +92,7 @@ pub struct TaskView {
     pub depends_on: Vec<TaskId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dependencies: Option<Dependencies>,
-    /// For the owner: `depends_on`, by title and status.
+    /// The title and status of each task in `depends_on`. Only the owner gets them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub after: Vec<TaskLink>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -110,18 +110,18 @@ pub struct TaskView {
     pub failed_reviews: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub failed_checks: u32,
-    /// The room's own finding, which is apart from any agent's words.
+    /// The outcome of the project's check, which no agent's words can change.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<CheckView>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub landing: Option<Box<Landing>>,
-    /// Only for the owner.
+    /// Only the owner gets this.
     #[serde(flatten)]
     pub preview: LandingPreview,
-    /// It is completed, and has a change that is not on its branch and that nothing is landing.
+    /// The task is completed, and has a change that is not on its branch and that nothing is landing.
     #[serde(skip_serializing_if = "is_default")]
     pub unlanded: bool,
-    /// It has code for a project.
+    /// The task has a change for a project.
     #[serde(skip)]
     pub has_change: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -142,10 +142,10 @@ pub struct TaskView {
     pub answers: Option<CommentId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub activity: Option<String>,
-    /// Only for the owner.
+    /// Only the owner gets this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note_delivery: Option<NoteDelivery>,
-    /// It is a goal, and this tool answers it.
+    /// The tool that answers the task, if it is an open goal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer_with: Option<&'static str>,
     /// The plan that its answer proposed.
@@ -168,12 +168,12 @@ pub struct TaskView {
     /// The work that an agent with a clone of its own has named, or a plan's steps as one commit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<ObjectId>,
-    /// By all its runs. Lists leave it out.
+    /// What all the task's runs have used. Lists leave it out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
     pub lease_expires_at: Option<Time>,
     pub stalled: bool,
-    /// Only for the owner: the worker that holds it has stopped.
+    /// The worker that holds the task has stopped. Only the owner is told.
     #[serde(skip)]
     pub has_lost_its_worker: bool,
     pub created_at: Time,
@@ -181,7 +181,7 @@ pub struct TaskView {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub news: Vec<News>,
     pub approval_note: Option<String>,
-    /// Only when there is more than `approval_note`.
+    /// The owner's notes. The list is empty if `approval_note` says all.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<NoteView>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -202,7 +202,7 @@ pub struct TaskView {
     pub files: Vec<File>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub events: Option<Vec<HistoryLine>>,
-    /// Only with `inputs`: the task's newest checkpoint, or else the role's, or null.
+    /// The task's newest checkpoint, or else the role's, or null. It comes only with `inputs`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checkpoint: Option<Option<CheckpointView>>,
 }
@@ -261,7 +261,7 @@ pub struct NoteView {
     pub note: String,
 }
 
-/// The words here are the reviewer's, not the owner's.
+/// A task's review. Its words are the reviewer's, and not the owner's.
 #[derive(Debug, Clone, Serialize)]
 pub struct ReviewView {
     pub id: TaskId,
@@ -298,7 +298,7 @@ pub struct PlanView {
     #[serde(skip_serializing_if = "is_default")]
     pub truncated: bool,
     pub goal: String,
-    /// The owner's, oldest first.
+    /// The owner's notes on the plan, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
 }
@@ -312,11 +312,11 @@ pub struct StepView {
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub review_by: Option<String>,
-    /// Keys, or the ids of tasks outside the plan.
+    /// The keys of other steps, or the ids of tasks outside the plan.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub depends_on: Vec<String>,
     pub requires_completion_approval: bool,
-    /// Only where there is no limit on the reply.
+    /// The whole step. It is present only where the reply has no limit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<Box<TaskView>>,
 }
@@ -333,7 +333,7 @@ pub struct Input {
     pub files: Vec<File>,
     #[serde(skip_serializing_if = "is_default")]
     pub truncated: bool,
-    /// These three only for the task under review: what was asked, and why its last review failed it.
+    /// Only the task under review has these three: what was asked, and why its last review failed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -344,7 +344,7 @@ pub struct Input {
 }
 
 impl Input {
-    /// The fields that may be too long for a reply, and the mark for having cut one.
+    /// Returns the fields that may be too long for a reply, and the flag to set if one is cut.
     pub fn long_texts(&mut self) -> (Vec<&mut String>, &mut bool) {
         let optional = [&mut self.instructions, &mut self.earlier_findings, &mut self.result];
         (optional.into_iter().flatten().chain(&mut self.notes).collect(), &mut self.truncated)
@@ -365,7 +365,7 @@ impl From<&TaskRecord> for TaskLink {
     }
 }
 
-/// The workers that may take the task or its review.
+/// Returns the workers that may take the task or its review.
 pub(in crate::room) fn covers(task: &Task, directory: &Directory) -> Vec<String> {
     if task.status.is_final() {
         return Vec::new();
@@ -378,7 +378,7 @@ pub(in crate::room) fn covers(task: &Task, directory: &Directory) -> Vec<String>
 }
 
 impl TaskView {
-    /// Without its history.
+    /// Makes the part of a view that follows from the record alone. [`crate::room::Room::view`] adds the rest.
     pub(in crate::room) fn of(record: TaskRecord, directory: &Directory, now: Time) -> Self {
         let TaskRecord { task, title, instructions, result, note, remark, findings, check_output } = record;
         let (question, failure) = if task.status == Status::Failed { (None, remark) } else { (remark, None) };
@@ -420,7 +420,7 @@ impl TaskView {
             topic_id: task.topic_id,
             continues: task.continues,
             consultation: task.consultation,
-            // A reader has `depends_on`, and this list can be longer than a reply.
+            // The run's parents can be longer than a reply, and the reader has `depends_on` instead.
             run: task.run.map(|run| Run { net: NetChange { parents: Vec::new(), ..run.net }, ..*run }.into()),
             commit: task.commit.or(task.merged.map(|merged| merged.commit)),
             reference: task.reference,
@@ -467,7 +467,7 @@ impl TaskView {
         }
     }
 
-    /// All that a caller learns of another's task, when it has proposed a second one for the same issue.
+    /// Makes the view for a caller that may not read the task, but has proposed a second one for the same issue.
     pub(super) fn of_hidden(task: &Task, directory: &Directory) -> Self {
         let blank = Task::new(task.id.clone(), &task.created_by, task.assigned_to.clone(), task.created_at);
         let record = TaskRecord {
@@ -483,7 +483,7 @@ impl TaskView {
         Self::of(record, directory, task.created_at)
     }
 
-    /// The fields that may be too long for one reply.
+    /// Returns the fields that may be too long for one reply.
     pub fn long_texts(&mut self) -> impl Iterator<Item = &mut String> {
         let optional = [&mut self.result, &mut self.approval_note, &mut self.question, &mut self.failure];
         let findings = self.review.as_mut().and_then(|review| review.findings.as_mut());
@@ -491,7 +491,7 @@ impl TaskView {
         [&mut self.instructions].into_iter().chain(optional.into_iter().flatten()).chain(findings).chain(output)
     }
 
-    /// With long texts cut, as lists show it.
+    /// Cuts the long texts to the length that lists show.
     pub fn previewed(mut self) -> Self {
         let mut truncated = false;
         for text in self.long_texts() {

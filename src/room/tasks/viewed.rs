@@ -1,4 +1,4 @@
-//! What a new revision is compared with: the last other one that the owner has read.
+//! Which revisions of a change the owner has viewed, so that a new one can be compared with the last.
 
 use super::Changes;
 use crate::{
@@ -21,7 +21,7 @@ pub struct Viewed {
 }
 
 impl Room {
-    /// `changes` are as event `seq` left them.
+    /// Finds the revisions that the owner has viewed. `changes` are as event `seq` left them.
     pub async fn viewed(&self, caller: &Caller, changes: &Changes, seq: i64) -> Result<Viewed> {
         self.authorize(caller, Action::Administer).await?;
         let id = &changes.task.id;

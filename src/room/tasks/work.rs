@@ -72,13 +72,13 @@ async fn next_claimable(tx: &Tx, caller: &Caller, role: Option<&str>) -> Result<
     refuse!(NotFound, "no task is ready for you to claim. Call get_inbox with `wait_seconds` to wait for one.")
 }
 
-/// The outcome of the first call under this key, if this is a repeat.
+/// Returns the task as the first call with this key left it, if this call is a repeat.
 pub(super) async fn repeated(tx: &Tx, retry: Option<&Retry>) -> Result<Option<Task>> {
     let first = retry::first_attempt(tx, retry).await?;
     first.map(|first| Task::after(&first.event).ok_or_else(retry::reused)).transpose()
 }
 
-/// Passes a refusal on. The result of a holder that has lost its claim is kept first.
+/// Passes a refusal on. If the holder has lost its claim, its result first goes into the task's history.
 pub(super) async fn keep_if_late(
     tx: &Tx,
     caller: &Caller,

@@ -22,7 +22,7 @@ impl Db {
             .await
     }
 
-    /// From the log, since the client itself may be gone.
+    /// Reads a client's name from the log, since the client itself may be gone.
     pub async fn name_of_client(&self, id: &str) -> Result<Option<String>> {
         let query = "SELECT details FROM events WHERE kind = 'client' AND subject = $1 AND details IS NOT NULL LIMIT 1";
         self.optional(sql!(query, id)).await
@@ -55,7 +55,7 @@ impl Db {
 }
 
 impl Change {
-    /// Also clears away those that have expired, and the one that this `displaces`.
+    /// Adds a client, and clears away those that have expired, and the one that this `displaces`.
     pub fn add_client(&mut self, draft: Draft, client: &Client, displaces: Option<&Client>) {
         let sweep = sql!(
             "DELETE FROM clients WHERE expires_at <= $1 OR id = $2",
@@ -131,7 +131,7 @@ impl Change {
         self.record(draft, &[], statements);
     }
 
-    /// So that using one of them later is not taken for theft.
+    /// Drops the grant's other codes, so that using one of them later is not taken for theft.
     pub fn drop_other_codes(&mut self, used: &GrantToken) {
         let query = "DELETE FROM grant_tokens WHERE grant_id = $1 AND kind = 'code' AND hash <> $2";
         self.annotate(|_| sql!(query, &used.grant_id, used.hash.as_str()));

@@ -17,7 +17,7 @@ impl Db {
 }
 
 impl Change {
-    /// Signs every browser out.
+    /// Sets the password, which signs every browser out.
     pub fn set_password(&mut self, draft: Draft, hash: &str) {
         let statement = sql!(
             "INSERT INTO settings (name, value) VALUES ('password', $1) ON CONFLICT (name) DO UPDATE SET value = $1",

@@ -20,14 +20,14 @@ use crate::{
     system::clock,
 };
 
-/// Each look wakes one thread, and costs one `stat`.
+/// Each poll wakes one thread, and costs one `stat`.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(125);
 /// A write shows in SQLite's log before it is committed, so the database is asked for a while after each ring.
 const ATTENTION: Duration = Duration::from_secs(1);
 const WHILE_ATTENTIVE: Duration = Duration::from_millis(40);
 /// With no file to look at, only the clock is watched.
 const BETWEEN_CLOCK_CHECKS: Duration = Duration::from_millis(400);
-/// The bell can be deaf, as behind a pooler that drops notifications.
+/// The database is asked at least this often, because notifications can be lost, as behind a pooler.
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 const LONGEST_SILENCE_OF_A_FILE: Duration = Duration::from_secs(30);
 const CLOCK_JUMP: Duration = Duration::from_millis(900);
@@ -56,7 +56,7 @@ async fn listen(url: &str, bell: &Notify) -> sqlx::Result<()> {
     let mut listener = PgListener::connect(url).await?;
     listener.listen("agent_bridge").await?;
     loop {
-        // Also for what was missed while it connected.
+        // The bell also rings at the start, for what was missed while the listener connected.
         bell.notify_one();
         listener.try_recv().await?;
     }

@@ -18,7 +18,7 @@ use crate::{
 const PATIENCE_WITH_UPGRADE: Duration = Duration::from_mins(10);
 
 struct Migration {
-    /// SQLite's, and PostgreSQL's.
+    /// The scripts for SQLite and for PostgreSQL.
     scripts: (&'static str, &'static str),
     /// It is today's code, so it runs on today's tables: after the scripts of all later migrations too.
     step: Option<Step>,
@@ -149,7 +149,7 @@ impl Db {
             && (self.engine() == Engine::Postgres || self.one::<String>(sql!("PRAGMA journal_mode")).await? == "wal"))
     }
 
-    /// Zero for an empty database.
+    /// Returns the database's format, which is zero if it is empty.
     async fn format_version(&self) -> Result<usize> {
         let tables = self.table_names().await?;
         let has = |name: &str| tables.iter().any(|table| table == name);

@@ -140,7 +140,7 @@ enum Link {
 }
 
 struct Line {
-    /// Once the connection is gone, why.
+    /// The connection, or once it is gone, the reason.
     connection: Result<AnyConnection>,
     /// Writes that will run ahead of the next statement.
     held_back: Option<Sql>,

@@ -33,7 +33,7 @@ use crate::{
 };
 
 const MOST_WRITES_PER_COMMIT: usize = 128;
-/// A little longer than the wait for the lock.
+/// Beginning a write may take a little longer than the wait for the lock.
 const LONGEST_BEGIN: Duration = connection::PATIENCE.saturating_add(Duration::from_secs(1));
 const BETWEEN_CHECKS: Duration = Duration::from_millis(500);
 const LONGEST_STEP: Duration = Duration::from_secs(15);
@@ -70,12 +70,12 @@ pub struct Change {
 }
 
 impl Change {
-    /// The place in the chain that the next event will take.
+    /// Returns the place in the chain that the next event will take.
     pub fn next_seq(&self) -> i64 {
         self.head.seq + 1
     }
 
-    /// `texts` are those of the record that the statements create.
+    /// Adds an event with its statements. `texts` are those of the record that the statements create.
     pub(in crate::store) fn record(&mut self, draft: Draft, texts: &[Text], statements: impl IntoIterator<Item = Sql>) {
         let event = draft.seal(&mut self.head, texts);
         self.statements.push(events::insert(&event));
@@ -88,7 +88,7 @@ impl Change {
         self.statements.extend(self.events.first().map(statement));
     }
 
-    /// An event with no other effect.
+    /// Adds an event with no other effect.
     pub fn log(&mut self, draft: Draft) {
         self.record(draft, &[], []);
     }
@@ -119,7 +119,7 @@ impl<T> Outcome<T> {
         Self { value, effects: Effects::default() }
     }
 
-    /// As [`Change::annotate`].
+    /// Adds a statement about the first event, as [`Change::annotate`] does.
     pub(in crate::store) fn annotate(&mut self, statement: impl FnOnce(&Event) -> Sql) {
         self.effects.statements.extend(self.effects.events.first().map(statement));
     }
@@ -163,7 +163,8 @@ impl Store {
         answered.await.map_err(|_| stopped())?
     }
 
-    /// PostgreSQL can answer new sessions while the writer's has gone silent. Anyone can ask, so one answer serves many.
+    /// Tests the writer's own session, which can go silent while PostgreSQL still answers new ones. Anyone can ask, so
+    /// a recent answer is reused.
     pub async fn is_writer_well(&self) -> bool {
         let mut last_success = self.writer.last_check.lock().await;
         if self.engine() == Engine::Sqlite || last_success.is_some_and(|moment| moment.elapsed() < BETWEEN_CHECKS) {
@@ -239,7 +240,7 @@ impl Committer {
         self.disconnect().await;
     }
 
-    /// Also rolls back whatever is open.
+    /// Closes the connection, which also rolls back whatever is open.
     async fn disconnect(&mut self) {
         if let Some(db) = self.connection.take() {
             db.close().await;
@@ -265,7 +266,7 @@ impl Committer {
         }
     }
 
-    /// Whatever queued up behind a failed attempt has waited long enough.
+    /// Fails this write and all that are queued behind it, since those have waited long enough.
     async fn turn_away(&mut self, first: QueuedWrite, cause: Error, replies: &mut Vec<Reply>) -> Result<()> {
         let mut next = Some(first);
         while let Some(write) = next {

@@ -159,12 +159,13 @@ impl Db {
         Ok(self.rows_within(bytes, sql!(ENTRIES).then(selection)).await?.iter().map(entry).collect())
     }
 
-    /// Oldest first. The page may end early when texts are long, and an unreadable row fails alone.
+    /// Reads the events after `after`, oldest first. The page may end early when texts are long, and an unreadable row
+    /// fails alone.
     pub async fn entries_after(&self, after: i64, limit: usize) -> Result<Vec<Result<Entry>>> {
         self.entries(PAGE_BYTES, sql!("WHERE e.seq > $1 ORDER BY e.seq LIMIT $2", after, limit)).await
     }
 
-    /// Newest first.
+    /// Reads these events, newest first.
     pub async fn entries_at(&self, seqs: &[i64]) -> Result<Vec<Entry>> {
         if seqs.is_empty() {
             return Ok(Vec::new());
@@ -173,7 +174,7 @@ impl Db {
         self.entries(usize::MAX, selection).await?.into_iter().collect()
     }
 
-    /// Newest first. The page ends early when texts are long.
+    /// Reads these events, newest first. The page ends early when texts are long.
     pub async fn first_entries_at(&self, seqs: &[i64]) -> Result<Vec<Entry>> {
         let selection = sql!("WHERE e.seq IN").then_list(seqs.iter().copied()).then(sql!("ORDER BY e.seq DESC"));
         self.entries(PAGE_BYTES / 4, selection).await?.into_iter().collect()

@@ -29,7 +29,7 @@ impl Db {
         self.states(sql!("WHERE t.topic_id = $1", topic)).await
     }
 
-    /// Also some others, whose state holds the name in another place.
+    /// Finds the tasks that name this. It also finds some whose state holds the name in another place.
     pub async fn tasks_naming(&self, name: &str) -> Result<Vec<Task>> {
         self.states(sql!("WHERE e.facts LIKE $1", format!("%\"{name}\"%"))).await
     }
@@ -59,7 +59,7 @@ impl Db {
         Ok(self.optional::<i64>(sql!(query, name)).await?.is_some())
     }
 
-    /// Also one that was removed or has expired, whose name is still in the log.
+    /// Finds a client in the log, even one that was removed or has expired.
     pub async fn logged_client(&self, id: &IdPrefix<ClientId>) -> Result<ClientId> {
         let query = sql!(format!("SELECT DISTINCT subject {NAMED_EVENTS} AND kind = 'client' AND"));
         id.only(self.all(query.then(id_range("subject", id)).then(sql!("LIMIT 2"))).await?)

@@ -10,7 +10,7 @@ use crate::{
 };
 
 impl Db {
-    /// Newest first, among those saved before event `before`.
+    /// Reads a role's checkpoints, newest first, among those saved before event `before`.
     pub async fn checkpoints(&self, role: &str, before: i64, limit: usize) -> Result<Vec<Checkpoint>> {
         self.all(sql!(
             "SELECT * FROM checkpoints WHERE role = $1 AND seq < $2 ORDER BY id DESC LIMIT $3",
@@ -31,7 +31,7 @@ impl Db {
         .await
     }
 
-    /// The newest.
+    /// Reads the role's newest checkpoint that is tied to no task.
     pub async fn untied_checkpoint(&self, role: &str) -> Result<Option<Checkpoint>> {
         self.optional(sql!(
             "SELECT * FROM checkpoints WHERE task_id IS NULL AND role = $1 ORDER BY id DESC LIMIT 1",

@@ -23,7 +23,7 @@ impl Db {
         Ok(self.all::<Event>(query).await?.iter().filter_map(File::of).collect())
     }
 
-    /// Those whose id starts so, whoever may see them.
+    /// Finds the files whose id starts with this prefix, whoever may see them.
     pub async fn files_matching(&self, id: &IdPrefix<FileId>) -> Result<Vec<File>> {
         self.files_where(id_range("f.id", id).then(sql!("LIMIT 5"))).await
     }
@@ -42,7 +42,7 @@ impl Db {
         self.files_where(sql!("f.is_patch = 1 AND f.place IN").then_list(tasks).then(sql!("ORDER BY f.seq"))).await
     }
 
-    /// `None` past the file's end.
+    /// Reads one chunk, or returns `None` past the file's end.
     pub async fn chunk(&self, id: &FileId, position: usize) -> Result<Option<Vec<u8>>> {
         let query = sql!("SELECT data FROM file_chunks WHERE file_id = $1 AND position = $2", id, position);
         let decoded = self.optional::<String>(query).await?.map(|data| BASE64_STANDARD.decode(data)).transpose();
@@ -80,7 +80,7 @@ impl Chores {
 }
 
 impl Change {
-    /// Its chunks have been written.
+    /// Attaches a file whose chunks have been written.
     pub fn attach_file(&mut self, file: &File) {
         self.attach_file_with(file, Vec::new());
     }

@@ -38,7 +38,7 @@ impl Db {
         Ok((row.decode()?, row.part("next_comment")?.ok_or_else(|| error!(Internal, "no next comment id"))?))
     }
 
-    /// Last active first.
+    /// Lists topics, last active first.
     pub async fn topics(&self, status: Option<TopicStatus>, before: i64, limit: usize) -> Result<Vec<Topic>> {
         let mut topics: Vec<Topic> = Vec::new();
         for status in TopicStatus::VARIANTS.iter().filter(|each| status.is_none_or(|wanted| wanted == **each)) {
@@ -94,7 +94,7 @@ impl Db {
         Ok((topic, comments))
     }
 
-    /// Newest first.
+    /// Reads the comments before `before`, newest first.
     pub async fn comments_before(&self, topic_id: &TopicId, before: CommentId, limit: usize) -> Result<Vec<Comment>> {
         self.all(sql!(
             "SELECT * FROM comments WHERE topic_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",

@@ -49,7 +49,7 @@ pub struct PastEvent {
     pub actor: String,
     pub action: Verb,
     pub created_at: Time,
-    /// Only for an edit, a reassignment or a review.
+    /// Only an edit, a reassignment or a review comes with the task's state.
     pub state: Option<Task>,
     pub details: Option<String>,
 }
@@ -84,7 +84,8 @@ impl Db {
         Ok(rows.into_iter().filter_map(|(seq, details)| Some((seq, details?))).collect())
     }
 
-    /// From event `from` up to the task's state. `is_current` adds the late results and redactions after it.
+    /// Reads the history from event `from` up to the task's state. `is_current` adds the late results and redactions
+    /// after it.
     pub async fn history(
         &self,
         task: &Task,

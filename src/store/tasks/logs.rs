@@ -33,7 +33,7 @@ pub struct Activity {
 pub struct LogPiece {
     pub task_id: TaskId,
     pub stream: String,
-    /// In bytes, within its stream.
+    /// The piece's offset in bytes, within its stream.
     pub position: usize,
     pub writer: String,
     pub changed_at: Time,
@@ -58,7 +58,7 @@ impl Db {
         self.all(query.then(sql!("ORDER BY changed_at DESC, position DESC LIMIT $1", count))).await
     }
 
-    /// `None` if the piece has just been dropped.
+    /// Reads a piece's text, or returns `None` if the piece has just been dropped.
     pub async fn log_text(&self, piece: &LogPiece) -> Result<Option<String>> {
         let query = "SELECT content FROM log_pieces WHERE task_id = $1 AND stream = $2 AND position = $3";
         self.optional(sql!(query, &piece.task_id, &piece.stream, piece.position)).await
@@ -66,7 +66,7 @@ impl Db {
 }
 
 impl Chores {
-    /// Also drops the middle of a log that has grown too long.
+    /// Adds a piece, and drops the middle of a log that has grown too long.
     pub fn append_log(&mut self, piece: &AppendLog, writer: &str, now: Time) {
         let AppendLog { task_id, stream, position, text, .. } = piece;
         self.0.push(sql!(

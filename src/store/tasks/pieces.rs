@@ -16,7 +16,8 @@ use crate::{
 const LONG_BYTES: i64 = 50_000;
 const TEXTS_KEPT: usize = 4;
 
-/// By event. Only a redaction changes a text, and it leaves a short one, which is never looked for here.
+/// The cached texts, by event. Only a redaction changes a text, and it leaves a short one, which is never looked for
+/// here.
 pub struct OpenTexts(Mutex<LruCache<i64, Arc<str>>>);
 
 impl Default for OpenTexts {
@@ -26,7 +27,7 @@ impl Default for OpenTexts {
 }
 
 impl Store {
-    /// A stretch of each event's details.
+    /// Reads a stretch of each event's details.
     pub async fn pieces(&self, seqs: &[i64], window: Window) -> Result<HashMap<i64, String>> {
         let long = if window.offset > 0 { self.with_long_details(seqs).await? } else { Vec::new() };
         let short = seqs.iter().copied().filter(|seq| !long.contains(seq));
@@ -39,7 +40,7 @@ impl Store {
         Ok(pieces)
     }
 
-    /// Both engines know a text's bytes without reading it.
+    /// Finds the events with long details. Both engines know a text's size without reading it.
     async fn with_long_details(&self, seqs: &[i64]) -> Result<Vec<i64>> {
         if seqs.is_empty() {
             return Ok(Vec::new());

@@ -76,7 +76,7 @@ impl Keys {
         update.then(sql!("WHERE id = $1", &id))
     }
 
-    /// In the order of [`Self::COLUMNS`].
+    /// Returns the values in the order of [`Self::COLUMNS`].
     fn params(self) -> Vec<Param> {
         vec![
             (&self.id).into(),
@@ -100,7 +100,7 @@ impl Keys {
     }
 }
 
-/// Each input of the task, with each agent that may read it for having held the task.
+/// Pairs each input of the task with each agent that may read it for having held the task.
 pub(in crate::store) fn opened_inputs(task: &Task) -> impl Iterator<Item = (&TaskId, &String)> {
     task.inputs().flat_map(|input| task.holders.keys().map(move |reader| (input, reader)))
 }
@@ -164,7 +164,7 @@ impl Change {
         }
     }
 
-    /// One event of an imported task. The last one comes with the task's state.
+    /// Adds one event of an imported task. The last one comes with the task's state.
     pub fn import_task_event(
         &mut self,
         event: Draft,

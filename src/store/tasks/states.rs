@@ -134,7 +134,7 @@ impl Db {
         .await
     }
 
-    /// Last changed first.
+    /// Lists the tasks that match, last changed first.
     pub async fn tasks(
         &self,
         caller: &Caller,
@@ -178,7 +178,8 @@ impl Db {
         self.all(query.then(sql!("GROUP BY status"))).await
     }
 
-    /// Those that time has changed, and those whose time lies so far ahead that the clock may have been wrong.
+    /// Reads the tasks that time has changed, and those whose time lies so far ahead that the clock may have been
+    /// wrong.
     pub async fn tasks_due(&self, now: Time, horizon: Time) -> Result<Vec<Task>> {
         let mut due = self.states(sql!("WHERE t.stalls_at <= $1 ORDER BY t.stalls_at LIMIT 200", now)).await?;
         due.extend(self.states(sql!("WHERE t.stalls_at > $1 ORDER BY t.stalls_at DESC LIMIT 200", horizon)).await?);
@@ -189,7 +190,7 @@ impl Db {
         self.one(sql!("SELECT MIN(stalls_at) FROM tasks WHERE stalls_at IS NOT NULL")).await
     }
 
-    /// Last changed last.
+    /// Reads the tasks that have one of these statuses, last changed last.
     pub async fn tasks_that_are(&self, statuses: &[Status]) -> Result<Vec<Task>> {
         let ids = sql!("WHERE t.id IN (SELECT task_id FROM task_viewers WHERE address = 'owner' AND status IN");
         self.states(ids.then_list(statuses.iter().map(Status::to_string)).then(sql!(") ORDER BY t.seq"))).await
@@ -199,12 +200,12 @@ impl Db {
         self.states(sql!(format!("WHERE {UNFINISHED}"))).await
     }
 
-    /// Its reviews, checks, landings and repairs, and the tasks that the room made from its words.
+    /// Reads the task's reviews, checks, landings and repairs, and the tasks that the room made from its words.
     pub async fn tasks_made_for(&self, id: &TaskId) -> Result<Vec<Task>> {
         self.states(sql!("WHERE t.reviews = $1", id)).await
     }
 
-    /// Oldest first.
+    /// Reads the reviews of these tasks, oldest first.
     pub async fn reviews_of(&self, ids: &[TaskId]) -> Result<Vec<Task>> {
         let mut made = self.states(sql!("WHERE t.reviews IN").then_list(ids)).await?;
         made.retain(Task::is_review);
@@ -232,7 +233,7 @@ impl Db {
         Ok(self.optional::<String>(sql!(query, id, other)).await?.is_some())
     }
 
-    /// What `creator` has asked of `worker`, last changed first.
+    /// Reads what `creator` has asked of `worker`, last changed first.
     pub async fn consultations(&self, creator: &str, worker: &str, before: i64) -> Result<Vec<Task>> {
         self.states(sql!(
             "WHERE t.assigned_to = $1 AND t.seq < $2 AND t.consulted_by = $3 ORDER BY t.seq DESC LIMIT 20",

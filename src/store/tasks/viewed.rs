@@ -6,7 +6,7 @@ use crate::{
 };
 
 impl Db {
-    /// The last two up to event `through`, newest first.
+    /// Returns the last two viewed revisions up to event `through`, newest first.
     pub async fn viewed(&self, id: &TaskId, through: i64) -> Result<Vec<i64>> {
         self.all(sql!("SELECT seq FROM looks WHERE task_id = $1 AND seq <= $2 ORDER BY seq DESC LIMIT 2", id, through))
             .await

@@ -28,7 +28,7 @@ pub enum Applied {
     Conflicts(String),
 }
 
-/// Changes every file or none. `repository` is staged, so that the merge leaves no object in it.
+/// Changes every file or none. `repository` is quarantined, so that the merge leaves no object in it.
 pub async fn apply(repository: &Repository, integrator: &mut Integrator<'_>, work: &Work) -> Result<Applied> {
     let _lock = replace::lock_and_recover(repository)?;
     let worktree = Worktree::of_owner(repository).await?;

@@ -35,7 +35,7 @@ impl Repository {
         self.commit_tree(&tree, &[], "Start from nothing").await
     }
 
-    /// The commit of a task's work. It is `base` itself if the tree is no different.
+    /// Commits a task's work. It returns `base` itself if the tree is no different.
     pub async fn commit_work(&self, task: &TaskId, title: &str, base: &ObjectId, tree: &ObjectId) -> Result<ObjectId> {
         let message = format!("{}\n\n{TASK_TRAILER}: {task}", text::one_line(title));
         self.commit_change(base, tree, &message).await
@@ -53,7 +53,7 @@ impl Repository {
         self.git().args(["var", "GIT_AUTHOR_IDENT"]).run().await.is_ok()
     }
 
-    /// The files of `like` on top of `parent`, as `git commit` would record them for the owner, but with no hook.
+    /// Commits the files of `like` on top of `parent`, as `git commit` would for the owner, but with no hook.
     pub async fn commit_as_owner(&self, like: &ObjectId, parent: &ObjectId, message: &str) -> Result<ObjectId> {
         let is_signed = self.setting(&["--type=bool"], "commit.gpgSign").await?.is_some_and(|value| value == "true");
         let git = self.git().args(["-c", "i18n.commitEncoding=UTF-8", "commit-tree"]).args(is_signed.then_some("-S"));
@@ -61,7 +61,7 @@ impl Repository {
         git.starting_programs(is_signed).object().await.context("git cannot commit under your identity")
     }
 
-    /// It is dated one second after its newest parent.
+    /// Commits a tree, dated one second after its newest parent, so that every clone makes the same commit.
     pub(super) async fn commit_tree(&self, tree: &ObjectId, parents: &[&ObjectId], message: &str) -> Result<ObjectId> {
         let mut seconds: u64 = 0;
         if !parents.is_empty() {

@@ -69,7 +69,7 @@ impl TreeChange {
 }
 
 impl Repository {
-    /// Either tree may be a commit.
+    /// Compares two trees, either of which may be given as a commit.
     pub async fn changes_between(&self, old: &ObjectId, new: &ObjectId) -> Result<Vec<TreeChange>> {
         if old == new {
             return Ok(Vec::new());
@@ -116,7 +116,7 @@ pub struct Diff {
 }
 
 impl Diff {
-    /// Either tree may be a commit.
+    /// Compares two trees, either of which may be given as a commit.
     pub async fn between(repository: &Repository, old: &ObjectId, new: &ObjectId) -> Result<Self> {
         let empty = repository.temporary_folder()?;
         let mut diff = Self {
@@ -192,12 +192,12 @@ impl Diff {
         Ok(false)
     }
 
-    /// In the form that `git apply` takes.
+    /// Returns the patch, in the form that `git apply` takes.
     pub async fn patch(&self) -> Result<Vec<u8>> {
         self.git(&["--patch", "--binary", "--full-index"]).run().await
     }
 
-    /// The same, straight into a file that is on disk when this returns.
+    /// Writes the patch straight into a file, which is on disk when this returns.
     pub async fn write_patch(&self, path: &Path) -> Result<()> {
         let file = File::create(path)?;
         self.git(&["--patch", "--binary", "--full-index"]).writing(file.try_clone()?).run().await?;

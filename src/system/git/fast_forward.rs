@@ -95,7 +95,7 @@ impl<'a> Files<'a> {
         let files = Self { repository, worktree, changes, sparse, replaced };
 
         let mut in_the_way = files.edited(old).await?;
-        // Git overlooks the edits to these, until it has forgotten them.
+        // Git overlooks edits to files that are assumed unchanged or skipped, until they are taken out of the index.
         let overlooked = entries.iter().map(|entry| &entry.path).filter(|path| files.replaced.contains(*path));
         files.worktree.unstage(&Vec::from_iter(overlooked)).await?;
         in_the_way.extend(files.worktree.stage(&files.replaced).await?.into_iter().map(|file| file.path));
@@ -104,7 +104,7 @@ impl<'a> Files<'a> {
         Ok(files)
     }
 
-    /// The paths to be replaced that our copy of the index has neither as they were nor as they will be.
+    /// Finds the paths to be replaced that our copy of the index has neither as they were nor as they will be.
     async fn edited(&self, old: &ObjectId) -> Result<BTreeSet<String>> {
         let replaced = self.changes.iter().filter(|change| self.replaced.contains(&change.path));
         let wanted: BTreeMap<_, _> = replaced.map(|change| (&change.path, &change.object)).collect();
@@ -154,7 +154,7 @@ fn refuse_if_any(repository: &Repository, paths: BTreeSet<String>) -> Result<()>
 }
 
 impl Repository {
-    /// This working tree, and the others of its repository.
+    /// Lists this working tree, and the others of its repository.
     async fn working_trees(&self) -> Result<Vec<Self>> {
         let mut trees = vec![self.without_quarantine()];
         if self.common_dir().join("worktrees").exists() {
@@ -171,7 +171,8 @@ impl Repository {
         Ok(trees)
     }
 
-    /// The working tree that has the branch checked out. It fails if git is in the middle of changing that branch.
+    /// Finds the working tree that has the branch checked out. It fails if git is in the middle of changing that
+    /// branch.
     async fn working_tree_on(&self, branch: &str) -> Result<Option<Self>> {
         let mut found = None;
         for tree in self.working_trees().await? {

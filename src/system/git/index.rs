@@ -24,7 +24,7 @@ pub struct Entry {
     pub mode: String,
     /// Git compares it with its file: it is merged, and neither assumed unchanged nor outside a sparse checkout.
     pub is_ordinary: bool,
-    /// Outside a sparse checkout.
+    /// The entry is outside a sparse checkout.
     pub is_skipped: bool,
 }
 
@@ -40,7 +40,7 @@ impl Entry {
 pub struct PatchConflict(BTreeSet<String>);
 
 impl PatchConflict {
-    /// From the messages of `git apply`.
+    /// Reads the conflicts from the messages of `git apply`.
     fn in_messages(stderr: &[u8]) -> Option<Self> {
         let mut reasons = BTreeSet::new();
         for line in String::from_utf8_lossy(stderr).lines() {
@@ -62,13 +62,14 @@ impl Index {
         Self { repository: repository.clone(), file: file.into(), _folder: None }
     }
 
-    /// An empty one, which goes when it is dropped.
+    /// Makes an empty index, which is removed when it is dropped.
     pub fn temporary(repository: &Repository) -> Result<Self> {
         let folder = repository.temporary_folder()?;
         Ok(Self { repository: repository.clone(), file: folder.path().join("index"), _folder: Some(folder) })
     }
 
-    /// `tree` may be a commit. Git refuses one with a path that leads out of the working tree or into `.git`.
+    /// Makes an index of `tree`, which may be a commit. Git refuses one with a path that leads out of the working tree
+    /// or into `.git`.
     pub async fn of(repository: &Repository, tree: &ObjectId) -> Result<Self> {
         let index = Self::temporary(repository)?;
         index.git().args(["read-tree", tree]).run().await?;
@@ -118,7 +119,7 @@ impl Index {
 }
 
 impl Repository {
-    /// The tree that a patch makes of `base`. `flags` are for `git apply`.
+    /// Returns the tree that a patch makes of `base`. `flags` are for `git apply`.
     pub(super) async fn patched(&self, base: &ObjectId, patch: &[u8], flags: &[&str]) -> Result<ObjectId> {
         let index = Index::of(self, base).await?;
         let applying = index.git().args(["apply", "--cached", "--allow-empty", "--whitespace=nowarn"]).args(flags);
@@ -130,7 +131,7 @@ impl Repository {
         }
     }
 
-    /// A commit on top of `commit` that takes the patch out again. `None` if the patch is not in it.
+    /// Makes a commit on top of `commit` that takes the patch out again. `None` if the patch is not in it.
     pub async fn without_patch(&self, commit: &ObjectId, patch: &[u8]) -> Result<Option<ObjectId>> {
         match self.patched(commit, patch, &["--reverse"]).await {
             Ok(tree) => Ok(Some(self.commit_change(commit, &tree, "Take out work that was done in place").await?)),
@@ -139,7 +140,7 @@ impl Repository {
         }
     }
 
-    /// Those of the paths that git would ignore in a checkout of `tree`, whether or not they are tracked.
+    /// Returns those of the paths that git would ignore in a checkout of `tree`, whether or not they are tracked.
     pub async fn ignored_in(&self, tree: &ObjectId, paths: Vec<GitPath>) -> Result<BTreeSet<GitPath>> {
         if paths.is_empty() {
             return Ok(BTreeSet::new());

@@ -45,7 +45,7 @@ impl Merge {
         Self { commit: commit.clone(), conflicts: Vec::new(), included: BTreeSet::new() }
     }
 
-    /// A line for each conflict.
+    /// Returns a line for each conflict.
     pub fn list_conflicts(&self) -> String {
         let line = |Conflict { path, task, commit, is_deletion }: &Conflict| {
             let deed = if *is_deletion { "deleted" } else { "changed" };
@@ -70,7 +70,7 @@ pub struct Integrator<'a> {
     pub(super) repository: &'a Repository,
     pub(super) work: &'a Work,
     read_patch: ReadPatch<'a>,
-    /// The revisions' own commits, as far as this repository has them.
+    /// Those of the revisions' own commits that this repository has.
     pub(super) present: BTreeSet<ObjectId>,
     /// The searches so far for where a revision landed, by the tip that was searched.
     pub(super) landings: BTreeMap<(ObjectId, RevisionId), Option<ObjectId>>,
@@ -93,12 +93,13 @@ impl<'a> Integrator<'a> {
         })
     }
 
-    /// `onto` with these revisions, and with all that they were built on.
+    /// Merges these revisions, and all that they were built on, into `onto`.
     pub async fn integrate(&mut self, onto: &ObjectId, tips: &[RevisionId]) -> Result<Merge> {
         self.extend(Merge::at(onto), tips).await
     }
 
-    /// The project's own branch with the work's tips. What the room knows to have landed is left as the owner has left it.
+    /// Merges the work's tips into the project's branch. Work that the room knows to have landed is left as the owner
+    /// has left it.
     pub async fn unlanded_onto(&mut self, tip: &ObjectId) -> Result<Merge> {
         let work = self.work;
         let landed = work.revisions.iter().filter(|revision| revision.landed.is_some());
@@ -124,7 +125,7 @@ impl<'a> Integrator<'a> {
         Ok(merge)
     }
 
-    /// `inputs`, which is `onto` with the work's tips, and on top of it the task's own change.
+    /// Puts the task's own change on top of `inputs`, which is `onto` with the work's tips.
     pub async fn with_own(&mut self, onto: &ObjectId, inputs: Merge) -> Result<Merge> {
         match self.work.own()? {
             None => Ok(inputs),
@@ -155,7 +156,7 @@ impl<'a> Integrator<'a> {
         Ok(merge)
     }
 
-    /// The change that a revision and its ancestors make to `current`, which has the revisions `included`.
+    /// Returns the change that a revision and its ancestors make to `current`, which has the revisions `included`.
     pub(super) async fn rest_of(
         &mut self,
         revision: &Revision,
@@ -224,7 +225,7 @@ impl<'a> Integrator<'a> {
         }
     }
 
-    /// The two commits of a change that is to be reviewed, and whether they span all of it.
+    /// Returns the two commits of a change that is to be reviewed, and whether they span all of it.
     pub async fn under_review(&mut self, revision: &Revision, tip: &ObjectId) -> Result<(Commits, bool)> {
         let Commits { base, commit } = self.commits(revision, tip).await?;
         if base != commit || !matches!(revision.source, Source::Named(_)) {
@@ -280,7 +281,7 @@ impl<'a> Integrator<'a> {
         Ok(patch.ok_or_else(|| missing(revision, "the room has no patch of it"))?)
     }
 
-    /// `commit` without what the revisions' earlier runs had left in the owner's files.
+    /// Returns `commit` without what the revisions' earlier runs had left in the owner's files.
     pub(super) async fn without_replaced_work(&self, mut commit: ObjectId) -> Result<ObjectId> {
         for file in self.work.revisions.iter().filter_map(|revision| revision.replaces.clone()) {
             if let Some(patch) = (self.read_patch)(file).await? {

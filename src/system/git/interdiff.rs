@@ -87,7 +87,7 @@ fn makes_the_same_edits(one: &FileDiff, other: &FileDiff) -> bool {
     is_alike && one.lines.iter().map(unnumbered).eq(other.lines.iter().map(unnumbered))
 }
 
-/// `None` if both leave the same file.
+/// Compares two versions of one file's diff. It returns `None` if both leave the same file.
 fn compare<'a>(earlier: &FileDiff<'a>, later: &FileDiff<'a>, deadline: Instant) -> Option<FileDiff<'a>> {
     let kind = match (earlier.change.change, later.change.change) {
         (Kind::Deleted, Kind::Deleted) => return None,

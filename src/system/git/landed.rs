@@ -21,14 +21,15 @@ use crate::domain::{
 type Landings = BTreeMap<RevisionId, ObjectId>;
 
 impl Integrator<'_> {
-    /// The revisions whose own commits are in the history of `tip`, as after the owner has merged a job's branch.
+    /// Finds the revisions whose own commits are in the history of `tip`, as after the owner has merged a job's branch.
     pub(super) async fn merged_into(&self, tip: &ObjectId) -> Result<Landings> {
         let held = self.repository.ancestors_among(tip, &self.present).await?;
         let commits = self.work.revisions.iter().filter_map(|each| Some((each.id.clone(), each.id.commit.clone()?)));
         Ok(commits.filter(|(_, commit)| held.contains(commit)).collect())
     }
 
-    /// The revisions whose recorded landing is in the history of `tip`, also after the owner has amended or rebased it.
+    /// Finds the revisions whose recorded landing is in the history of `tip`, also after the owner has amended or
+    /// rebased it.
     pub(super) async fn recorded_in(&self, tip: &ObjectId) -> Result<Landings> {
         let recorded = || self.work.revisions.iter().filter_map(|each| Some((&each.id, each.landed.as_ref()?)));
         let mut landings = Landings::new();
@@ -49,14 +50,14 @@ impl Integrator<'_> {
         Ok(landings)
     }
 
-    /// A commit of `tip` that has the last of the work's tips, if `tip` has them all.
+    /// Finds a commit of `tip` that has the last of the work's tips, if `tip` has them all.
     pub async fn find_on(&mut self, tip: &ObjectId) -> Result<Option<ObjectId>> {
         let landings = self.landed_in(tip, &self.work.revisions.iter().map(|each| each.id.clone()).collect()).await?;
         let commits: Option<Vec<_>> = self.work.tips.iter().map(|id| landings.get(id)).collect();
         Ok(commits.and_then(|commits| commits.last().copied().cloned()))
     }
 
-    /// Those of `wanted` that some commit of `tip` holds, also if it got them by `apply`, a squash or a rebase.
+    /// Finds those of `wanted` that some commit of `tip` holds, also if it got them by `apply`, a squash or a rebase.
     pub(super) async fn landed_in(&mut self, tip: &ObjectId, wanted: &BTreeSet<RevisionId>) -> Result<Landings> {
         let mut landings = self.merged_into(tip).await?;
         landings.extend(self.recorded_in(tip).await?);
@@ -81,7 +82,7 @@ impl Integrator<'_> {
         Ok(landings)
     }
 
-    /// The first commit of `tip` that holds the revision, with all that it was built on.
+    /// Finds the first commit of `tip` that holds the revision, with all that it was built on.
     async fn find_landing(
         &mut self,
         tip: &ObjectId,
@@ -112,7 +113,7 @@ impl Integrator<'_> {
 }
 
 impl Repository {
-    /// Those of `commits`, which are all here, that are in the history of `tip`.
+    /// Returns those of `commits`, which are all here, that are in the history of `tip`.
     async fn ancestors_among(&self, tip: &ObjectId, commits: &BTreeSet<ObjectId>) -> Result<BTreeSet<ObjectId>> {
         let asked: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
         let listing = self.git().args(["rev-list", "--stdin"]).input(format!("{asked}^{tip}\n"));
@@ -120,7 +121,7 @@ impl Repository {
         Ok(commits.iter().filter(|commit| !elsewhere.contains(&***commit)).cloned().collect())
     }
 
-    /// The commit of `tip` that a landing made for this task. `work` tells how far back it can be.
+    /// Finds the commit of `tip` that a landing made for this task. `work` tells how far back it can be.
     pub async fn landing_of(&self, task: &TaskId, tip: &ObjectId, work: &Work) -> Result<Option<ObjectId>> {
         let before = work.revisions.first().map(|oldest| match &oldest.source {
             Source::Job { origin, .. } => Some(origin),
@@ -136,7 +137,7 @@ impl Repository {
         Ok(found.and_then(|line| line.split(' ').next()?.to_owned().try_into().ok()))
     }
 
-    /// The commits of `tip` since the change began that touch its paths, once all of those have been touched.
+    /// Lists the commits of `tip` since the change began that touch its paths, once all of those have been touched.
     async fn commits_that_may_hold(&self, tip: &ObjectId, change: &Commits) -> Result<Vec<ObjectId>> {
         let listing = ["rev-list", "--first-parent", "--reverse", "--parents", tip, &format!("^{}", change.commit)];
         let lines = self.git().args(listing).lines().await?;

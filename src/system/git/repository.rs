@@ -24,7 +24,7 @@ pub struct Repository {
     top: PathBuf,
     git_dir: PathBuf,
     common_dir: PathBuf,
-    /// Where new objects go, if not into the repository.
+    /// The quarantine: a folder that takes new objects in place of the repository.
     store: Option<PathBuf>,
     /// Where temporary indexes are made.
     scratch: PathBuf,
@@ -51,18 +51,18 @@ impl Repository {
         Ok(Self { git_dir: locate(git_dir)?, common_dir: locate(common_dir)?, ..Self::at(&locate(top)?) })
     }
 
-    /// The one whose `.git` folder is in `top`. If that is gone, git fails rather than look further up.
+    /// Opens the repository whose `.git` folder is in `top`. If that is gone, git fails rather than look further up.
     pub fn at(top: &Path) -> Self {
         let git_dir = top.join(".git");
         Self { top: top.into(), common_dir: git_dir.clone(), git_dir, store: None, scratch: std::env::temp_dir() }
     }
 
-    /// The same objects and settings, with the files of another folder.
+    /// Returns the same objects and settings, with the files of another folder.
     pub fn with_files_of(&self, top: &Path) -> Self {
         Self { top: top.into(), ..self.clone() }
     }
 
-    /// Keeps new objects and temporary files in `folder`, so that the repository itself is only read.
+    /// Quarantines new objects and temporary files in `folder`, so that the repository itself is only read.
     pub fn quarantined_in(&self, folder: &Path) -> Result<Self> {
         let store = folder.join("objects");
         self.lend_objects_to(&store)?;
@@ -78,9 +78,9 @@ impl Repository {
         Ok(fs::write(store.join("info/alternates"), lines.join(&b'\n'))?)
     }
 
-    /// Copies a staged commit into the repository itself, with its history back to `known`.
+    /// Copies a quarantined commit into the repository itself, with its history back to `known`.
     pub async fn import_commit(&self, commit: &ObjectId, known: &ObjectId) -> Result<()> {
-        // The empty commit that stands in for an unborn `HEAD` is itself only staged.
+        // The empty commit that stands in for an unborn `HEAD` is itself only in quarantine.
         let known =
             self.without_quarantine().find_commit(known).await?.map(|known| format!("^{known}\n")).unwrap_or_default();
         let folder = self.temporary_folder()?;
@@ -97,7 +97,7 @@ impl Repository {
             .map(drop)
     }
 
-    /// The repository without its staged objects, to which no ref may point.
+    /// Returns the repository without its quarantined objects, to which no ref may point.
     pub fn without_quarantine(&self) -> Self {
         Self { store: None, ..self.clone() }
     }
@@ -110,12 +110,12 @@ impl Repository {
         &self.top
     }
 
-    /// Where its `HEAD` and index are.
+    /// Returns the folder of its `HEAD` and index.
     pub fn git_dir(&self) -> &Path {
         &self.git_dir
     }
 
-    /// Where its objects, refs, settings and hooks are. Worktrees share it.
+    /// Returns the folder of its objects, refs, settings and hooks. Worktrees share it.
     pub fn common_dir(&self) -> &Path {
         &self.common_dir
     }
@@ -134,13 +134,14 @@ impl Repository {
             && self.obstacle_to(path).is_none()
     }
 
-    /// The file or link that stands where `path` needs a folder.
+    /// Finds the file or link that stands where `path` needs a folder.
     pub fn obstacle_to<'a>(&self, path: &'a [u8]) -> Option<&'a [u8]> {
         let mut folders = (0..path.len()).filter(|at| path[*at] == b'/').map(|end| &path[..end]);
         folders.find(|folder| fs::symlink_metadata(self.file(folder)).is_ok_and(|file| !file.is_dir()))
     }
 
-    /// It runs the owner's filters, so [`super::Worktree`] is what reads and writes an agent's files.
+    /// Starts a git command here. It runs the owner's filters, so use [`super::Worktree`] to read and write an agent's
+    /// files.
     pub fn git(&self) -> Git {
         let git = Git::in_folder(&self.top).arg("--git-dir").path(&self.git_dir).arg("--work-tree").path(&self.top);
         match &self.store {
@@ -149,12 +150,12 @@ impl Repository {
         }
     }
 
-    /// `None` if the name stands for no commit here.
+    /// Resolves a name to a commit, if it stands for one here.
     pub async fn find_commit(&self, name: &str) -> Result<Option<ObjectId>> {
         self.git().args(["rev-parse", "--quiet", "--verify", &format!("{name}^{{commit}}")]).object_if_any().await
     }
 
-    /// Those of the commits that are here.
+    /// Returns those of the commits that are here.
     pub async fn present(&self, commits: impl Iterator<Item = &ObjectId>) -> Result<BTreeSet<ObjectId>> {
         let asked: String = commits.map(|commit| format!("{commit}\n")).collect();
         let listing = self.git().args(["cat-file", "--batch-check=%(objectname) %(objecttype)"]).input(asked);
@@ -162,7 +163,7 @@ impl Repository {
         Ok(lines.iter().filter_map(|line| line.strip_suffix(" commit")?.to_owned().try_into().ok()).collect())
     }
 
-    /// Before the owner's first commit, an empty one stands in.
+    /// Returns the commit of `HEAD`. Before the owner's first commit, an empty one stands in.
     pub async fn head(&self) -> Result<ObjectId> {
         match self.find_commit("HEAD").await? {
             Some(head) => Ok(head),
@@ -170,7 +171,7 @@ impl Repository {
         }
     }
 
-    /// A clone that has never checked the branch out has it from its remote.
+    /// Returns the branch's tip. A clone that has never checked the branch out has it from its remote.
     pub async fn branch_tip(&self, branch: &str) -> Result<Option<ObjectId>> {
         for prefix in ["refs/heads", "refs/remotes/origin"] {
             let exact = self.git().args(["show-ref", "--verify", "--hash", &format!("{prefix}/{branch}")]);
@@ -187,7 +188,7 @@ impl Repository {
         BranchStamp(names.map(|name| self.common_dir.join(name)).map(|file| (file.clone(), stamp(&file))).collect())
     }
 
-    /// Where new work starts: the project's branch, or without one `HEAD`.
+    /// Returns where new work starts: the project's branch, or without one `HEAD`.
     pub async fn starting_point(&self, project: Option<&Project>) -> Result<ObjectId> {
         let Some(Project { name, branch, land, .. }) = project else { return self.head().await };
         let tip = self.branch_tip(branch).await?.with_context(|| {
@@ -207,23 +208,23 @@ impl Repository {
         Ok(tip)
     }
 
-    /// `None` if `HEAD` is detached.
+    /// Returns the branch that is checked out, unless `HEAD` is detached.
     pub async fn current_branch(&self) -> Result<Option<String>> {
         let name = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).attempt().await?.stdout;
         Ok(String::from_utf8_lossy(&name).trim_end().strip_prefix("refs/heads/").map(Into::into))
     }
 
-    /// Of tracked files.
+    /// Says whether any tracked file differs from `HEAD`.
     pub async fn has_uncommitted_changes(&self) -> Result<bool> {
         Ok(!self.git().args(["status", "--porcelain", "--untracked-files=no"]).run().await?.is_empty())
     }
 
-    /// The commit at which the history of `tip` begins, leaving aside what was merged into it.
+    /// Finds the commit at which the history of `tip` begins, leaving aside what was merged into it.
     pub async fn first_commit(&self, tip: &ObjectId) -> Result<ObjectId> {
         self.git().args(["rev-list", "--first-parent", "--max-parents=0", tip]).object().await
     }
 
-    /// `None` if this repository lacks it, or it is larger than `limit` bytes.
+    /// Reads a blob, unless this repository lacks it or it is larger than `limit` bytes.
     pub async fn blob(&self, id: &ObjectId, limit: usize) -> Result<Option<Vec<u8>>> {
         let sizes =
             self.git().args(["cat-file", "--batch-check=%(objectsize)"]).input(format!("{id}\n")).lines().await?;
@@ -250,7 +251,8 @@ impl Repository {
             .map(drop)
     }
 
-    /// Those of these paths that are files in the commit, with their bytes. A link is followed only within the commit.
+    /// Reads those of these paths that are files in the commit, with their bytes. A link is followed only within the
+    /// commit.
     pub async fn files_at(&self, commit: &ObjectId, paths: &[impl AsRef<str>]) -> Result<Vec<(String, Vec<u8>)>> {
         if paths.is_empty() {
             return Ok(Vec::new());

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{domain::jobs::changes::ObjectId, system::platform};
 
-/// Of the owner's uncommitted files. No patch could hold more.
+/// A snapshot leaves out an uncommitted file that is larger than this, since no patch could hold it.
 const LARGEST_COPY: u64 = 25 << 20;
 
 pub struct Worktree {
@@ -41,14 +41,14 @@ pub struct Unstaged {
 }
 
 impl Worktree {
-    /// A folder that an agent may write to. `index` lies outside it.
+    /// Opens a folder that an agent may write to. `index` lies outside it.
     pub async fn of_job(owner: &Repository, folder: &Path, index: &Path, trusted: &ObjectId) -> Result<Self> {
         let files = owner.with_files_of(folder);
         let filters = Filters::of(owner).await?;
         Ok(Self { index: Index::at(&files, index), files, filters, trusted: Some(trusted.clone()) })
     }
 
-    /// The owner's own folder, with a copy of their index.
+    /// Opens the owner's own folder, with a copy of their index.
     pub async fn of_owner(owner: &Repository) -> Result<Self> {
         let index = Index::temporary(owner)?;
         let original = owner.git_dir().join("index");
@@ -115,7 +115,7 @@ impl Worktree {
         Ok(())
     }
 
-    /// The paths that the index lacks, ignored or not. A folder that holds only such paths stands for them.
+    /// Lists the paths that the index lacks, ignored or not. A folder that holds only such paths stands for them.
     pub async fn untracked_or_ignored(&self) -> Result<BTreeSet<GitPath>> {
         Ok(self.git().args(["ls-files", "-z", "--others", "--directory"]).paths().await?.into_iter().collect())
     }
@@ -141,7 +141,7 @@ impl Worktree {
         Ok(files)
     }
 
-    /// The paths that may differ from the index, and the folders that git could not look into.
+    /// Lists the paths that may differ from the index, and the folders that git could not look into.
     pub async fn touched(&self) -> Result<(BTreeSet<GitPath>, Vec<String>)> {
         let dirty = self.git().args(["diff-files", "-z", "--name-only", "--ignore-submodules=all"]).paths();
         let (dirty, (new, unreadable)) = tokio::try_join!(dirty, untracked(&self.index))?;
@@ -193,7 +193,7 @@ impl Worktree {
         Ok(unstaged)
     }
 
-    /// By the owner's attributes, and by those of `tree` or else of this folder.
+    /// Chooses the paths' filters by the owner's attributes, and by those of `tree` or else of this folder.
     async fn filters_of(&self, paths: &[&GitPath], tree: Option<&ObjectId>) -> Result<Choice> {
         self.filters.choose(paths, self.trusted.as_ref(), self.filters.named(paths, &self.files, tree).await?).await
     }
@@ -220,7 +220,7 @@ impl Worktree {
         self.git().args(["update-index", "-z"]).args(flags).arg("--stdin").records(paths).run().await.map(drop)
     }
 
-    /// `Ok(false)` if no file or link is there.
+    /// Says whether a file or a link is there. It fails if that cannot be read.
     fn readability(&self, path: &[u8]) -> io::Result<bool> {
         let file = self.files.file(path);
         match fs::symlink_metadata(&file) {
@@ -231,9 +231,10 @@ impl Worktree {
         }
     }
 
-    /// For the owner's folder. An uncommitted file counts only if `is_wanted`.
+    /// Commits the owner's files as they are. An uncommitted file counts only if `is_wanted`.
     pub async fn snapshot(&self, is_wanted: impl Fn(&Path) -> bool) -> Result<Snapshot> {
-        // Git overlooks the edits to these. What a sparse checkout leaves out has not been deleted, though.
+        // Git overlooks edits to files that are assumed unchanged or skipped. What a sparse checkout leaves out has not
+        // been deleted, though.
         let mut overlooked = self.index.entries().await?;
         overlooked.retain(|entry| {
             !entry.is_ordinary && !entry.is_submodule() && (!entry.is_skipped || self.files.has_file(&entry.path))
@@ -259,7 +260,7 @@ impl Worktree {
 }
 
 impl Repository {
-    /// The files in a folder that its own rules do not ignore, also where it holds repositories.
+    /// Lists the files in a folder that its own rules do not ignore, also where it holds repositories.
     pub async fn files_in(&self, folder: &[u8]) -> Result<Vec<GitPath>> {
         let mut folders = vec![[folder, b"/"].concat()];
         let mut files = Vec::new();
@@ -273,8 +274,8 @@ impl Repository {
     }
 }
 
-/// The files that the index lacks and git does not ignore, and the folders that it could not open. A repository among
-/// the files is listed as its folder, with a slash.
+/// Lists the files that the index lacks and git does not ignore, and the folders that it could not open. A repository
+/// among the files is listed as its folder, with a slash.
 async fn untracked(index: &Index) -> Result<(Vec<GitPath>, Vec<String>)> {
     let output = index.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).attempt().await?;
     ensure!(output.status.success(), "{}", complaint(&output));
@@ -284,7 +285,7 @@ async fn untracked(index: &Index) -> Result<(Vec<GitPath>, Vec<String>)> {
     Ok((records(&output.stdout).map(Vec::from).collect(), unreadable))
 }
 
-/// The copy keeps its time, because git doubts the entries that are as young as the index.
+/// Copies an index with its time, because git doubts the entries that are as young as the index.
 fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
     let mut original = fs::File::open(from)?;
     let mut copy = fs::File::create(to)?;

@@ -16,7 +16,7 @@ use crate::{
     system::git::Repository,
 };
 
-/// The id comes from the room, so it is not trusted as part of a name.
+/// Shortens a task's id for a branch's name. The id comes from the room, so only its hex digits are trusted.
 fn short(task: &TaskId) -> String {
     spelling::short(task).replace(|c: char| !c.is_ascii_hexdigit(), "")
 }
@@ -29,7 +29,7 @@ async fn tip(repository: &Repository, name: &str) -> Result<Option<ObjectId>> {
     repository.find_commit(&format!("refs/heads/{name}")).await
 }
 
-/// The commit that a job has left on the task's usual branch, with its parent.
+/// Finds the commit that a job has left on the task's usual branch, with its parent.
 pub async fn find(repository: &Repository, task: &TaskId) -> Result<Option<Commits>> {
     let Some(commit) = tip(repository, &usual_name(task)).await? else { return Ok(None) };
     let content = repository.git().args(["cat-file", "commit", &commit]).run().await?;
@@ -39,7 +39,7 @@ pub async fn find(repository: &Repository, task: &TaskId) -> Result<Option<Commi
     Ok(repository.find_commit(&format!("{commit}^")).await?.map(|base| Commits { base, commit }))
 }
 
-/// The task's branches that are at `commit`.
+/// Lists the task's branches that are at `commit`.
 async fn at(repository: &Repository, task: &TaskId, commit: Option<&ObjectId>) -> Result<Vec<String>> {
     let Some(commit) = commit else { return Ok(Vec::new()) };
     let patterns = ["/", "-"].map(|separator| format!("refs/heads/bridge{separator}{}*", short(task)));
@@ -47,7 +47,8 @@ async fn at(repository: &Repository, task: &TaskId, commit: Option<&ObjectId>) -
     listing.args(patterns).lines().await
 }
 
-/// Moves the task's branch from `previous` to `commit`. One that is elsewhere or checked out stays, and another is made.
+/// Moves the task's branch from `previous` to `commit`. A branch that points elsewhere or is checked out stays, and
+/// another is made.
 pub async fn publish(
     repository: &Repository,
     task: &TaskId,
@@ -72,7 +73,7 @@ async fn put(
 ) -> Result<String> {
     let suffix = format!("{}-{:.7}", short(task), &**commit);
     let mut refusal = None;
-    // The last is for a repository with a branch named `bridge`.
+    // The last name is for a repository with a branch named `bridge`, which rules out `bridge/…`.
     for name in names.chain([format!("bridge/{suffix}"), format!("bridge-{suffix}")]) {
         match tip(repository, &name).await? {
             Some(tip) if tip == *commit => return Ok(name),

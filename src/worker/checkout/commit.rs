@@ -22,7 +22,7 @@ use crate::{
     },
 };
 
-/// Git would take minutes over a patch that nobody could store.
+/// No patch is made if a file is larger than this, since git would take minutes over one that nobody could store.
 const LARGEST_DIFFED: u64 = 4 * file::LARGEST as u64;
 
 /// What a run's changes came to, besides what is in the run.
@@ -91,7 +91,7 @@ impl Checkout {
         Ok(committed)
     }
 
-    /// The files of the job's start that a tree has changed or lacks, as they are named from the root.
+    /// Lists the files of the job's start that a tree has changed or lacks, as they are named from the root.
     async fn tracked_changes_in(&self, tree: &ObjectId) -> Result<Vec<String>> {
         let mut changes = self.repository.changes_between(&self.record.start.commit, tree).await?;
         changes.retain(|change| !change.is_addition());

@@ -34,11 +34,12 @@ pub struct Inspection {
 impl Checkout {
     pub async fn inspect(&self) -> Result<Inspection> {
         self.put_back()?;
-        // Our own index decides, but it takes from the job's what only `git add --force` and `git rm --cached` can say.
+        // Our own index decides what is committed. The job's index is read only for what `git add --force` and `git rm
+        // --cached` did.
         let own_index = self.record.folder.join(".git/index");
         let mut staged = Vec::new();
         if self.worktree.files.has_file(b".git/index") {
-            // One that cannot be read says nothing.
+            // An index that cannot be read counts as having nothing staged.
             staged = self.repository.changes_staged_in(&own_index, &self.record.start.base).await.unwrap_or_default();
         }
         let mut found = self.read_files(&staged).await?;
@@ -100,7 +101,7 @@ impl Checkout {
         })
     }
 
-    /// New links that stand in for a folder of dependencies: git would ignore that folder, or it lies outside.
+    /// Finds new links that stand in for a folder of dependencies: git would ignore that folder, or it lies outside.
     async fn links_to_leave_out(&self, changes: &[TreeChange], tree: &ObjectId) -> Result<BTreeSet<GitPath>> {
         let links = || changes.iter().filter(|change| change.is_new_link()).map(|change| &change.path);
         let inside = |link: &GitPath| [link, &b"/file"[..]].concat();
@@ -117,7 +118,7 @@ impl Checkout {
         self.record.watched.keys().filter(|name| !name.starts_with(".git/"))
     }
 
-    /// The digests of the things that no commit can hold, as they are now.
+    /// Returns the digests of the things that no commit can hold, as they are now.
     pub(super) async fn watch(&self) -> Result<BTreeMap<String, String>> {
         let mut digests = BTreeMap::new();
         for path in self.submodules() {
@@ -141,7 +142,7 @@ impl Checkout {
         Ok(digests)
     }
 
-    /// The paths in which a tree differs from the job's base, as they are named from the root.
+    /// Lists the paths in which a tree differs from the job's base, as they are named from the root.
     pub async fn changed_in(&self, tree: &ObjectId) -> Result<Vec<String>> {
         let start = &self.record.start;
         // The owner's uncommitted files are in a question's start, and are not the job's doing.

@@ -54,7 +54,8 @@ pub const HANDOUTS: &str = ".agent-bridge-files";
 pub struct Checkouts(PathBuf);
 
 impl Checkouts {
-    /// They lie outside the home, because some agents load the `.env` of any folder above theirs.
+    /// Locates a worker's checkouts. They lie outside the home, because some agents load the `.env` of any folder above
+    /// theirs.
     pub fn of(home: &Path, worker: &str) -> Self {
         let name = format!("{worker}-{:.8}", sha256(&home.to_string_lossy()));
         Self(platform::checkouts_folder().join(name))
@@ -64,12 +65,13 @@ impl Checkouts {
         &self.0
     }
 
-    /// Where a checkout is kept whose change no commit could hold.
+    /// Returns where a checkout is kept whose change no commit could hold.
     pub fn kept(&self, task: &TaskId) -> PathBuf {
         self.0.join(format!("kept-{}", journal::file_name(task)))
     }
 
-    /// Makes an empty folder. Some agents find a thread only in the folder where it began, so it is named after that.
+    /// Makes an empty folder, named after the thread, because some agents find a thread only in the folder where it
+    /// began.
     pub fn reserve(&self, thread: &TaskId) -> Result<PathBuf> {
         let reserving = || {
             platform::create_private_folder(&self.0)?;
@@ -99,7 +101,7 @@ fn private_folder(checkout: &Path) -> PathBuf {
     checkout.with_extension("private")
 }
 
-/// The object stores outside a checkout that it borrows from. `borrowers` are the stores of its submodules.
+/// Lists the object stores outside a checkout that it borrows from. `borrowers` are the stores of its submodules.
 fn history_of(folder: &Path, mut borrowers: Vec<PathBuf>) -> Vec<PathBuf> {
     let mut stores = Vec::new();
     borrowers.push(folder.join(".git/objects"));
@@ -129,7 +131,7 @@ pub struct Record {
     #[serde(default)]
     may_build: bool,
     start: Start,
-    /// That of the start's commit.
+    /// The tree of the start's commit.
     pub starting_tree: ObjectId,
     /// The tree of its files as the model found them, with whatever `--prepare` wrote.
     ready: ObjectId,
@@ -142,7 +144,7 @@ impl Record {
         [self.folder.clone(), private_folder(&self.folder)]
     }
 
-    /// The record of a checkout of format 2, in which a write job was running.
+    /// Makes the record of a checkout of format 2, in which a write job was running.
     pub async fn adopt(
         task: &TaskId,
         folder: PathBuf,
@@ -179,7 +181,7 @@ impl Record {
 
 pub struct Checkout {
     pub record: Record,
-    /// The owner's, with new objects staged in the private folder.
+    /// The owner's repository, with new objects quarantined in the private folder.
     repository: Repository,
     worktree: Worktree,
     /// The object stores of the submodules that were filled from the owner's copies.
@@ -187,7 +189,7 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    /// The owner's repository, for the job that has reserved `folder`.
+    /// Returns the owner's repository, with new objects quarantined in the private folder beside `folder`.
     pub fn quarantine(owner: &Repository, folder: &Path) -> Result<Repository> {
         owner.quarantined_in(&private_folder(folder))
     }
@@ -203,33 +205,33 @@ impl Checkout {
         Ok(Self { record, repository, worktree, submodule_stores: Vec::new() })
     }
 
-    /// The folders outside the checkout from which its git, and that of its submodules, reads history.
+    /// Lists the folders outside the checkout from which its git, and that of its submodules, reads history.
     pub fn history(&self) -> Vec<PathBuf> {
         history_of(&self.record.folder, self.submodule_stores.clone())
     }
 
-    /// The owner's name and address, as a settings file for any repository that the job makes.
+    /// Returns the owner's name and address, as a settings file for any repository that the job makes.
     pub async fn identity(&self) -> Result<String> {
         settings::identity(&self.repository).await
     }
 
-    /// The path of the owner's root from the top of its repository.
+    /// Returns the path of the owner's root from the top of its repository.
     fn prefix(&self) -> &Path {
         self.record.root.strip_prefix(self.repository.top()).unwrap_or(Path::new(""))
     }
 
-    /// The folder that stands for the owner's root.
+    /// Returns the folder that stands for the owner's root.
     pub fn root(&self) -> PathBuf {
         self.prefix().iter().fold(self.record.folder.clone(), |folder, part| folder.join(part))
     }
 
-    /// A path from the top of the repository, as it is named from the root.
+    /// Turns a path from the top of the repository into one from the root.
     fn name_from_root(&self, path: &str) -> String {
         let prefix: String = self.prefix().iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
         path.strip_prefix(&prefix).unwrap_or(path).into()
     }
 
-    /// Where the work stands before this run has changed anything.
+    /// Returns where the work stands before this run has changed anything.
     fn net_change(&self) -> NetChange {
         let Start { origin, base, parents, resolves_conflicts, repository, replaces, .. } = self.record.start.clone();
         let (origin, base) = (Some(origin), Some(base));

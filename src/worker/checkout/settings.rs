@@ -32,7 +32,8 @@ fn without_users(text: &str) -> String {
     USER_IN_ADDRESS.replace_all(text, "$1$2").into_owned()
 }
 
-/// Those of the owner's settings that are given to jobs, and whose keys begin with one of `sections`, as a file.
+/// Returns those of the owner's settings that are given to jobs, and whose keys begin with one of `sections`, as a
+/// file.
 pub async fn given(owner: &Repository, sections: &[&str]) -> Result<String> {
     let quoted = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"));
     let mut file = String::new();
@@ -56,7 +57,7 @@ pub async fn identity(owner: &Repository) -> Result<String> {
     given(owner, &["user.", "init."]).await
 }
 
-/// The `.git` folders in `top` or below it, which may be a job's.
+/// Finds the `.git` folders in `top` or below it, which may be a job's.
 fn git_folders(top: &Path) -> Vec<PathBuf> {
     let mut folders = vec![top.to_owned()];
     let mut found = Vec::new();
@@ -69,7 +70,7 @@ fn git_folders(top: &Path) -> Vec<PathBuf> {
     found
 }
 
-/// Fetching a submodule notes its address, with any password in it.
+/// Removes passwords from the addresses that fetching a submodule has written into the settings.
 pub(super) fn forget_passwords(git_folder: &Path) -> Result<()> {
     for file in git_folders(git_folder).iter().map(|folder| folder.join("config")).filter(|file| file.exists()) {
         fs::write(&file, without_users(&fs::read_to_string(&file)?))?;

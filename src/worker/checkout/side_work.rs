@@ -22,8 +22,8 @@ struct SideWork {
 }
 
 impl Checkout {
-    /// If that is all the job's work, and one line of commits, it becomes the result. Otherwise each such commit gets a
-    /// branch in the owner's repository.
+    /// Saves the commits and stashes that the job's files lack. If they are all its work, and one line of commits, they
+    /// become the result. Otherwise each gets a branch in the owner's repository.
     pub(super) async fn keep_side_work(&self, found: &mut Inspection, net: &mut NetChange) -> Result<()> {
         let Record { task, start: Start { trusted, base, commit: start, .. }, .. } = &self.record;
         let mut aside = Vec::new();
@@ -73,13 +73,14 @@ impl Checkout {
         Ok(())
     }
 
-    /// The job's git may have stored such a file unfiltered, or in a store that goes with the checkout.
+    /// Says whether the commit changes a file that has a filter. The job's git may have stored such a file unfiltered,
+    /// or in a store that goes with the checkout.
     async fn changes_a_filtered_file(&self, base: &ObjectId, commit: &ObjectId) -> Result<bool> {
         let changes = self.repository.changes_between(base, commit).await?;
         self.worktree.filters_any(&changes.iter().map(|change| &change.path).collect::<Vec<_>>(), commit).await
     }
 
-    /// The job's own commits that neither its `HEAD` nor another of them includes.
+    /// Fetches the job's own commits that neither its `HEAD` nor another of them includes.
     async fn fetch_side_work(&self, found: &Inspection) -> Result<Vec<SideWork>> {
         self.reclaim_git_folder()?;
         let logged = self.logged_side_work();
@@ -118,7 +119,7 @@ impl Checkout {
         git.args(command).path(&self.record.folder.join(".git"))
     }
 
-    /// The commits that only the reflogs know: each stash, and each place where `HEAD` was detached when it left.
+    /// Finds the commits that only the reflogs know: each stash, and each place where `HEAD` was detached when it left.
     fn logged_side_work(&self) -> Vec<SideWork> {
         let read = |log: &str| {
             let path = format!(".git/logs/{log}");

@@ -19,10 +19,11 @@ use crate::{
     system::git::{self, Integrator, Merge, PatchConflict, Repository, Worktree},
 };
 
-/// Part of the stored format.
+/// The commits that a job starts from. They are part of the stored format.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Start {
-    /// The owner's commit in which `--prepare` runs, and whose attributes choose the filters.
+    /// The owner's commit, which no job wrote. Its attributes choose the filters, and without a sandbox `--prepare`
+    /// runs in it.
     #[serde(rename = "rules")]
     pub trusted: ObjectId,
     pub origin: ObjectId,
@@ -67,7 +68,8 @@ impl Start {
         Self { base: commit.clone(), commit, ..Self::at(tip) }
     }
 
-    /// Whether the job is about the owner's files as they are. A project's job is so only while its branch is theirs.
+    /// Says whether the job reads the owner's working tree, with its uncommitted files. A project's job does so only
+    /// while the owner has its branch checked out, or if it is a question.
     pub async fn uses_working_tree(job: &JobSpec, repository: &Repository) -> Result<bool> {
         // A plan is made for the branch that its steps will start from.
         let is_of_the_branch = job.mode == Mode::Write || (job.kind == TaskKind::Goal && job.project.is_some());
@@ -133,7 +135,8 @@ impl Start {
     }
 }
 
-/// Work that an earlier release did in place may rest on the owner's uncommitted files. Then the job starts from those.
+/// Chooses the origin for work that an earlier release did in the owner's files. If its patch needs their uncommitted
+/// files, the job starts from those.
 async fn origin_for_work_in_place(
     own: &Revision,
     tip: &ObjectId,

@@ -18,7 +18,7 @@ use crate::{
     },
 };
 
-/// The path and the commit of each.
+/// Lists the path and the commit of each submodule.
 pub async fn listed_in(repository: &Repository, commit: &ObjectId) -> Result<Vec<(GitPath, ObjectId)>> {
     let listing = repository.git().args(["ls-tree", "-r", "-d", "-z", "--full-tree", commit]).paths().await?;
     let submodule = |record: &GitPath| {
@@ -29,8 +29,9 @@ pub async fn listed_in(repository: &Repository, commit: &ObjectId) -> Result<Vec
     Ok(listing.iter().filter_map(submodule).collect())
 }
 
-/// Fills each from the owner's copy, or else from the address in the owner's commit. Names those that stay empty.
-/// `may_fetch` says that the addresses in `folder` are the owner's. `stores` gets the object store of each that borrows from a copy.
+/// Fills each submodule from the owner's copy, or else from the address in the owner's commit, and names those that
+/// stay empty. `may_fetch` says that the addresses in `folder` are the owner's. `stores` gets the object store of each
+/// submodule that borrows from a copy.
 pub async fn fill(
     owner: &Repository,
     folder: &Path,
@@ -59,7 +60,7 @@ pub async fn fill(
     Ok(empty)
 }
 
-/// The owner's settings may say how to reach the submodule, so they count until it is there. The inner error is git's.
+/// Fetches a submodule under the owner's settings, which may say how to reach it. The inner error is git's.
 async fn fetch(owner: &Repository, folder: &Path, path: &[u8]) -> Result<Result<()>> {
     let config = folder.join(".git/config");
     let given = fs::read(&config)?;
@@ -76,13 +77,13 @@ async fn fetch(owner: &Repository, folder: &Path, path: &[u8]) -> Result<Result<
     Ok(outcome)
 }
 
-/// The owner's copy of a submodule, if it is there and has the commit.
+/// Finds the owner's copy of a submodule, if it is there and has the commit.
 async fn copy_at(folder: &Path, commit: &ObjectId) -> Option<Repository> {
     let copy = Repository::containing(folder).await.ok().filter(|copy| copy.top() == folder)?;
     copy.find_commit(commit).await.ok()?.and(Some(copy))
 }
 
-/// A digest of the names and contents of the files in a submodule's folder. `files` is the checkout.
+/// Returns a digest of the names and contents of the files in a submodule's folder. `files` is the checkout.
 pub async fn digest(files: &Repository, path: &[u8]) -> Result<String> {
     if !fs::symlink_metadata(files.file(path)).is_ok_and(|folder| folder.is_dir()) {
         return Ok(String::new());

@@ -41,7 +41,7 @@ impl Checkouts {
         self.folder().join("home")
     }
 
-    /// A folder for one duty's new objects. A check reads them, so they cannot be in the room's home.
+    /// Makes a folder for one duty's new objects. A check reads them, so they cannot be in the room's home.
     pub fn quarantine_folder(&self) -> io::Result<TempDir> {
         let all = self.folder().join("staging");
         platform::create_private_folder(&all)?;
@@ -53,18 +53,20 @@ impl Checkouts {
     }
 }
 
-/// Lists the untracked paths that may stay.
+/// This file lists the untracked paths that may stay.
 fn kept_list(folder: &Path) -> PathBuf {
     private_folder(folder).join("kept.json")
 }
 
-/// Exists while there may be others, and dates the start of the run that may have left them.
+/// This file exists while there may be untracked paths that must go. Its time is the start of the run that may have
+/// left them.
 fn dirty_marker(folder: &Path) -> PathBuf {
     private_folder(folder).join("in-doubt")
 }
 
 impl WarmCheckout {
-    /// `trusted` is the owner's commit that chooses the filters and the submodules' addresses.
+    /// Brings the checkout to `commit`. `trusted` is the owner's commit that chooses the filters and the submodules'
+    /// addresses.
     pub async fn at(commit: &ObjectId, trusted: &ObjectId, owner: &Repository, checkouts: &Checkouts) -> Result<Self> {
         let folder = checkouts.warm();
         let caches = caches_of(checkouts);

@@ -82,7 +82,7 @@ impl DutyRun<'_> {
         Ok(DutyOutcome { merged: Some(merged.clone()), ..self.check(&merged, tip).await? })
     }
 
-    /// All of the work as one commit on `tip`, or else a failed check that lists the conflicts.
+    /// Returns all of the work as one commit on `tip`, or else a failed check that lists the conflicts.
     pub(super) async fn merge_onto(&self, tip: &ObjectId) -> Result<Result<Commits, DutyOutcome>> {
         let Duty { work, subject, description, project, .. } = self.duty;
         let read_patch = |file| self.worker.room.read_patch(file);
@@ -97,7 +97,8 @@ impl DutyRun<'_> {
         Ok(Ok(Commits { base: tip.clone(), commit }))
     }
 
-    /// Has no `check` in a project that has none. `trusted` is the owner's commit.
+    /// Runs the project's check on a change, and on its base if that fails. The outcome is empty if the project has no
+    /// check. `trusted` is the owner's commit.
     pub(super) async fn check(&self, change: &Commits, trusted: &ObjectId) -> Result<DutyOutcome> {
         let name = &self.duty.project.name;
         let Some(command) = &self.file.check else {

@@ -47,7 +47,7 @@ pub(super) enum Ending {
 }
 
 impl Ending {
-    /// The option of `project set` that is most likely to mend it.
+    /// Returns the option of `project set` that is most likely to mend it.
     pub fn option(self) -> &'static str {
         match self {
             Self::NotPrepared => "--prepare COMMAND",
@@ -107,14 +107,16 @@ pub(super) struct CommandRunner<'a> {
 }
 
 impl CommandRunner<'_> {
-    /// The file that exists once these commands, with these grants and this `PATH`, have passed on the commit's tree.
+    /// Names the file that exists once these commands, with these grants and this `PATH`, have passed on the commit's
+    /// tree.
     async fn pass_of(&self, commit: &ObjectId) -> Result<PathBuf> {
         let ProjectFile { prepare, check, grants, .. } = &self.file;
         let key = to_json(&(self.repository.tree_of(commit).await?, prepare, check, grants.lines(), &self.host.path));
         Ok(self.journal.passes().join(sha256(&key)))
     }
 
-    /// The caller holds the turn in the checkout. `is_base` says that the commit is not the work under judgement.
+    /// Runs `--prepare` and the check, unless they have passed on these files before. The caller must hold the
+    /// checkout's lock. `is_base` says that the commit is not the work under judgement.
     pub(super) async fn run(
         &self,
         check: &str,

@@ -18,7 +18,7 @@ use crate::{
     worker::{host::Host, journal::Journal, logbook::Logbook},
 };
 
-/// No identity can have this name.
+/// A dry run uses this name while the project's worker is running. No identity can have it.
 const STAND_IN: &str = "_trial";
 
 pub struct DryRun {
@@ -27,7 +27,8 @@ pub struct DryRun {
     pub output: String,
 }
 
-/// Runs it as the project's worker would. What it builds is kept for the first real check, unless that worker runs.
+/// Runs the check as the project's worker would. What it builds is kept for the first real check, unless that worker is
+/// running.
 pub async fn try_check(
     config: &Config,
     project: &Project,

@@ -21,9 +21,9 @@ use crate::{
     worker::checkout::branch,
 };
 
-/// Each try checks a new tree, because the owner has committed during the last.
+/// A landing starts over if the owner commits during its check, at most this often.
 const MOST_TRIES: usize = 10;
-/// A key may ask for a passphrase or a touch, and nobody may be there.
+/// Signing has a limit, because a key may ask for a passphrase or a touch while nobody is there.
 const TIME_TO_SIGN: Duration = Duration::from_mins(2);
 
 pub(super) fn how_to_retry(duty: &Duty) -> String {
@@ -54,7 +54,8 @@ impl DutyRun<'_> {
         bail!("{} has moved during each of {MOST_TRIES} tries.", project.branch)
     }
 
-    /// The commit that is to follow `tip`, with its check. It breaks off if the work is there already, or must not land.
+    /// Makes and checks the commit that is to follow `tip`. It breaks off if the work is there already, or must not
+    /// land.
     pub(super) async fn make_commit(
         &self,
         tip: &ObjectId,
@@ -105,13 +106,13 @@ impl DutyRun<'_> {
         DutyOutcome { landing: Some(Landing::blocked(reason)), ..checked }
     }
 
-    /// The commit of `tip` with which all of the work was there, by whoever's hand.
+    /// Finds the commit of `tip` that completed the work, whoever made it.
     pub(super) async fn find_on(&self, tip: &ObjectId) -> Result<Option<ObjectId>> {
         let read_patch = |file| self.worker.room.read_patch(file);
         Integrator::new(&self.repository, &self.duty.work, &read_patch).await?.find_on(tip).await
     }
 
-    /// Removes the work's branches, which have nothing left to keep.
+    /// Returns the outcome for landed work, and removes its branches, which have nothing left to keep.
     pub(super) async fn landed(&self, commit: ObjectId) -> DutyOutcome {
         let revisions = self.duty.work.revisions.iter().map(|revision| &revision.id).chain(&self.duty.merges);
         if let Err(cause) = branch::remove_all(&self.repository.without_quarantine(), revisions).await {

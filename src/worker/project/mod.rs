@@ -44,7 +44,7 @@ pub struct ProjectWorker {
     config: Config,
     room: RoomClient,
     journal: Journal,
-    /// As the room last stated them.
+    /// The duties as the room last stated them.
     duties: watch::Sender<Duties>,
     /// Checks and landings take turns in the one checkout.
     checkout: Mutex<()>,
@@ -59,9 +59,9 @@ struct DutyRun<'a> {
     config: Config,
     host: Host,
     file: ProjectFile,
-    /// The owner's, with new objects staged in `_scratch`.
+    /// The owner's repository, with new objects quarantined in `_scratch`.
     repository: Repository,
-    /// Cancelled once the duty is no longer wanted, and at shutdown.
+    /// This is cancelled once the duty is no longer wanted, and at shutdown.
     stop: CancellationToken,
     _scratch: TempDir,
 }
@@ -138,7 +138,7 @@ impl ProjectWorker {
         }
     }
 
-    /// Gives what `wanted` first finds among the duties. `None` at shutdown.
+    /// Waits until `wanted` finds something among the duties. It returns `None` at shutdown.
     async fn until<T>(&self, wanted: impl Fn(&Duties) -> Option<T>) -> Option<T> {
         let mut duties = self.duties.subscribe();
         let found = self.stopping.run_until_cancelled(duties.wait_for(|duties| wanted(duties).is_some())).await?;
@@ -171,7 +171,7 @@ impl ProjectWorker {
         Ok(())
     }
 
-    /// `None` if it was stopped before it came to anything.
+    /// Does one check or landing. It returns `None` if the duty was stopped before it came to anything.
     async fn carry_out(
         &self,
         queue: Queue,
@@ -249,7 +249,7 @@ impl DutyRun<'_> {
     }
 }
 
-/// The outcome of a check that did not pass, and ran no command.
+/// Makes the outcome of a check that did not pass, and ran no command.
 fn unrun_check(status: CheckStatus, output: String) -> DutyOutcome {
     DutyOutcome { check: Some(Check { status, ..Check::default() }), output: Some(output), ..DutyOutcome::default() }
 }

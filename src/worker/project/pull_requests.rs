@@ -23,12 +23,12 @@ use crate::{
     },
 };
 
-/// The pause between looks doubles from the first to the longest, and starts over with each new pull request.
+/// The pause between polls doubles from the first to the longest, and starts over with each new pull request.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 /// Git waits for ever on a connection that has gone silent, and the project's other landings would wait with it.
 const TIME_TO_TRANSFER: Duration = Duration::from_mins(15);
-/// GitHub takes no longer one.
+/// GitHub refuses a longer title.
 const LONGEST_TITLE: usize = 250;
 
 async fn in_time<T>(transfer: impl Future<Output = Result<T>>) -> Result<T> {
@@ -74,7 +74,7 @@ impl DutyRun<'_> {
         Ok(DutyOutcome { landing: Some(landing_for(&pull)), ..checked })
     }
 
-    /// Gives the check of what it has pushed. It breaks off if that is proposed or merged already, or must not be.
+    /// Pushes the work, and returns its check. It breaks off if the work is proposed or merged already, or must not be.
     async fn push(
         &self,
         forge: &mut Forge,
@@ -84,7 +84,7 @@ impl DutyRun<'_> {
         if let Some(pull) = forge.find_open(branch).await? {
             return Ok(ControlFlow::Break(landing_for(&pull).into()));
         }
-        // On the owner's own tip, it would publish the commits that they have not pushed.
+        // The commit goes on the remote's tip. On the owner's own, it would publish commits that they have not pushed.
         let tip = in_time(remote.fetch(&self.duty.project.branch)).await?;
         self.refuse_unpushed_history(&tip).await?;
         let (commit, checked) = match self.make_commit(&tip).await? {
@@ -95,7 +95,8 @@ impl DutyRun<'_> {
         Ok(ControlFlow::Continue(checked))
     }
 
-    /// A chat's commit brings all of its history that the remote lacks, and the owner's diff left out their own part.
+    /// Refuses a chat's commit that builds on the owner's unpushed commits. It would publish them, and the diff that
+    /// the owner read did not show them.
     async fn refuse_unpushed_history(&self, remote_tip: &ObjectId) -> Result<()> {
         let Duty { project, work, .. } = self.duty;
         let own_tip = self.repository.starting_point(Some(project)).await?;
@@ -111,7 +112,7 @@ impl DutyRun<'_> {
         Ok(())
     }
 
-    /// How the pull request stands now. `connection` lasts from look to look, with what the forge last answered.
+    /// Reads how the pull request stands now. `connection` lasts from poll to poll, with what the forge last answered.
     async fn poll_pull_request(&self, known: &Landing, connection: &mut Option<(Forge, Remote)>) -> Result<Landing> {
         let (forge, remote) = match connection {
             Some(open) => open,
@@ -167,7 +168,7 @@ impl ProjectWorker {
             Ok(landing) => Landing { unchecked: known.unchecked, ..landing },
             Err(cause) if matches!(cause.downcast_ref(), Some(Failure::Unavailable(_))) => return Ok(()),
             Err(cause) => {
-                // The next look reads the token anew.
+                // The next poll reads the token anew.
                 let cause = connection.take().map_or(format!("{cause:#}"), |(forge, _)| forge.describe(&cause));
                 Landing { reason: Some(format!("Its pull request cannot be followed: {cause}.")), ..known.clone() }
             }

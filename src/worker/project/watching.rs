@@ -13,7 +13,7 @@ use crate::{
     system::git::BranchStamp,
 };
 
-/// A look reads a few files' times and starts no program. With nothing unlanded, there is none.
+/// A poll reads a few files' times and starts no program. With nothing unlanded, nothing is polled.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
 
 impl ProjectWorker {
