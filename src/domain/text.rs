@@ -57,7 +57,7 @@ impl Screen<'_> {
     }
 }
 
-/// The first `count` characters.
+/// Returns the first `count` characters.
 pub fn head(text: &str, count: usize) -> &str {
     let Some(last) = count.checked_sub(1) else { return "" };
     // Unlike `char_indices`, this skips many characters at a time.
@@ -66,7 +66,7 @@ pub fn head(text: &str, count: usize) -> &str {
     &text[..text.len() - rest.as_str().len()]
 }
 
-/// The first `count` characters, with an ellipsis when there were more.
+/// Returns the first `count` characters, with an ellipsis when there were more.
 pub fn preview(text: &str, count: usize) -> String {
     let start = head(text, count);
     if start.len() < text.len() { format!("{start}…") } else { start.to_owned() }

@@ -122,8 +122,9 @@ impl Room {
             let once = retry::new(caller, attempt.action, caller.once.as_deref(), &())?;
             let written = self.store.write(move |tx| async move {
                 tx.directory.still_admits(&writer)?;
-                let Some(once) = once else { return decide(tx, writer).await };
-                if tx.first_attempt(&once).await?.is_some() {
+                if let Some(once) = &once
+                    && tx.first_attempt(once).await?.is_some()
+                {
                     return Err(repeat());
                 }
                 Ok(decide(tx, writer).await?.remembering(once))

@@ -143,13 +143,12 @@ impl Room {
                 artifacts,
             };
             change.save_checkpoint(&checkpoint);
-            change.remember(retry);
             let mut flow = flow(&tx, &change);
             for task in &held {
                 flow.advance(task, |task, at| task.renew(&caller, &checkpoint.role, at));
             }
             change.record_flow(flow.settle().await?);
-            Ok(change.yielding(checkpoint))
+            Ok(change.yielding(checkpoint).remembering(retry))
         })
         .await
     }

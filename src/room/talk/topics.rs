@@ -155,8 +155,7 @@ impl Room {
             let mut change = tx.change();
             let topic = Topic::open(TopicId::generate(), title, &caller.name, change.next_seq(), tx.now);
             change.open_topic(Draft::new(&caller.name, Verb::TopicOpened, Kind::Topic, &topic.id, tx.now), &topic);
-            change.remember(retry);
-            Ok(change.yielding(topic))
+            Ok(change.yielding(topic).remembering(retry))
         });
         topic.await.map(Thread::without_comments)
     }
@@ -269,8 +268,7 @@ impl Room {
                 unanswered.extend(others.map(|(_, seq)| seq));
             }
             post(&tx, &mut change, &comment, topic, answered.as_deref(), &unanswered).await?;
-            change.remember(retry);
-            Ok(change.yielding(comment))
+            Ok(change.yielding(comment).remembering(retry))
         })
         .await
     }

@@ -206,8 +206,7 @@ impl Room {
             // Time may have overtaken the offer, which the upkeep is about to record.
             let Ok(task) = flow.apply(&task, &claim, &caller, None) else { return Ok(Outcome::unchanged(None)) };
             change.record_flow(flow.settle().await?);
-            change.remember(retry);
-            Ok(change.yielding(Some(task.id)))
+            Ok(change.yielding(Some(task.id)).remembering(retry))
         })
         .await
     }

@@ -210,8 +210,7 @@ impl Room {
             }
             let plan = draft.submit(&mut flow, &target)?;
             change.record_flow(flow.settle().await?);
-            change.remember(retry);
-            Ok(change.yielding(Receipt::of_write(plan)))
+            Ok(change.yielding(Receipt::of_write(plan)).remembering(retry))
         })
         .await
     }

@@ -203,7 +203,6 @@ impl Room {
                     spend(&tx, &mut change, &caller, &task, &run).await?;
                 }
                 if let Ok(task) = &outcome {
-                    change.remember(retry);
                     let text = text.unwrap_or_default();
                     if update.action == HolderAction::HandOver {
                         save_handover(&tx, &mut change, &caller, task, &text).await?;
@@ -219,7 +218,8 @@ impl Room {
                     let file = log.as_file(OF_A_RUN, &caller, Place::Task(task.id.clone()), tx.now);
                     logs::file_log(&tx, &mut change, &file, &task.id).await?;
                 }
-                Ok(change.yielding(outcome))
+                let retry = if outcome.is_ok() { retry } else { None };
+                Ok(change.yielding(outcome).remembering(retry))
             });
         Ok(Reported { status: reported.await??.status })
     }

@@ -176,8 +176,7 @@ impl Room {
             let mut flow = flow(&tx, &change);
             let task = flow.submit(&task, task.starts_unasked(&tx.directory), wording);
             change.record_flow(flow.settle().await?);
-            change.remember(retry);
-            Ok(change.yielding(Receipt::of_write(task)))
+            Ok(change.yielding(Receipt::of_write(task)).remembering(retry))
         })
         .await
     }

@@ -125,8 +125,7 @@ impl Room {
             let mut flow = flow(&tx, &change);
             let task = flow.apply(&task, &command, &caller, None)?;
             change.record_flow(flow.settle().await?);
-            change.remember(retry);
-            Ok(change.yielding(task))
+            Ok(change.yielding(task).remembering(retry))
         });
         Ok(Receipt::of_claim(claimed.await?))
     }
@@ -174,8 +173,7 @@ impl Room {
             match (flow.apply(&task, &command, &caller, text.clone()), command) {
                 (Ok(task), _) => {
                     change.record_flow(flow.settle().await?);
-                    change.remember(retry);
-                    Ok(change.yielding(Ok(task)))
+                    Ok(change.yielding(Ok(task)).remembering(retry))
                 }
                 // A chat may well report on the goal that its plan has just completed.
                 (Err(_), Command::Update(HolderUpdate { action: HolderAction::Report, .. }))

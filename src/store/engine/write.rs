@@ -119,7 +119,7 @@ impl<T> Outcome<T> {
         Self { value, effects: Effects::default() }
     }
 
-    /// Adds a statement about the first event, as [`Change::annotate`] does.
+    /// Adds a statement about the first event, if there is one.
     pub(in crate::store) fn annotate(&mut self, statement: impl FnOnce(&Event) -> Sql) {
         self.effects.statements.extend(self.effects.events.first().map(statement));
     }

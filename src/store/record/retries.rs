@@ -1,8 +1,8 @@
 //! Idempotency keys.
 
 use crate::{
-    domain::{error::Result, record::event::Event},
-    store::{Change, Db, Outcome, engine::sql::Sql},
+    domain::error::Result,
+    store::{Db, Outcome},
 };
 
 #[derive(Debug, Clone)]
@@ -14,7 +14,7 @@ pub struct Retry {
 }
 
 impl Db {
-    /// The event and fingerprint of the first call under this key. Redaction shortens the fingerprint.
+    /// Returns the event and fingerprint of the first call under this key. Redaction shortens the fingerprint.
     pub async fn first_attempt(&self, retry: &Retry) -> Result<Option<(i64, String)>> {
         self.optional(sql!(
             "SELECT seq, fingerprint FROM retries WHERE actor = $1 AND retry_key = $2",
@@ -25,29 +25,13 @@ impl Db {
     }
 }
 
-impl Retry {
-    fn insert(self, event: &Event) -> Sql {
-        sql!(
-            "INSERT INTO retries (actor, retry_key, fingerprint, seq) VALUES ($1, $2, $3, $4)",
-            self.actor,
-            self.key,
-            self.fingerprint,
-            event.seq
-        )
-    }
-}
-
-impl Change {
-    pub fn remember(&mut self, retry: Option<Retry>) {
-        if let Some(retry) = retry {
-            self.annotate(|event| retry.insert(event));
-        }
-    }
-}
-
 impl<T> Outcome<T> {
-    pub fn remembering(mut self, retry: Retry) -> Self {
-        self.annotate(|event| retry.insert(event));
+    /// Stores the call's key, if it has one, with the write's first event. A repeat of the call then finds that event.
+    pub fn remembering(mut self, retry: Option<Retry>) -> Self {
+        if let Some(Retry { actor, key, fingerprint }) = retry {
+            let insert = "INSERT INTO retries (actor, retry_key, fingerprint, seq) VALUES ($1, $2, $3, $4)";
+            self.annotate(|event| sql!(insert, actor, key, fingerprint, event.seq));
+        }
         self
     }
 }

@@ -8,7 +8,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use futures_util::future::LocalBoxFuture;
 
 use super::{GitPath, PatchConflict, Repository, show};
@@ -204,11 +204,12 @@ impl<'a> Integrator<'a> {
                 Ok(Commits { base: base.clone(), commit: commit.clone() })
             }
             (Source::Job { origin, parents, tree, .. }, _) => {
-                if !self.rebuilt.contains_key(&revision.id) {
-                    let rebuilt = Box::pin(self.rebuild(revision, origin, parents, tree)).await?;
-                    self.rebuilt.insert(revision.id.clone(), rebuilt);
+                if let Some(rebuilt) = self.rebuilt.get(&revision.id) {
+                    return Ok(rebuilt.clone());
                 }
-                self.rebuilt.get(&revision.id).cloned().context("a revision was not rebuilt")
+                let rebuilt = Box::pin(self.rebuild(revision, origin, parents, tree)).await?;
+                self.rebuilt.insert(revision.id.clone(), rebuilt.clone());
+                Ok(rebuilt)
             }
             (Source::Named(commit), _) => {
                 self.require(revision, commit).await?;
