@@ -70,6 +70,8 @@ use crate::{
 /// How many rows a list shows to a person. JSON has them all.
 const SCREENFUL: usize = 50;
 const FOLLOW_SECONDS: u64 = 3600;
+/// This is what Unix gives a main thread. Windows gives it as little as 1 MiB, which a worker's job overflows.
+const STACK_BYTES: usize = 8 << 20;
 
 /// What a command that works on an existing room has at hand.
 struct Session {
@@ -80,6 +82,17 @@ struct Session {
 }
 
 pub fn main() -> ExitCode {
+    match std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run_command_line) {
+        // A panic has printed its own message.
+        Ok(thread) => thread.join().unwrap_or(ExitCode::FAILURE),
+        Err(cause) => {
+            output::warn(&format!("error: cannot start a thread: {cause}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run_command_line() -> ExitCode {
     let (cli, flags) = args::parse();
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(run(cli.command, flags, Output::new(cli.json)));
