@@ -122,6 +122,8 @@ impl Worktree {
 
     /// Writes the new files of `changes`, which lead to `tree`, into another folder.
     pub(super) async fn export(&self, tree: &ObjectId, changes: &[TreeChange], folder: &Path) -> Result<()> {
+        // Git makes only the folders that a `/` ends, and on Windows this one ends in a `\`.
+        fs::create_dir_all(folder)?;
         let index = Index::of(&self.files, tree).await?;
         let writing = index.git().args(self.filters.switched_off()).args(["checkout-index", "-z"]);
         let paths = changes.iter().filter(|change| !change.is_deletion()).map(|change| &change.path);

@@ -85,23 +85,6 @@ impl Site {
         self.spawn(&mut self.command("helper", flags))
     }
 
-    async fn until(&self, task: &str, condition: impl Fn(&Value) -> bool) -> Value {
-        let owner = self.room.owner();
-        let mut seen = Value::Null;
-        let waited = tokio::time::timeout(PATIENCE, async {
-            while !condition(&seen) {
-                tokio::time::sleep(std::time::Duration::from_millis(50)).await;
-                seen = owner.task(task).await;
-            }
-        });
-        assert!(waited.await.is_ok(), "gave up waiting: {seen}");
-        seen
-    }
-
-    async fn until_status(&self, task: &str, status: &str) -> Value {
-        self.until(task, |task| task["status"] == status).await
-    }
-
     fn api_command(&self, mock: &Mock, flags: &str) -> Command {
         let mut command = self.command("helper", flags);
         command.env("OPENAI_BASE_URL", format!("{}/v1", mock.url)).env("OLLAMA_BASE_URL", &mock.url);
@@ -119,19 +102,6 @@ impl Site {
 
     async fn ask(&self, question: &str) -> Value {
         self.consult(json!({"question": question, "thread": "new"})).await
-    }
-
-    /// Has the owner queue a job, and gives its id.
-    async fn submit(&self, mode: &str) -> String {
-        self.room.owner().submit_with("helper", "Rename the module", json!({"mode": mode})).await.id()
-    }
-
-    async fn outcome(&self, task: &str) -> Value {
-        self.room.owner().call("get_task", json!({"task_id": task, "wait_seconds": LONG_WAIT})).await
-    }
-
-    async fn job(&self, mode: &str) -> Value {
-        self.outcome(&self.submit(mode).await).await
     }
 
     /// Waits until `bridge_status` shows this readiness, and gives the worker's entry.

@@ -111,6 +111,36 @@ impl Site {
         self.spawn(&mut command)
     }
 
+    async fn until(&self, task: &str, condition: impl Fn(&Value) -> bool) -> Value {
+        let owner = self.room.owner();
+        let mut seen = Value::Null;
+        let waited = tokio::time::timeout(PATIENCE, async {
+            while !condition(&seen) {
+                tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+                seen = owner.task(task).await;
+            }
+        });
+        assert!(waited.await.is_ok(), "gave up waiting: {seen}");
+        seen
+    }
+
+    async fn until_status(&self, task: &str, status: &str) -> Value {
+        self.until(task, |task| task["status"] == status).await
+    }
+
+    /// Has the owner queue a job, and gives its id.
+    async fn submit(&self, mode: &str) -> String {
+        self.room.owner().submit_with("helper", "Rename the module", json!({"mode": mode})).await.id()
+    }
+
+    async fn outcome(&self, task: &str) -> Value {
+        self.room.owner().call("get_task", json!({"task_id": task, "wait_seconds": LONG_WAIT})).await
+    }
+
+    async fn job(&self, mode: &str) -> Value {
+        self.outcome(&self.submit(mode).await).await
+    }
+
     async fn until_ready(&self, name: &str) {
         let owner = self.room.owner();
         eventually(name, async || {
