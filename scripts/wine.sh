@@ -12,6 +12,7 @@ use_wine() {
 #!/bin/sh
 # Without the overrides, Wine offers to download .NET and a browser.
 export WINEPREFIX='$prefix' WINEDEBUG=-all WINEDLLOVERRIDES='mscoree=;mshtml=' HOME='$scratch' LANG=C.UTF-8
+export WINEPATH='Z:$tools/windows-git'
 exec wine "\$@"
 SCRIPT
     printf '#!/bin/sh\nexec %q %q "$@"\n' "$windows" "$1" >"$program"

@@ -32,6 +32,6 @@ jobs:
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - if: runner.os == 'macOS'
         run: brew install git-crypt git-lfs
-      - run: cargo fmt --check
-      - run: cargo clippy --locked --all-targets -- -D warnings
+      - if: runner.os == 'Linux'
+        run: cargo fmt --check && cargo clippy --locked --all-targets -- -D warnings
       - run: cargo test --locked --no-fail-fast

@@ -377,7 +377,7 @@ async fn grants_and_endpoints_move_with_the_room_but_sign_ins_do_not() {
 
     receiver.recover();
     let to = Room::empty();
-    to.cli(&format!("import {}", from.path("room.jsonl").display())).await;
+    to.cli(&format!("import '{}'", from.path("room.jsonl").display())).await;
     let to = to.started_with(&format!("--public-url {PUBLIC}")).await;
     assert_eq!(holder(&to, &tokens).ping().await, 200);
     connector.at(&to).refresh(&tokens).await.with_status(200);

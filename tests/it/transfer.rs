@@ -24,7 +24,8 @@ async fn furnished(room: Room) -> (Room, String) {
     room.cli("agent revoke content").await;
     room.set_password(PASSWORD).await;
     room.connector().await.sign_in("dot").await;
-    room.cli(&format!("notify add --command '{} --version'", env!("CARGO_BIN_EXE_agent-bridge"))).await;
+    let program = std::path::absolute(env!("CARGO_BIN_EXE_agent-bridge")).unwrap();
+    room.cli(&format!(r#"notify add --command '"{}" --version'"#, program.display())).await;
     (room, topic)
 }
 
@@ -122,7 +123,8 @@ async fn an_export_covers_every_table_and_holds_no_token() {
         let mut git = tokio::process::Command::new("git");
         Run::of(git.args(line.split(' ').skip(1)).current_dir(room.path("")), "").await.success();
     }
-    room.cli("project add shop --root shop").await;
+    let mut add = room.command("project add shop --root shop");
+    Run::of(add.env("PATH", std::env::var_os("PATH").unwrap()), "").await.success();
     let exported = export(&room).await;
     let lines = lines(&exported);
     lines[0].assert_has(json!({"format": "agent-bridge-export", "version": 3, "rows": lines.len() - 2}));

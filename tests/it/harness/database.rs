@@ -7,6 +7,7 @@ use std::{
     sync::Arc,
 };
 
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 use url::Url;
 
@@ -62,7 +63,9 @@ impl Database {
 
     pub fn url(&self) -> String {
         match self {
-            Self::Sqlite(file) => format!("sqlite://{}?mode=rwc", file.display()),
+            Self::Sqlite(file) => {
+                format!("sqlite:{}?mode=rwc", utf8_percent_encode(file.to_str().unwrap(), NON_ALPHANUMERIC))
+            }
             Self::Postgres(scratch) => {
                 let mut url = Url::parse(&scratch.cluster).unwrap();
                 url.set_path(&scratch.name);

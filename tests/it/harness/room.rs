@@ -5,6 +5,7 @@ use std::{
     path::PathBuf,
     process::Stdio,
     sync::Arc,
+    time::Instant,
 };
 
 use serde_json::Value;
@@ -15,7 +16,7 @@ use tokio::{
 };
 
 use super::{
-    Caller,
+    Caller, PATIENCE,
     caller::Seats,
     database::{Database, shared_cluster},
     eventually, promptly,
@@ -24,9 +25,11 @@ use super::{
 const PROGRAM: &str = env!("CARGO_BIN_EXE_agent-bridge");
 const OWNER_TOKEN: &str = "owner0token0for0the0tests0of0this0room";
 
-/// Leaves a program only the variables without which Windows gives it no sockets and no temporary folder.
+/// Leaves a program only the variables without which Windows gives it no shell, programs, sockets or temporary folder.
 pub fn clear_environment(command: &mut Command) -> &mut Command {
-    let needed = ["SystemRoot", "TEMP"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    let needed = ["ComSpec", "PATHEXT", "SystemRoot", "TEMP"]
+        .into_iter()
+        .filter_map(|name| Some((name, std::env::var_os(name)?)));
     command.env_clear().envs(needed)
 }
 
@@ -140,8 +143,16 @@ impl Room {
     pub fn advance(&self, duration: &str) {
         let ahead: u64 = fs::read_to_string(self.path("clock")).unwrap().parse().unwrap();
         let ahead = ahead + humantime::parse_duration(duration).unwrap().as_secs();
-        fs::write(self.path("clock.next"), ahead.to_string()).unwrap();
-        fs::rename(self.path("clock.next"), self.path("clock")).unwrap();
+        self.replace("clock", ahead);
+    }
+
+    /// Replaces a file in one step. Windows may refuse that for as long as the program is reading it.
+    fn replace(&self, name: &str, seconds: u64) {
+        fs::write(self.path("next"), seconds.to_string()).unwrap();
+        let start = Instant::now();
+        while let Err(cause) = fs::rename(self.path("next"), self.path(name)) {
+            assert!(start.elapsed() < PATIENCE, "{cause}");
+        }
     }
 
     /// The server's pauses, time limits and rate limit then move only with [`Self::set_timer`].
@@ -152,8 +163,7 @@ impl Room {
 
     /// Sets how many seconds have passed since the server started.
     pub fn set_timer(&self, second: u64) {
-        fs::write(self.path("timer.next"), second.to_string()).unwrap();
-        fs::rename(self.path("timer.next"), self.path("timer")).unwrap();
+        self.replace("timer", second);
     }
 
     /// Waits until `count` sleeps have begun that end at this second of the stopped timer.
