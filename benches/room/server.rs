@@ -132,7 +132,7 @@ impl Server<'_> {
     }
 
     /// The ids of its process and of the workers that it runs. Only Linux tells.
-    pub fn processes(&self) -> Option<Vec<String>> {
+    fn processes(&self) -> Option<Vec<String>> {
         let children = threads(self.child.id())?.map(|thread| fs::read_to_string(thread.join("children")).ok());
         let children: String = children.collect::<Option<_>>()?;
         Some(children.split_whitespace().map(String::from).chain([self.child.id().to_string()]).collect())

@@ -22,6 +22,9 @@ use crate::{
 
 /// Each poll wakes one thread, and costs one `stat`.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(125);
+/// Writes come in bursts, so a log that has not changed for this long is looked at less often.
+const QUIET: Duration = Duration::from_secs(5);
+const BETWEEN_QUIET_LOOKS: Duration = Duration::from_millis(200);
 /// A write shows in SQLite's log before it is committed, so the database is asked for a while after each ring.
 const ATTENTION: Duration = Duration::from_secs(1);
 const WHILE_ATTENTIVE: Duration = Duration::from_millis(40);
@@ -35,9 +38,13 @@ const CLOCK_JUMP: Duration = Duration::from_millis(900);
 /// Rings when SQLite's log changes. Also wakes every sleeper when the time of day jumps, as after a suspend.
 fn watch(shared: Weak<Shared>, log: Option<PathBuf>) {
     let stamp = || log.as_ref().and_then(|log| fs::metadata(log).ok()).map(|log| (log.len(), log.modified().ok()));
-    let pause = if log.is_some() { BETWEEN_LOOKS } else { BETWEEN_CLOCK_CHECKS };
-    let mut known = None;
+    let (mut known, mut changed_at) = (None, Instant::now());
     loop {
+        let pause = match log {
+            Some(_) if changed_at.elapsed() < QUIET => BETWEEN_LOOKS,
+            Some(_) => BETWEEN_QUIET_LOOKS,
+            None => BETWEEN_CLOCK_CHECKS,
+        };
         let expected = clock::now().plus(pause);
         std::thread::sleep(pause);
         let Some(shared) = shared.upgrade() else { return };
@@ -47,6 +54,7 @@ fn watch(shared: Weak<Shared>, log: Option<PathBuf>) {
         }
         let current = stamp();
         if std::mem::replace(&mut known, current) != current {
+            changed_at = Instant::now();
             shared.bell.notify_one();
         }
     }
@@ -88,19 +96,22 @@ impl Store {
             Location::Sqlite(_) => LONGEST_SILENCE_OF_A_FILE,
             Location::Postgres(_) => LONGEST_SILENCE,
         };
-        let mut attentive_until = Some(Instant::now());
+        let mut rung_at = Some(Instant::now());
         loop {
-            let is_attentive = attentive_until.is_none_or(|end| Instant::now() < end);
-            let patience = if is_attentive { WHILE_ATTENTIVE } else { silence };
+            // Once the bell has missed a write, `rung_at` is `None`, and the database is asked until it rings again.
+            let since_ring = rung_at.map(|at| at.elapsed()).unwrap_or_default();
+            let is_attentive = since_ring < ATTENTION;
+            // A commit mostly follows at once, so each pause is as long as all those before it.
+            let patience = if is_attentive { since_ring.max(WHILE_ATTENTIVE) } else { silence };
             let has_rung = timeout(patience, self.shared.bell.notified()).await.is_ok();
             let before = self.announced();
             self.catch_up().await?;
             if has_rung {
-                attentive_until = Some(Instant::now() + ATTENTION);
+                rung_at = Some(Instant::now());
                 // On PostgreSQL every commit rings, our own too.
                 sleep(WHILE_ATTENTIVE / 2).await;
             } else if !is_attentive && self.announced() != before {
-                attentive_until = None;
+                rung_at = None;
             }
         }
     }
