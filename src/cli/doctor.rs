@@ -288,8 +288,11 @@ async fn check_workers(room: &Room, config: &Config, checks: &mut Checks) {
         let name = &agent.identity.name;
         let state = agent.worker_state().into_iter().chain(agent.duties()).collect::<Vec<_>>().join(", ");
         let saved = saved.iter().find(|saved| saved.name == *name);
-        let start =
-            format!("Start it with `agent-bridge worker {name} --backend …`, and add --save to have `serve` run it.");
+        let start = if saved.is_some() {
+            "It starts with the room. Run `agent-bridge serve`, or see `agent-bridge service status`.".into()
+        } else {
+            format!("Start it with `agent-bridge worker {name} --backend …`, and add --save to have `serve` run it.")
+        };
         let readiness = agent.worker.as_ref().map(|worker| worker.readiness);
         let finding = match saved.filter(|saved| saved.problem.is_some()) {
             Some(failing) => Err((failing.summary(), "Mend that, and `serve` starts it again.".into())),

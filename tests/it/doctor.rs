@@ -55,6 +55,11 @@ async fn a_missing_room_and_a_stopped_server_are_told_apart() {
     assert!(!room.home().exists());
     room.cli("setup").await;
     assert_finds(&room, &flags, &[("server", "agent-bridge serve")]).await;
+
+    room.cli("agent add helper --provider test --worker").await;
+    room.cli("worker helper --backend ollama --save").await;
+    let report = room.run(&format!("doctor {flags}")).await.failed_report();
+    assert_says(report["checks"].find("name", "worker helper").text("fix"), "It starts with the room");
 }
 
 #[cfg(unix)]
