@@ -39,16 +39,18 @@ const CLOCK_JUMP: Duration = Duration::from_millis(900);
 fn watch(shared: Weak<Shared>, log: Option<PathBuf>) {
     let stamp = || log.as_ref().and_then(|log| fs::metadata(log).ok()).map(|log| (log.len(), log.modified().ok()));
     let (mut known, mut changed_at) = (None, Instant::now());
+    // Each round starts from the last one's reading, so that no jump can fall between two rounds.
+    let mut now = clock::now();
     loop {
         let pause = match log {
             Some(_) if changed_at.elapsed() < QUIET => BETWEEN_LOOKS,
             Some(_) => BETWEEN_QUIET_LOOKS,
             None => BETWEEN_CLOCK_CHECKS,
         };
-        let expected = clock::now().plus(pause);
+        let expected = now.plus(pause);
         std::thread::sleep(pause);
         let Some(shared) = shared.upgrade() else { return };
-        let now = clock::now();
+        now = clock::now();
         if now.since(expected).max(expected.since(now)) > CLOCK_JUMP {
             shared.signals.wake_all();
         }
