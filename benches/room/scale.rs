@@ -20,8 +20,6 @@ const PER_TOPIC: usize = 100;
 async fn fill(server: &Server<'_>, comments: usize) -> Value {
     let lanes = (0..LANES).map(|lane| async move {
         let mut agent = server.connect(AGENTS[lane % AGENTS.len()]).await;
-        let mut owner = server.connect("owner").await;
-        let mut codex = server.connect("codex").await;
         let mut topics = Vec::new();
         for round in 0..comments / PER_TOPIC / LANES {
             let title = format!("Topic {lane} {round}");
@@ -34,6 +32,9 @@ async fn fill(server: &Server<'_>, comments: usize) -> Value {
                 };
                 agent.call("post_comment", json!({ "topic_id": topics[round], "body": body })).await;
             }
+            // The server closes an idle connection, so these are not kept while the comments are posted.
+            let mut owner = server.connect("owner").await;
+            let mut codex = server.connect("codex").await;
             // One task per ten comments, spread over the roles. A fifth are completed, and the rest stay queued.
             for n in 0..PER_TOPIC / 10 {
                 let task = json!({
