@@ -47,10 +47,10 @@ case "$*" in
     'exec --help') echo --skip-git-repo-check; exit ;;
     'sessions export '*) echo "$*" >"$OUT/export"; cp "$OUT/session" "$3"; exit ;;
 esac
-n=$(($(cat "$OUT/runs" 2>/dev/null) + 1))
+n=$(($(cat "$OUT/runs" 2>/dev/null | wc -l) + 1))
 cat >"$OUT/prompt.$n"
 printf '%s\n' "$@" >"$OUT/arguments.$n"
-echo $n >"$OUT/runs"
+echo $n >>"$OUT/runs"
 hold() { touch "$OUT/held"; until [ -e "$OUT/go" ]; do sleep 0.05; done; }
 "#;
 
@@ -76,8 +76,9 @@ impl Site {
         fs::rename(self.path("program.next"), self.path("program")).unwrap();
     }
 
+    /// Each run adds a line. A count that was rewritten would be empty for a moment, while tests poll it.
     fn runs(&self) -> usize {
-        fs::read_to_string(self.path("out/runs")).map_or(0, |runs| runs.trim().parse().unwrap())
+        fs::read_to_string(self.path("out/runs")).unwrap_or_default().lines().count()
     }
 
     fn prompt(&self, run: usize) -> String {

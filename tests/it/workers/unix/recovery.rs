@@ -138,8 +138,7 @@ async fn a_read_only_job_simply_runs_again_after_a_death_or_a_shutdown() {
     site.until_exists("out/held").await;
     kill(worker).await;
     let worker = site.scripted("hold");
-    site.until_exists("out/prompt.2").await;
-    eventually("the second run", async || site.read("out/runs") == "2\n").await;
+    eventually("the second run", async || site.runs() == 2).await;
     worker.stop().await;
     assert_eq!(site.room.owner().task(&task).await["status"], "queued");
 
