@@ -13,7 +13,7 @@ mod terminal;
 
 use std::{
     collections::BTreeMap,
-    fs,
+    fs, io,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -69,14 +69,24 @@ pub fn assert_says(text: &str, words: &str) {
 
 /// The content of every file under `folder`, by its path from there.
 pub fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    read_files(folder).unwrap_or_else(|cause| panic!("{}: {cause}", folder.display()))
+}
+
+fn read_files(folder: &Path) -> io::Result<BTreeMap<PathBuf, Vec<u8>>> {
     let mut files = BTreeMap::new();
-    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
-        let name = PathBuf::from(entry.file_name());
-        if entry.path().is_dir() {
-            files.extend(files_in(&entry.path()).into_iter().map(|(path, bytes)| (name.join(path), bytes)));
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let (name, path) = (PathBuf::from(entry.file_name()), entry.path());
+        let read = if path.is_dir() {
+            read_files(&path).map(|inner| files.extend(inner.into_iter().map(|(path, bytes)| (name.join(path), bytes))))
         } else {
-            files.insert(name, fs::read(entry.path()).unwrap());
+            fs::read(&path).map(|bytes| files.extend([(name, bytes)]))
+        };
+        match read {
+            // Tests watch folders that a worker is emptying, so an entry may go between its listing and its reading.
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {}
+            read => read?,
         }
     }
-    files
+    Ok(files)
 }
